@@ -13,7 +13,7 @@ build:
 	go build -o bin/ ./cmd/...
 
 demo: build
-	go run ./internal/demo $(if $(STAY),-stay)
+	go run ./e2e/demo $(if $(STAY),-stay)
 
 run: build
 	bin/otelcol-jobwatch --config examples/quickstart.yaml

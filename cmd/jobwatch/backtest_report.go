@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/backtest"
-	"github.com/jobwatch/jobwatch/internal/redact"
+	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/backtest"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // A backtestReport prints each alert as it comes, since there can be more than fit in memory.

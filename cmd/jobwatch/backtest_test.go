@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/backtest"
-	"github.com/jobwatch/jobwatch/internal/golden"
+	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/backtest"
+	"github.com/jobwatch/jobwatch/internal/testutil/golden"
 )
 
 func backtestOf(stdin string, args ...string) (string, error) {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 )
 
 // completeFrom completes with what the console has at path.

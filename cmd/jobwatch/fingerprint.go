@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/jobwatch/jobwatch/internal/fingerprint"
+	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
 )
 
 func newFingerprintCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/fingerprint"
+	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
 )
 
 func TestFingerprintPrintsALinePerRecord(t *testing.T) {

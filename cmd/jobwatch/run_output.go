@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 )
 
 const (

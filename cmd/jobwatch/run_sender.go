@@ -18,9 +18,9 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.opentelemetry.io/collector/config/configretry"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/httpclient"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 var checkInBackOff = retry.Policy{

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 )
 
 func newStatusCommand() *cobra.Command {

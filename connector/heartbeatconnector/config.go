@@ -6,26 +6,26 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/jobwatch/jobwatch/connector/heartbeatconnector/internal/watch"
-	"github.com/jobwatch/jobwatch/internal/check"
+	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 // Config is the connector's configuration. The README describes its keys.
 type Config struct {
-	Jobs     []watch.Spec   `mapstructure:"jobs"`
-	JobsFile string         `mapstructure:"jobs_file"`
-	Settings watch.Settings `mapstructure:",squash"`
-	Storage  *component.ID  `mapstructure:"storage"`
+	Jobs     []heartbeat.Spec   `mapstructure:"jobs"`
+	JobsFile string             `mapstructure:"jobs_file"`
+	Settings heartbeat.Settings `mapstructure:",squash"`
+	Storage  *component.ID      `mapstructure:"storage"`
 }
 
 func createDefaultConfig() component.Config {
-	return &Config{Settings: watch.Settings{MaxRegistered: 10_000, MinDowntime: time.Minute, Retention: 8 * 24 * time.Hour}}
+	return &Config{Settings: heartbeat.Settings{MaxRegistered: 10_000, MinDowntime: time.Minute, Retention: 8 * 24 * time.Hour}}
 }
 
 // Validate implements the collector's configuration check.
 func (c *Config) Validate() error {
 	return errors.Join(
-		check.Key("jobs", watch.Check(c.Jobs)),
+		check.Key("jobs", heartbeat.Check(c.Jobs)),
 		check.AtLeast("max_registered", c.Settings.MaxRegistered, 1),
 		check.AtLeast("min_downtime", c.Settings.MinDowntime, 0),
 		check.AtLeast("retention", c.Settings.Retention, 0))

@@ -14,12 +14,12 @@ import (
 	"go.opentelemetry.io/collector/connector/connectortest"
 	"go.opentelemetry.io/collector/consumer"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/configtest"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/rig"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 const (
@@ -30,10 +30,10 @@ const (
 )
 
 // runFrom starts the connector at an instant, given in RFC 3339.
-func runFrom(t *testing.T, instant, config string, test func(*testing.T, *rig.Rig)) {
+func runFrom(t *testing.T, instant, config string, test func(*testing.T, *harness.Harness)) {
 	synctest.Test(t, func(t *testing.T) {
 		until(instant)
-		test(t, rig.Start(t, config, func(yaml string, next consumer.Logs) rig.Component {
+		test(t, harness.Start(t, config, func(yaml string, next consumer.Logs) harness.Component {
 			factory := NewFactory()
 			config := factory.CreateDefaultConfig()
 			require.NoError(t, configtest.Load(config, yaml))
@@ -47,7 +47,7 @@ func runFrom(t *testing.T, instant, config string, test func(*testing.T, *rig.Ri
 }
 
 // run starts the connector at midnight with one job, "backup", that has these keys.
-func run(t *testing.T, keys string, test func(*testing.T, *rig.Rig)) {
+func run(t *testing.T, keys string, test func(*testing.T, *harness.Harness)) {
 	runFrom(t, "2027-01-01T00:00:00Z", "jobs: [{name: backup, "+keys+"}]", test)
 }
 
@@ -79,11 +79,11 @@ func of(release string) func(*checkin.CheckIn) {
 	return func(c *checkin.CheckIn) { c.Deployment = release }
 }
 
-func jobs(r *rig.Rig) []console.Job {
+func jobs(r *harness.Harness) []console.Job {
 	return r.Component.(console.JobSource).Jobs(console.Query{Limit: 10}).Items
 }
 
-func outcomes(r *rig.Rig) (list []string) {
+func outcomes(r *harness.Harness) (list []string) {
 	for _, run := range jobs(r)[0].Runs {
 		list = append(list, run.Outcome)
 	}
@@ -91,7 +91,7 @@ func outcomes(r *rig.Rig) (list []string) {
 }
 
 func TestGraceLimitsTheStartAndMaxRuntimeTheRun(t *testing.T) {
-	run(t, "schedule: '0 2 * * *', grace: 1m, max_runtime: 6h", func(t *testing.T, r *rig.Rig) {
+	run(t, "schedule: '0 2 * * *', grace: 1m, max_runtime: 6h", func(t *testing.T, r *harness.Harness) {
 		until("02:00:00")
 		r.Send(ping(checkin.Start))
 		until("07:30:00")
@@ -105,7 +105,7 @@ func TestGraceLimitsTheStartAndMaxRuntimeTheRun(t *testing.T) {
 }
 
 func TestAStuckRunIsNotHiddenByALaterOne(t *testing.T) {
-	run(t, "max_runtime: 60s", func(t *testing.T, r *rig.Rig) {
+	run(t, "max_runtime: 60s", func(t *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Start, rid("A")))
 		r.After(30 * time.Second)
 		r.Send(ping(checkin.Start, rid("B")))
@@ -119,7 +119,7 @@ func TestAStuckRunIsNotHiddenByALaterOne(t *testing.T) {
 }
 
 func TestARunALittleEarlyMeetsItsSlotAndAManualOneDoesNot(t *testing.T) {
-	run(t, "schedule: '0 1 * * *'", func(_ *testing.T, r *rig.Rig) {
+	run(t, "schedule: '0 1 * * *'", func(_ *testing.T, r *harness.Harness) {
 		until("00:59:40")
 		r.Send(ping(checkin.Start), ping(checkin.Success))
 		until("2027-01-02T00:50:00Z")
@@ -130,7 +130,7 @@ func TestARunALittleEarlyMeetsItsSlotAndAManualOneDoesNot(t *testing.T) {
 }
 
 func TestAJobInTheWrongZoneShowsTheSlotTheZoneAndTheLastCheckIn(t *testing.T) {
-	run(t, "schedule: '0 8 * * *', timezone: America/New_York", func(t *testing.T, r *rig.Rig) {
+	run(t, "schedule: '0 8 * * *', timezone: America/New_York", func(t *testing.T, r *harness.Harness) {
 		until("08:00:00")
 		r.Send(ping(checkin.Success))
 		until("13:01:00")
@@ -140,7 +140,7 @@ func TestAJobInTheWrongZoneShowsTheSlotTheZoneAndTheLastCheckIn(t *testing.T) {
 }
 
 func TestADailyJobFollowsDaylightSaving(t *testing.T) {
-	runFrom(t, "2027-03-13T00:00:00Z", "jobs: [{name: backup, schedule: '0 7 * * *', timezone: America/New_York}]", func(_ *testing.T, r *rig.Rig) {
+	runFrom(t, "2027-03-13T00:00:00Z", "jobs: [{name: backup, schedule: '0 7 * * *', timezone: America/New_York}]", func(_ *testing.T, r *harness.Harness) {
 		for _, at := range []string{"2027-03-13T12:00:00Z", "2027-03-14T11:00:00Z"} {
 			until(at)
 			r.Send(ping(checkin.Success))
@@ -150,7 +150,7 @@ func TestADailyJobFollowsDaylightSaving(t *testing.T) {
 }
 
 func TestAFinishWithoutItsStartClearsTheAlertAndLeavesTheNextSlot(t *testing.T) {
-	runFrom(t, "2027-01-01T09:30:00Z", "jobs: [{name: backup, schedule: '0 * * * *'}]", func(t *testing.T, r *rig.Rig) {
+	runFrom(t, "2027-01-01T09:30:00Z", "jobs: [{name: backup, schedule: '0 * * * *'}]", func(t *testing.T, r *harness.Harness) {
 		until("10:32:00")
 		r.Send(ping(checkin.Success, rid("unknown")))
 		r.Expect(missedStart+"firing 1", missedStart+"resolved 1")
@@ -160,7 +160,7 @@ func TestAFinishWithoutItsStartClearsTheAlertAndLeavesTheNextSlot(t *testing.T) 
 }
 
 func TestRestartsDoNotResetADeadline(t *testing.T) {
-	run(t, "every: 30h", func(_ *testing.T, r *rig.Rig) {
+	run(t, "every: 30h", func(_ *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Success))
 		for range 2 {
 			r.After(12*time.Hour - 2*time.Second)
@@ -172,7 +172,7 @@ func TestRestartsDoNotResetADeadline(t *testing.T) {
 }
 
 func TestAMonthlyJobIsWatched(t *testing.T) {
-	run(t, "schedule: '0 3 1 * *'", func(_ *testing.T, r *rig.Rig) {
+	run(t, "schedule: '0 3 1 * *'", func(_ *testing.T, r *harness.Harness) {
 		until("03:00:00")
 		r.Send(ping(checkin.Success))
 		r.Restart(31*24*time.Hour - time.Hour)
@@ -182,7 +182,7 @@ func TestAMonthlyJobIsWatched(t *testing.T) {
 }
 
 func TestASilentJobFiresOnceRemindsAndResolvesOnce(t *testing.T) {
-	run(t, "every: 5m, game: arena, severity: critical, labels: {team: core}, runbook: 'https://ops.example.invalid/b'", func(t *testing.T, r *rig.Rig) {
+	run(t, "every: 5m, game: arena, severity: critical, labels: {team: core}, runbook: 'https://ops.example.invalid/b'", func(t *testing.T, r *harness.Harness) {
 		a := r.After(time.Hour, missedStart+"firing 1")[0]
 		assert.Equal(t, []any{"backup did not start on arena", alert.Critical, "core", "https://ops.example.invalid/b"},
 			[]any{a.Summary, a.Severity, a.Labels["team"], a.Runbook})
@@ -193,7 +193,7 @@ func TestASilentJobFiresOnceRemindsAndResolvesOnce(t *testing.T) {
 }
 
 func TestAFailureCarriesItsStatusAndTheRedactedTailOfItsOutput(t *testing.T) {
-	run(t, "every: 1h", func(t *testing.T, r *rig.Rig) {
+	run(t, "every: 1h", func(t *testing.T, r *harness.Harness) {
 		failure := ping(checkin.Failure, func(c *checkin.CheckIn) {
 			c.ExitStatus, c.Output = 3, strings.Repeat("copying\n", 5000)+"password=hunter2 \xff refused"
 		})
@@ -212,7 +212,7 @@ func TestAFailureCarriesItsStatusAndTheRedactedTailOfItsOutput(t *testing.T) {
 }
 
 func TestCheckInsMayComeTwiceOrOutOfOrder(t *testing.T) {
-	run(t, "max_runtime: 5m", func(t *testing.T, r *rig.Rig) {
+	run(t, "max_runtime: 5m", func(t *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Success, rid("A")), ping(checkin.Start, rid("A")), ping(checkin.Success, rid("A")))
 		r.Send(ping(checkin.Start))
 		r.After(29 * time.Second)
@@ -227,7 +227,7 @@ func TestCheckInsMayComeTwiceOrOutOfOrder(t *testing.T) {
 
 func TestALateSuccessResolvesItsMissedFinish(t *testing.T) {
 	for _, id := range []string{"", "A"} {
-		run(t, "max_runtime: 5m", func(_ *testing.T, r *rig.Rig) {
+		run(t, "max_runtime: 5m", func(_ *testing.T, r *harness.Harness) {
 			r.Send(ping(checkin.Start, rid(id)))
 			r.After(6*time.Minute, missedFinish+"firing 1")
 			r.Send(ping(checkin.Success, rid(id)))
@@ -237,7 +237,7 @@ func TestALateSuccessResolvesItsMissedFinish(t *testing.T) {
 }
 
 func TestASchedulersOwnWordIsCountedOnce(t *testing.T) {
-	run(t, "schedule: '0 */10 * * * *', dialect: node-cron", func(t *testing.T, r *rig.Rig) {
+	run(t, "schedule: '0 */10 * * * *', dialect: node-cron", func(t *testing.T, r *harness.Harness) {
 		slot := func(c *checkin.CheckIn) {
 			c.ScheduledAt, c.Event = time.Now().Truncate(10*time.Minute), "execution:"+string(c.Status)
 		}
@@ -254,7 +254,7 @@ func TestASchedulersOwnWordIsCountedOnce(t *testing.T) {
 }
 
 func TestAReplacedDeploymentCannotMarkAJobHealthyUntilItIsClearlyARollback(t *testing.T) {
-	run(t, "every: 10m, repeat_interval: 0s", func(_ *testing.T, r *rig.Rig) {
+	run(t, "every: 10m, repeat_interval: 0s", func(_ *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Success, of("v9")), ping(checkin.Failure, of("v10")))
 		for range 5 {
 			r.Send(ping(checkin.Success, of("v9")))
@@ -270,7 +270,7 @@ func TestAReplacedDeploymentCannotMarkAJobHealthyUntilItIsClearlyARollback(t *te
 
 func TestAnOlderRunNumberCannotMarkAJobHealthy(t *testing.T) {
 	number := func(n int64) func(*checkin.CheckIn) { return func(c *checkin.CheckIn) { c.RunNumber = n } }
-	run(t, "every: 10m", func(_ *testing.T, r *rig.Rig) {
+	run(t, "every: 10m", func(_ *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Failure, number(8)), ping(checkin.Success, number(7)))
 		r.Expect(jobFailed + "firing 1")
 		r.Send(ping(checkin.Success, number(9)))
@@ -280,8 +280,8 @@ func TestAnOlderRunNumberCannotMarkAJobHealthy(t *testing.T) {
 
 func TestDowntimeIsOneAlertThatNamesTheRunsAndBlamesNoJob(t *testing.T) {
 	config := "jobs: [{name: backup, schedule: '*/5 * * * *'}, {name: payout, game: arena, every: 10m}, {name: nightly, every: 24h}]"
-	for event, goDown := range map[string]func(*rig.Rig, time.Duration){"stop": (*rig.Rig).Restart, "crash": (*rig.Rig).Crash} {
-		runFrom(t, "2027-01-01T10:00:00Z", config, func(t *testing.T, r *rig.Rig) {
+	for event, goDown := range map[string]func(*harness.Harness, time.Duration){"stop": (*harness.Harness).Restart, "crash": (*harness.Harness).Crash} {
+		runFrom(t, "2027-01-01T10:00:00Z", config, func(t *testing.T, r *harness.Harness) {
 			until("10:02:00")
 			goDown(r, 30*time.Minute)
 			a := r.After(3*time.Minute, "monitor_downtime firing 1")[0]
@@ -294,7 +294,7 @@ func TestDowntimeIsOneAlertThatNamesTheRunsAndBlamesNoJob(t *testing.T) {
 }
 
 func TestMaintenanceDoesNotPageWhenItEnds(t *testing.T) {
-	run(t, "schedule: '*/10 * * * *', grace: 5m", func(t *testing.T, r *rig.Rig) {
+	run(t, "schedule: '*/10 * * * *', grace: 5m", func(t *testing.T, r *harness.Harness) {
 		r.Silence("backup", 32*time.Minute)
 		r.Send(ping(checkin.Failure), ping(checkin.Failure))
 		r.After(5*time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
@@ -307,7 +307,7 @@ func TestMaintenanceDoesNotPageWhenItEnds(t *testing.T) {
 }
 
 func TestAFailureThatOutgrowsItsSilenceIsTold(t *testing.T) {
-	run(t, "every: 1h", func(_ *testing.T, r *rig.Rig) {
+	run(t, "every: 1h", func(_ *testing.T, r *harness.Harness) {
 		r.SilenceWhere("deployment", "bad", time.Hour)
 		r.Send(ping(checkin.Failure, of("bad")))
 		r.After(time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
@@ -319,7 +319,7 @@ func TestAFailureThatOutgrowsItsSilenceIsTold(t *testing.T) {
 }
 
 func TestAPausedJobRaisesNothing(t *testing.T) {
-	run(t, "every: 10m", func(t *testing.T, r *rig.Rig) {
+	run(t, "every: 10m", func(t *testing.T, r *harness.Harness) {
 		source := r.Component.(console.JobSource)
 		require.ErrorIs(t, source.PauseJob(t.Context(), "", "other", true), console.ErrNotFound)
 		r.After(11*time.Minute, missedStart+"firing 1")
@@ -349,10 +349,10 @@ func TestAWrongJobIsNamedWithItsKey(t *testing.T) {
 }
 
 func TestFailingStorageIsDowntimeAndNoJobsFault(t *testing.T) {
-	run(t, "schedule: '*/5 * * * *'", func(t *testing.T, r *rig.Rig) {
+	run(t, "schedule: '*/5 * * * *'", func(t *testing.T, r *harness.Harness) {
 		r.Host.Fail(errors.New("disk full"))
 		time.Sleep(22 * time.Minute)
-		require.Error(t, r.Component.ConsumeLogs(t.Context(), rig.Batch(ping(checkin.Success))))
+		require.Error(t, r.Component.ConsumeLogs(t.Context(), harness.Batch(ping(checkin.Success))))
 		r.Host.Fail(nil)
 		assert.Equal(t, "stall", r.After(time.Minute, "monitor_downtime firing 1")[0].Event)
 	})
@@ -361,12 +361,12 @@ func TestFailingStorageIsDowntimeAndNoJobsFault(t *testing.T) {
 func TestDeadlinesMoveWithAClockThatIsSetBack(t *testing.T) {
 	config := "jobs: [{name: backup, every: 10m}, {name: payout, schedule: '*/10 * * * *'}]"
 	var stored *storetest.Host
-	runFrom(t, "2028-01-01T00:00:00Z", config, func(_ *testing.T, r *rig.Rig) {
+	runFrom(t, "2028-01-01T00:00:00Z", config, func(_ *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Failure))
 		r.Expect(jobFailed + "firing 1")
 		stored = r.Host.Crash()
 	})
-	runFrom(t, midnight, config, func(_ *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, config, func(_ *testing.T, r *harness.Harness) {
 		r.Stop()
 		r.Host = stored
 		r.Restart(0)

@@ -7,13 +7,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/pending"
-	"github.com/jobwatch/jobwatch/internal/rig"
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
 )
 
 // nodes sends a check-in from each of the nodes numbered from first up to end.
-func nodes(r *rig.Rig, first, end int, status checkin.Status, edits ...func(*checkin.CheckIn)) {
+func nodes(r *harness.Harness, first, end int, status checkin.Status, edits ...func(*checkin.CheckIn)) {
 	var batch []pending.Message
 	for i := first; i < end; i++ {
 		batch = append(batch, ping(status, append(edits, on(fmt.Sprintf("node-%03d", i)))...))
@@ -21,12 +21,12 @@ func nodes(r *rig.Rig, first, end int, status checkin.Status, edits ...func(*che
 	r.Send(batch...)
 }
 
-func beat(r *rig.Rig, first, end int, period time.Duration) {
+func beat(r *harness.Harness, first, end int, period time.Duration) {
 	nodes(r, first, end, checkin.Success, named(checkin.AgentJob), every(period))
 }
 
 func TestAJobOnEachNodeIsOneAlertThatNoGoodNodeHides(t *testing.T) {
-	run(t, "schedule: '*/10 * * * *', nodes: each, game: arena", func(t *testing.T, r *rig.Rig) {
+	run(t, "schedule: '*/10 * * * *', nodes: each, game: arena", func(t *testing.T, r *harness.Harness) {
 		beat(r, 0, 200, time.Hour)
 		until("00:10:00")
 		nodes(r, 0, 200, checkin.Start)
@@ -48,7 +48,7 @@ func TestAJobOnEachNodeIsOneAlertThatNoGoodNodeHides(t *testing.T) {
 }
 
 func TestAJobOnEachNodeIsExpectedBeforeAnyNodeIsKnown(t *testing.T) {
-	run(t, "every: 10m, nodes: each", func(_ *testing.T, r *rig.Rig) {
+	run(t, "every: 10m, nodes: each", func(_ *testing.T, r *harness.Harness) {
 		r.After(12*time.Minute, missedStart+"firing 1")
 		beat(r, 0, 1, time.Hour)
 		r.After(time.Minute)
@@ -59,7 +59,7 @@ func TestAJobOnEachNodeIsExpectedBeforeAnyNodeIsKnown(t *testing.T) {
 
 func TestNodesThatGoSilentTogetherAreOneAlertAndACleanStopIsNone(t *testing.T) {
 	const period = 15 * time.Second
-	run(t, "schedule: '*/2 * * * *', nodes: each", func(t *testing.T, r *rig.Rig) {
+	run(t, "schedule: '*/2 * * * *', nodes: each", func(t *testing.T, r *harness.Harness) {
 		beat(r, 0, 10, period)
 		time.Sleep(10 * time.Second)
 		beat(r, 10, 40, period)
@@ -83,7 +83,7 @@ func TestNodesThatGoSilentTogetherAreOneAlertAndACleanStopIsNone(t *testing.T) {
 }
 
 func TestAJobOnEachNodeIsStillExpectedWhenTheLastNodeHasGoneSilent(t *testing.T) {
-	run(t, "schedule: '0 2 * * *', nodes: each", func(_ *testing.T, r *rig.Rig) {
+	run(t, "schedule: '0 2 * * *', nodes: each", func(_ *testing.T, r *harness.Harness) {
 		beat(r, 0, 2, time.Minute)
 		r.After(90*time.Minute, "node_silent firing 2", "node_silent resolved 2")
 		r.After(time.Hour, missedStart+"firing 1")
@@ -91,14 +91,14 @@ func TestAJobOnEachNodeIsStillExpectedWhenTheLastNodeHasGoneSilent(t *testing.T)
 }
 
 func TestAFleetThatScalesToNothingRaisesNothing(t *testing.T) {
-	run(t, "schedule: '0 2 * * *', nodes: each", func(_ *testing.T, r *rig.Rig) {
+	run(t, "schedule: '0 2 * * *', nodes: each", func(_ *testing.T, r *harness.Harness) {
 		nodes(r, 0, 2, checkin.Stop, named(checkin.AgentJob))
 		r.After(3 * time.Hour)
 	})
 }
 
 func TestANodeThatChecksInSeldomIsStillReportedSilent(t *testing.T) {
-	runFrom(t, midnight, "", func(_ *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "", func(_ *testing.T, r *harness.Harness) {
 		beat(r, 0, 1, time.Hour)
 		r.After(4*time.Hour+time.Minute, "node_silent firing 1")
 	})
@@ -110,7 +110,7 @@ func TestAHostWithoutAnAgentIsForgottenAfterTheRetention(t *testing.T) {
 		"its job has no schedule": {"", "laptop"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runFrom(t, midnight, "retention: 50m\njobs: [{name: backup, nodes: each, "+test.keys+"}]", func(t *testing.T, r *rig.Rig) {
+			runFrom(t, midnight, "retention: 50m\njobs: [{name: backup, nodes: each, "+test.keys+"}]", func(t *testing.T, r *harness.Harness) {
 				beat(r, 0, 1, time.Hour)
 				r.Send(ping(checkin.Failure, on(test.host)))
 				for range 7 {

@@ -11,15 +11,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/rig"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
 )
 
 const midnight = "2027-01-01T00:00:00Z"
 
 func TestAnUnknownJobWarnsOnceUntilItIsListed(t *testing.T) {
-	runFrom(t, midnight, "", func(_ *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "", func(_ *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Start), ping(checkin.Success), ping(checkin.Success))
 		r.After(3*time.Hour, "job_unknown firing 1")
 		r.Send(ping(checkin.Failure))
@@ -35,7 +35,7 @@ func TestAnUnknownJobWarnsOnceUntilItIsListed(t *testing.T) {
 
 func TestAUniqueNameNeedsNoGame(t *testing.T) {
 	config := "jobs: [{name: backup, game: arena}, {name: payout, game: arena}, {name: payout, game: kart}, {name: sweep}]"
-	runFrom(t, midnight, config, func(t *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, config, func(t *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Failure), ping(checkin.Success, named("sweep"), in("arena")), ping(checkin.Success, named("payout"), in("kart")))
 		assert.Equal(t, "arena", r.Expect(jobFailed + "firing 1")[0].Game)
 		r.Send(ping(checkin.Success, named("payout")))
@@ -48,7 +48,7 @@ func every(period time.Duration) func(*checkin.CheckIn) {
 }
 
 func TestJobsRegisterThemselvesUpToACap(t *testing.T) {
-	runFrom(t, midnight, "max_registered: 2", func(t *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "max_registered: 2", func(t *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Log, every(time.Hour)), ping(checkin.Success, named("daily"), func(c *checkin.CheckIn) { c.Create = true }))
 		r.Send(ping(checkin.Log, every(5*time.Minute)), ping(checkin.Failure, named("third"), every(time.Minute)))
 		assert.Contains(t, r.Expect("checkin_invalid firing 1")[0].LatestError, `job "third", status "failure"`)
@@ -59,7 +59,7 @@ func TestJobsRegisterThemselvesUpToACap(t *testing.T) {
 }
 
 func TestAMalformedCheckInIsReportedAndStillFollowedIfItCanBe(t *testing.T) {
-	runFrom(t, midnight, "", func(t *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "", func(t *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Failure, func(c *checkin.CheckIn) { c.Schedule.Cron = "61 * * * *" }), ping("done", named("")))
 		assert.Contains(t, r.Expect("checkin_invalid firing 1", "job_unknown firing 1", jobFailed+"firing 1")[0].LatestError, "61 * * * *")
 	})
@@ -69,7 +69,7 @@ func TestAJobsFileIsRereadAndABadOneKeepsTheOldList(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "jobs.yaml")
 	write := func(text string) { require.NoError(t, os.WriteFile(path, []byte(text), 0o600)) }
 	write("jobs: [{name: backup, every: 10m}]")
-	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, r *harness.Harness) {
 		write("jobs: [{name: backup, evry: 10m}]")
 		assert.Contains(t, r.After(2*time.Second, "jobs_file_invalid firing 1")[0].LatestError, "line 1: field evry")
 		r.Crash(0)
@@ -107,7 +107,7 @@ func poll(status checkin.Status, id string) checkin.CheckIn {
 }
 
 func TestAPollerThatIsAlwaysTooSlowIsOneIncident(t *testing.T) {
-	runFrom(t, midnight, "", func(_ *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "", func(_ *testing.T, r *harness.Harness) {
 		for _, id := range []string{"A", "B", "C"} {
 			r.Send(poll(checkin.Start, id))
 			time.Sleep(5 * time.Minute)
@@ -120,7 +120,7 @@ func TestAPollerThatIsAlwaysTooSlowIsOneIncident(t *testing.T) {
 }
 
 func TestAPollerSurvivesARestartAndIsForgottenWhenRemoved(t *testing.T) {
-	runFrom(t, midnight, "", func(t *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "", func(t *testing.T, r *harness.Harness) {
 		r.Send(poll(checkin.Start, "killed"))
 		r.Crash(10 * time.Second)
 		r.Send(poll(checkin.Start, "A"), poll(checkin.Failure, "A"), poll(checkin.Stop, ""))
@@ -134,7 +134,7 @@ func TestAPollerSurvivesARestartAndIsForgottenWhenRemoved(t *testing.T) {
 }
 
 func TestARunThatFinishesAfterItsJobHasStoppedDoesNotBringItBack(t *testing.T) {
-	runFrom(t, midnight, "retention: 3h", func(t *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "retention: 3h", func(t *testing.T, r *harness.Harness) {
 		r.Send(ping(checkin.Start, rid("last"), every(10*time.Minute)), ping(checkin.Stop), ping(checkin.Failure, rid("last")))
 		r.After(2*time.Hour, jobFailed+"firing 1")
 		r.After(3*time.Hour, jobFailed+"resolved 1")
@@ -148,7 +148,7 @@ func TestAJobsFileIsReadOnceItCanBeOpened(t *testing.T) {
 	if _, err := os.ReadFile(path); err == nil { // Root can read any file that is there.
 		require.NoError(t, os.Remove(path))
 	}
-	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, r *rig.Rig) {
+	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, r *harness.Harness) {
 		r.After(2*time.Second, "jobs_file_invalid firing 1")
 		if os.Chmod(path, 0o600) != nil {
 			require.NoError(t, os.WriteFile(path, []byte("- {name: backup}"), 0o600))
@@ -158,8 +158,8 @@ func TestAJobsFileIsReadOnceItCanBeOpened(t *testing.T) {
 }
 
 func TestAPlayerNamedOnACheckInReachesNeitherAlertsNorTheStore(t *testing.T) {
-	run(t, "max_runtime: 1m", func(t *testing.T, r *rig.Rig) {
-		logs := rig.Batch(ping(checkin.Start, rid("refund-of-mallory77")), ping("refunded mallory77"))
+	run(t, "max_runtime: 1m", func(t *testing.T, r *harness.Harness) {
+		logs := harness.Batch(ping(checkin.Start, rid("refund-of-mallory77")), ping("refunded mallory77"))
 		for rec := range record.All(logs) {
 			rec.Log.Attributes().PutStr(record.Player, "mallory77")
 		}

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/jobwatch/jobwatch/connector/heartbeatconnector/internal/watch"
+	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
 )
 
 const (
@@ -49,7 +49,7 @@ func (f *jobsFile) changed() bool {
 
 func (f *jobsFile) forget() { f.loaded = stamp{size: -1} }
 
-func (f *jobsFile) read() ([]watch.Spec, error) {
+func (f *jobsFile) read() ([]heartbeat.Spec, error) {
 	if f.loaded = f.stamp(); f.loaded.size > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", f.path, maxFileSize>>20)
 	}
@@ -65,17 +65,17 @@ func (f *jobsFile) read() ([]watch.Spec, error) {
 	return specs, nil
 }
 
-func decodeJobs(text io.Reader) ([]watch.Spec, error) {
+func decodeJobs(text io.Reader) ([]heartbeat.Spec, error) {
 	decoder := yaml.NewDecoder(text)
 	decoder.KnownFields(true)
-	var specs []watch.Spec
+	var specs []heartbeat.Spec
 	for listed := false; ; {
 		var document jobList
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF) && !listed:
 			return nil, errors.New("it is empty; to watch no jobs, write `jobs: []`")
 		case errors.Is(err, io.EOF):
-			return specs, watch.Check(specs)
+			return specs, heartbeat.Check(specs)
 		case err != nil:
 			return nil, err
 		}
@@ -84,14 +84,14 @@ func decodeJobs(text io.Reader) ([]watch.Spec, error) {
 }
 
 // jobList is a list of jobs, bare or under `jobs`.
-type jobList []watch.Spec
+type jobList []heartbeat.Spec
 
 // UnmarshalYAML has the library's older form, in which unknown keys are still refused.
 func (l *jobList) UnmarshalYAML(decode func(any) error) error {
 	if decode(&[]yaml.Node{}) == nil {
-		return decode((*[]watch.Spec)(l))
+		return decode((*[]heartbeat.Spec)(l))
 	}
-	var keyed struct{ Jobs []watch.Spec }
+	var keyed struct{ Jobs []heartbeat.Spec }
 	err := decode(&keyed)
 	*l = keyed.Jobs
 	return err

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 // BenchmarkLists fills a collector with 100,000 jobs, each of which has failed and been reported,

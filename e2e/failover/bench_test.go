@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 // BenchmarkTakeover measures from the signal to the owner until the standby's first poll.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 type variable struct{ Name string }

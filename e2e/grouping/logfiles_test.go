@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 const logFilesExample = "examples/log-files.yaml"
@@ -66,7 +66,7 @@ func (n node) counts() (resolved []alert.Alert) {
 func crash(t *testing.T, command, file, value string) string {
 	words := strings.Fields(command)
 	program := testbed.Program(t, words[0], "run .ci/install/runtimes.sh")
-	source := testbed.Path("internal/fingerprint/testdata/" + file)
+	source := testbed.Path("internal/text/fingerprint/testdata/" + file)
 	trace, err := exec.CommandContext(t.Context(), program, append(words[1:], source, "join", value)...).CombinedOutput()
 	require.Error(t, err)
 	return string(trace)

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/sample"
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/sample"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 // privateConfig groups by what is private, logs all it can, and has a condition that fails on every record.

@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/sample"
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/testutil/sample"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 const installTools = "run .ci/install/packaging.sh"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 // BenchmarkStorm sends the same 3,000,000 errors, in batches of 1,000 over 100 groups, to jobwatch

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 // A limit on file size makes the kernel refuse writes as a full disk does, and needs no privileges.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 var kills = flag.Int("kills", 15, "how often to kill the collector")

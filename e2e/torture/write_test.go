@@ -20,13 +20,13 @@ import (
 
 	"github.com/jobwatch/jobwatch/connector/heartbeatconnector"
 	"github.com/jobwatch/jobwatch/exporter/webhookexporter"
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/configtest"
-	"github.com/jobwatch/jobwatch/internal/rig"
-	"github.com/jobwatch/jobwatch/internal/sample"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
+	"github.com/jobwatch/jobwatch/internal/testutil/sample"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 	"github.com/jobwatch/jobwatch/processor/incidentprocessor"
 	"github.com/jobwatch/jobwatch/receiver/logpollreceiver"
 )
@@ -71,7 +71,7 @@ func story(t *testing.T, n int, applied bool) int {
 	host.FailWrite(before+n, applied, errors.New("input/output error"))
 	close(ready)
 	for _, status := range []checkin.Status{checkin.Failure, checkin.Success} {
-		batch := rig.Batch(checkin.CheckIn{ID: string(status), Job: "backup", Status: status})
+		batch := harness.Batch(checkin.CheckIn{ID: string(status), Job: "backup", Status: status})
 		testbed.Eventually(t, "the check-in is acknowledged", func() bool { return heartbeat.ConsumeLogs(t.Context(), batch) == nil })
 	}
 

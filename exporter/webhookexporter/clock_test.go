@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 const year = 365 * 24 * time.Hour

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/outbox"
-	"github.com/jobwatch/jobwatch/internal/alert"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 var _ console.Outbox = (*destination)(nil)

@@ -12,13 +12,13 @@ import (
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/outbox"
-	"github.com/jobwatch/jobwatch/internal/conditions"
-	"github.com/jobwatch/jobwatch/internal/httpclient"
-	"github.com/jobwatch/jobwatch/internal/loop"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/retry"
-	"github.com/jobwatch/jobwatch/internal/store"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/conditions"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 // shutdownGrace is how long a request in flight may take to finish. One that is cut off is sent

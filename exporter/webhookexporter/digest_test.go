@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 const pagerDuty = "format: pagerduty\nrouting_key: R0UT1NGK3Y0123456789abcdefABCDEF\n"

@@ -7,10 +7,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/outbox"
-	"github.com/jobwatch/jobwatch/internal/agenda"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 // storageRest is the wait after storage has failed.

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/outbox"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 )
 
 // NewFactory returns the factory of the `webhook` exporter.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 const withFallback = "fallback:\n  url: " + fallbackURL + "\n"

@@ -14,6 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
@@ -25,12 +27,12 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/configtest"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/sample"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
+	"github.com/jobwatch/jobwatch/internal/testutil/sample"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 const (
@@ -160,7 +162,7 @@ type rig struct {
 
 	mu       sync.Mutex
 	outboxes []console.Outbox
-	silences console.Silences
+	silences silence.List
 }
 
 var rigID = component.MustNewID("rig")
@@ -240,7 +242,7 @@ func (r *rig) Attach(source any) func() {
 	return func() { r.outboxes = nil }
 }
 
-func (r *rig) Silences(_, _ time.Time) console.Silences {
+func (r *rig) Silences(_, _ time.Time) silence.List {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.silences
@@ -253,7 +255,7 @@ func (r *rig) silence(jobs ...string) {
 	defer r.mu.Unlock()
 	r.silences = nil
 	for _, job := range jobs {
-		r.silences = append(r.silences, console.Silence{Match: map[string]string{"job": job}})
+		r.silences = append(r.silences, silence.Silence{Match: map[string]string{"job": job}})
 	}
 }
 

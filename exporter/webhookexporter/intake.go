@@ -11,11 +11,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/outbox"
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/redact"
-	"github.com/jobwatch/jobwatch/internal/seen"
+	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/outbox"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 const scopeName = "github.com/jobwatch/jobwatch/exporter/webhookexporter"

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 func TestConditionsRouteAlertsAndStrandNoResolve(t *testing.T) {

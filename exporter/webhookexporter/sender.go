@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/format"
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/outbox"
-	"github.com/jobwatch/jobwatch/internal/httpclient"
-	"github.com/jobwatch/jobwatch/internal/redact"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // maxAnswer is how much of an answer is read.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 const telegram = "format: telegram\nchat_id: -1001\n"

@@ -13,11 +13,12 @@ import (
 	"go.opentelemetry.io/collector/client"
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/check"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/redact"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // maxKeys bounds one replay or discard by key.
@@ -140,20 +141,20 @@ func (c *alertConsole) setPaused(r *http.Request, action string, job consoleapi.
 
 func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence) (any, error) {
 	now := time.Now()
-	silence, err := newSilence(newSilenceID(), request, now)
+	s, err := newSilence(newSilenceID(), request, now)
 	if err != nil {
 		return nil, refusal(http.StatusBadRequest, "%v", err)
 	}
-	if err := c.ledger.addSilence(r.Context(), silence, now); err != nil {
+	if err := c.ledger.addSilence(r.Context(), s, now); err != nil {
 		return nil, err
 	}
-	c.record(r, "silence", "%s (%s) from %s to %s: %s", silence.ID, silence.Matchers(),
-		silence.Start.Format(time.RFC3339), silence.End.Format(time.RFC3339), silence.Comment)
+	c.record(r, "silence", "%s (%s) from %s to %s: %s", s.ID, s.Matchers(),
+		s.Start.Format(time.RFC3339), s.End.Format(time.RFC3339), s.Comment)
 
 	// The count shows up a misspelt name, which would otherwise pass for a label that no alert has.
-	added := consoleapi.AddedSilence{Silence: viewSilence(silence, now)}
+	added := consoleapi.AddedSilence{Silence: viewSilence(s, now)}
 	for _, incident := range c.sources.incidents(console.Query{State: string(alert.Firing), Limit: consoleapi.MaxLimit}).Items {
-		if (console.Silences{silence}).Cover(incident.Alert) {
+		if (silence.List{s}).Cover(incident.Alert) {
 			added.Matches++
 		}
 	}
@@ -162,12 +163,12 @@ func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence
 
 func (c *alertConsole) cancelSilence(r *http.Request) (any, error) {
 	now := time.Now()
-	silence, err := c.ledger.cancelSilence(r.Context(), r.PathValue("id"), now)
+	s, err := c.ledger.cancelSilence(r.Context(), r.PathValue("id"), now)
 	if err != nil {
 		return nil, err
 	}
-	c.record(r, "cancel", "silence %s (%s)", silence.ID, silence.Matchers())
-	return viewSilence(silence, now), nil
+	c.record(r, "cancel", "silence %s (%s)", s.ID, s.Matchers())
+	return viewSilence(s, now), nil
 }
 
 // record notes an action that has been done. A failure to store the note does not undo the action,

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/config/confighttp"
@@ -17,9 +19,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/health"
-	"github.com/jobwatch/jobwatch/internal/loop"
-	"github.com/jobwatch/jobwatch/internal/store"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/plumbing/health"
+	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 )
 
 // drainTime is how long Shutdown lets requests finish.
@@ -142,7 +144,7 @@ func (c *alertConsole) Attach(source any) (detach func()) {
 	return c.sources.add(source)
 }
 
-func (c *alertConsole) Silences(from, to time.Time) console.Silences {
+func (c *alertConsole) Silences(from, to time.Time) silence.List {
 	// A component may ask before it attaches. With no store nothing is silenced, until Ready fails.
 	if c.openLedger() != nil {
 		return nil

@@ -11,9 +11,9 @@ import (
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
-	"github.com/jobwatch/jobwatch/internal/testbed"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 func TestItServesBetweenStartAndShutdownAndHoldsItsPort(t *testing.T) {

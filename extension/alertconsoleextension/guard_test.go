@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 const credentials = "Basic b25jYWxsOnNlc2FtZQ==" // oncall:sesame

@@ -9,11 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/store"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 )
 
 const (
@@ -30,7 +32,7 @@ const (
 type ledger struct {
 	store *store.Store
 
-	silenceRows store.Table[console.Silence]
+	silenceRows store.Table[silence.Silence]
 	// actionRows is a ring: action n is in row n modulo maxKeptActions.
 	actionRows  store.Table[consoleapi.Action]
 	actionCount store.Cell[int]
@@ -54,28 +56,28 @@ func (l *ledger) silences() timeline { return *l.published.Load() }
 
 // publish needs the store's lock.
 func (l *ledger) publish() {
-	silences := make([]console.Silence, 0, l.silenceRows.Len())
-	for _, silence := range l.silenceRows.All() {
-		silences = append(silences, *silence)
+	silences := make([]silence.Silence, 0, l.silenceRows.Len())
+	for _, s := range l.silenceRows.All() {
+		silences = append(silences, *s)
 	}
 	l.published.Store(new(newTimeline(silences)))
 }
 
 func newSilenceID() string { return strings.ToLower(rand.Text()[:10]) }
 
-func (l *ledger) addSilence(ctx context.Context, silence console.Silence, now time.Time) error {
+func (l *ledger) addSilence(ctx context.Context, s silence.Silence, now time.Time) error {
 	err := l.store.Update(ctx, func() error {
 		if len(l.silences().endingAfter(now)) >= maxOpenSilences {
 			return refusal(http.StatusConflict, "%d silences have not ended, which is the limit; cancel some first", maxOpenSilences)
 		}
-		l.silenceRows.Put(silence.ID, &silence)
+		l.silenceRows.Put(s.ID, &s)
 		return nil
 	})
 	l.store.View(func() {
 		if err != nil {
 			// The store would write it later, and so hide alerts from someone who was told that
 			// the silence had failed. This deletion goes out in that same batch.
-			l.silenceRows.Delete(silence.ID)
+			l.silenceRows.Delete(s.ID)
 		}
 		l.publish()
 	})
@@ -83,20 +85,20 @@ func (l *ledger) addSilence(ctx context.Context, silence console.Silence, now ti
 }
 
 // cancelSilence leaves a silence that has ended as it is, so a repeat is harmless.
-func (l *ledger) cancelSilence(ctx context.Context, id string, now time.Time) (silence console.Silence, err error) {
+func (l *ledger) cancelSilence(ctx context.Context, id string, now time.Time) (s silence.Silence, err error) {
 	err = l.store.Update(ctx, func() error {
 		row := l.silenceRows.Get(id)
 		if row == nil {
 			return refusal(http.StatusNotFound, "no silence has the id %q", id)
 		}
-		if silence = *row; silence.End.After(now) {
-			silence = cancelled(silence, now)
-			l.silenceRows.Put(id, new(silence))
+		if s = *row; s.End.After(now) {
+			s = cancelled(s, now)
+			l.silenceRows.Put(id, new(s))
 			l.publish()
 		}
 		return nil
 	})
-	return silence, err
+	return s, err
 }
 
 func actionKey(n int) string { return strconv.Itoa(n % maxKeptActions) }
@@ -138,8 +140,8 @@ func (l *ledger) tidy(ctx context.Context) time.Time {
 	_ = l.store.Update(ctx, func() error { // The store reports its failure to health.
 		all := l.silences()
 		keep := min(len(all.endingAfter(now.Add(-keepEndedSilences))), maxKeptSilences)
-		for _, silence := range all[keep:] {
-			l.silenceRows.Delete(silence.ID)
+		for _, s := range all[keep:] {
+			l.silenceRows.Delete(s.ID)
 		}
 		if keep < len(all) {
 			l.publish()

@@ -14,11 +14,11 @@ import (
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/extension/extensiontest"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/configtest"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 func parseConfig(t *testing.T, yaml string) (*Config, error) {

@@ -8,13 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
 	"github.com/prometheus/common/model"
 
-	"github.com/jobwatch/jobwatch/internal/check"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/redact"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 const (
@@ -30,18 +32,18 @@ var fieldOfAttribute = map[string]string{
 }
 
 // newSilence checks a request. A silence cannot start in the past, whose alerts are already out.
-func newSilence(id string, request consoleapi.NewSilence, now time.Time) (console.Silence, error) {
-	silence := console.Silence{ID: id, Start: now.UTC(), Comment: redacted(strings.TrimSpace(request.Comment))}
+func newSilence(id string, request consoleapi.NewSilence, now time.Time) (silence.Silence, error) {
+	s := silence.Silence{ID: id, Start: now.UTC(), Comment: redacted(strings.TrimSpace(request.Comment))}
 	if request.Start.After(now) {
-		silence.Start = request.Start.UTC()
+		s.Start = request.Start.UTC()
 	}
-	if silence.Start.Sub(now) > maxSilenceLength {
-		return silence, fmt.Errorf("the start is %s, and must be within a year", request.Start.Format(time.RFC3339))
+	if s.Start.Sub(now) > maxSilenceLength {
+		return s, fmt.Errorf("the start is %s, and must be within a year", request.Start.Format(time.RFC3339))
 	}
 	var matchErr, endErr error
-	silence.Match, matchErr = cleanMatch(request.Match)
-	silence.End, endErr = silenceEnd(request, silence.Start)
-	return silence, errors.Join(matchErr, endErr, check.Required("comment", silence.Comment))
+	s.Match, matchErr = cleanMatch(request.Match)
+	s.End, endErr = silenceEnd(request, s.Start)
+	return s, errors.Join(matchErr, endErr, check.Required("comment", s.Comment))
 }
 
 func cleanMatch(given map[string]string) (map[string]string, error) {
@@ -98,33 +100,33 @@ func parseDuration(text string) (time.Duration, error) {
 }
 
 // cancelled returns the silence ended now. One that had not begun is left with no length.
-func cancelled(silence console.Silence, now time.Time) console.Silence {
-	silence.End, silence.Cancelled = now.UTC(), true
-	if silence.Start.After(now) {
-		silence.Start = silence.End
+func cancelled(s silence.Silence, now time.Time) silence.Silence {
+	s.End, s.Cancelled = now.UTC(), true
+	if s.Start.After(now) {
+		s.Start = s.End
 	}
-	return silence
+	return s
 }
 
-func viewSilence(silence console.Silence, now time.Time) consoleapi.Silence {
+func viewSilence(s silence.Silence, now time.Time) consoleapi.Silence {
 	state := consoleapi.SilenceActive
 	switch {
-	case silence.Cancelled:
+	case s.Cancelled:
 		state = consoleapi.SilenceCancelled
-	case !silence.End.After(now):
+	case !s.End.After(now):
 		state = consoleapi.SilenceEnded
-	case silence.Start.After(now):
+	case s.Start.After(now):
 		state = consoleapi.SilenceScheduled
 	}
-	return consoleapi.Silence{Silence: silence, State: state}
+	return consoleapi.Silence{Silence: s, State: state}
 }
 
 // timeline has silences with the latest end first, so that a question about the recent past reads
 // only its beginning. It is never changed once made.
-type timeline []console.Silence
+type timeline []silence.Silence
 
-func newTimeline(silences []console.Silence) timeline {
-	slices.SortFunc(silences, func(a, b console.Silence) int { return cmp.Or(b.End.Compare(a.End), cmp.Compare(a.ID, b.ID)) })
+func newTimeline(silences []silence.Silence) timeline {
+	slices.SortFunc(silences, func(a, b silence.Silence) int { return cmp.Or(b.End.Compare(a.End), cmp.Compare(a.ID, b.ID)) })
 	return silences
 }
 
@@ -137,10 +139,10 @@ func (t timeline) endingAfter(at time.Time) timeline {
 	return t
 }
 
-func (t timeline) between(from, to time.Time) (found console.Silences) {
-	for _, silence := range t.endingAfter(from) {
-		if !silence.Start.After(to) && silence.Start.Before(silence.End) {
-			found = append(found, silence)
+func (t timeline) between(from, to time.Time) (found silence.List) {
+	for _, s := range t.endingAfter(from) {
+		if !s.Start.After(to) && s.Start.Before(s.End) {
+			found = append(found, s)
 		}
 	}
 	return found
@@ -148,9 +150,9 @@ func (t timeline) between(from, to time.Time) (found console.Silences) {
 
 func (t timeline) list(query console.Query, now time.Time) console.List[consoleapi.Silence] {
 	list := console.List[consoleapi.Silence]{Items: []consoleapi.Silence{}}
-	for _, silence := range t {
-		view := viewSilence(silence, now)
-		if query.Selects(view.State, silence.ID, silence.Comment, silence.Matchers()) {
+	for _, s := range t {
+		view := viewSilence(s, now)
+		if query.Selects(view.State, s.ID, s.Comment, s.Matchers()) {
 			if list.Total++; list.Total <= query.Limit {
 				list.Items = append(list.Items, view)
 			}

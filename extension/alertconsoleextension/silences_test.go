@@ -10,12 +10,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // A synctest bubble begins at 2000-01-01T00:00:00Z.
@@ -29,7 +31,7 @@ func (r *rig) silence(body string) consoleapi.AddedSilence {
 	return ask[consoleapi.AddedSilence](r, "POST silences", body)
 }
 
-func (r *rig) allSilences() console.Silences {
+func (r *rig) allSilences() silence.List {
 	return r.Silences(time.Time{}, time.Now().AddDate(2, 0, 0))
 }
 
@@ -87,7 +89,7 @@ func TestAnEndedSilenceIsKeptFor35Days(t *testing.T) {
 	r := newRig(t)
 	for _, days := range []int{34, 36} {
 		end := now.AddDate(0, 0, -days)
-		require.NoError(t, r.ledger.addSilence(t.Context(), console.Silence{ID: strconv.Itoa(days), End: end}, now))
+		require.NoError(t, r.ledger.addSilence(t.Context(), silence.Silence{ID: strconv.Itoa(days), End: end}, now))
 	}
 	r.ledger.tidy(t.Context())
 	kept := prepareRig(t, r.Crash(), "{}").allSilences()
@@ -157,7 +159,7 @@ func TestOpenSilencesAreLimited(t *testing.T) {
 	r := newRig(t)
 	require.NoError(t, r.ledger.store.Update(t.Context(), func() error {
 		for i := range maxOpenSilences - 1 {
-			r.ledger.silenceRows.Put(strconv.Itoa(i), &console.Silence{End: time.Now().Add(time.Hour)})
+			r.ledger.silenceRows.Put(strconv.Itoa(i), &silence.Silence{End: time.Now().Add(time.Hour)})
 		}
 		return nil
 	}))

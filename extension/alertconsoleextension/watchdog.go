@@ -12,10 +12,10 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/internal/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/httpclient"
-	"github.com/jobwatch/jobwatch/internal/loop"
-	"github.com/jobwatch/jobwatch/internal/redact"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // watchdogRetry is the longest wait after a ping that failed or was withheld, so that a brief

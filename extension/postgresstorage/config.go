@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/jobwatch/jobwatch/internal/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 // Config is the configuration of postgres_storage.

@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/internal/health"
-	"github.com/jobwatch/jobwatch/internal/loop"
+	"github.com/jobwatch/jobwatch/internal/plumbing/health"
+	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 )
 
 const (

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // Console is the extension's side.
@@ -16,7 +18,7 @@ type Console interface {
 	// Attach shows a component, which implements one or more of the interfaces below.
 	Attach(source any) (detach func())
 	// Silences returns those in force at any time between from and to. It does no I/O.
-	Silences(from, to time.Time) Silences
+	Silences(from, to time.Time) silence.List
 }
 
 // ErrNotFound is the answer about a key or name that a component does not have.
@@ -83,7 +85,7 @@ func (l *Link) Detach() {
 }
 
 // Silences is [Console.Silences] of every console.
-func (l *Link) Silences(from, to time.Time) (silences Silences) {
+func (l *Link) Silences(from, to time.Time) (silences silence.List) {
 	for _, console := range l.consoles {
 		silences = append(silences, console.Silences(from, to)...)
 	}

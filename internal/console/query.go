@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // Query selects the start of a list. Empty fields select everything.

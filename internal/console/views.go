@@ -3,8 +3,8 @@ package console
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 // Incident is an incident as it stands, which may be ahead of the last alert about it.

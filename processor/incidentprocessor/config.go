@@ -3,7 +3,7 @@ package incidentprocessor
 import (
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/jobwatch/jobwatch/internal/incident"
+	"github.com/jobwatch/jobwatch/internal/engine/incident"
 )
 
 // Config is the processor's configuration. The README describes its keys.

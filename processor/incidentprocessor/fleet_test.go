@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/incident"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/rig"
+	"github.com/jobwatch/jobwatch/internal/engine/incident"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
 )
 
 const playerKey = "player_key: a-fleet-wide-secret\n"
@@ -25,7 +25,7 @@ const playerKey = "player_key: a-fleet-wide-secret\n"
 // network joins agents to a gateway.
 type network struct {
 	mu      sync.Mutex
-	gateway rig.Component
+	gateway harness.Component
 	// lose says whether a request, and whether its answer, is lost.
 	lose     func() (request, answer bool)
 	reports  int
@@ -61,14 +61,14 @@ func (n *network) send(logs plog.Logs) error {
 	return errors.New("timed out")
 }
 
-func (n *network) agent(t *testing.T, number int, config string) *rig.Rig {
+func (n *network) agent(t *testing.T, number int, config string) *harness.Harness {
 	agent := start(t, fmt.Sprintf("role: agent\nnode: node-%d\n%s", number, config))
 	agent.SetNext(n.send)
 	return agent
 }
 
 func TestThreeErrorsOnEachOf200NodesAreOneIncidentOf600(t *testing.T) {
-	run(t, playerKey+"rules: [{threshold: {count: 600, players: 250}}]", func(t *testing.T, gateway *rig.Rig) {
+	run(t, playerKey+"rules: [{threshold: {count: 600, players: 250}}]", func(t *testing.T, gateway *harness.Harness) {
 		net := &network{gateway: gateway.Component}
 		for node := range 200 {
 			net.agent(t, node, playerKey).Send(times(3, func(i int) line { return failure(record.Player, strconv.Itoa((3*node+i)%250)) })...)
@@ -83,10 +83,10 @@ func TestThreeErrorsOnEachOf200NodesAreOneIncidentOf600(t *testing.T) {
 
 func TestFleetCountsStayExactThroughLossesAndCrashes(t *testing.T) {
 	for seed := range uint64(10) {
-		run(t, playerKey, func(t *testing.T, gateway *rig.Rig) {
+		run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 			random, losses := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 			net := &network{gateway: gateway.Component, lose: func() (bool, bool) { return losses.IntN(3) == 0, losses.IntN(3) == 0 }}
-			agents := []*rig.Rig{net.agent(t, 0, playerKey), net.agent(t, 1, playerKey)}
+			agents := []*harness.Harness{net.agent(t, 0, playerKey), net.agent(t, 1, playerKey)}
 			total := 0
 			for range 60 {
 				agent, batch := agents[random.IntN(2)], failures(1+random.IntN(5))
@@ -110,7 +110,7 @@ func TestFleetCountsStayExactThroughLossesAndCrashes(t *testing.T) {
 }
 
 func TestAnAgentReportsOnceASecondAndCountsOnThroughAnOutage(t *testing.T) {
-	run(t, playerKey, func(t *testing.T, gateway *rig.Rig) {
+	run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 		net := &network{gateway: gateway.Component}
 		agent := net.agent(t, 0, playerKey)
 		for range 100 {
@@ -133,7 +133,7 @@ func TestAnAgentReportsOnceASecondAndCountsOnThroughAnOutage(t *testing.T) {
 }
 
 func TestAnAgentForwardsCheckInsRedactedAndSaysWhenItLeaves(t *testing.T) {
-	run(t, playerKey, func(t *testing.T, gateway *rig.Rig) {
+	run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 		net := &network{gateway: gateway.Component, lose: func() (bool, bool) { return true, false }}
 		agent := net.agent(t, 7, playerKey)
 		agent.Send(checkin.CheckIn{Job: "backup", Status: checkin.Failure, Output: "password=hunter2"}, failure().saying("token=hunter2"))
@@ -162,7 +162,7 @@ func TestRulesThatDifferAreReported(t *testing.T) {
 		playerKey + "rules: [{name: renamed}]":         {"fleet_rule_mismatch firing 2"},
 		"player_key: another-fleets-secret":            {firing + "1", "fleet_rule_mismatch firing 1"},
 	} {
-		run(t, playerKey, func(t *testing.T, gateway *rig.Rig) {
+		run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 			(&network{gateway: gateway.Component}).agent(t, 3, config).Send(failure())
 			for _, a := range gateway.After(time.Second, want...) {
 				assert.Equal(t, []string{"node-3"}, a.NodeNames)
@@ -172,7 +172,7 @@ func TestRulesThatDifferAreReported(t *testing.T) {
 }
 
 func TestAgentsGiveDifferentCheckInsDifferentIDs(t *testing.T) {
-	run(t, playerKey, func(t *testing.T, gateway *rig.Rig) {
+	run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 		net := &network{gateway: gateway.Component}
 		dated := checkin.CheckIn{Job: "backup", Status: checkin.Start, At: time.Now()}
 		named := checkin.CheckIn{Job: "backup", Status: checkin.Log, ID: "backup-at-noon"}
@@ -198,10 +198,10 @@ func TestAgentsGiveDifferentCheckInsDifferentIDs(t *testing.T) {
 }
 
 func TestAnAgentsRedactionLeavesRunsAndNodesApart(t *testing.T) {
-	run(t, playerKey, func(t *testing.T, gateway *rig.Rig) {
+	run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 		net := &network{gateway: gateway.Component}
 		agent := net.agent(t, 1, playerKey+`redaction: {patterns: ['guild-\d+']}`)
-		logs := rig.Batch(
+		logs := harness.Batch(
 			checkin.CheckIn{Job: "backup", Status: checkin.Start, RunID: "guild-1"},
 			checkin.CheckIn{Job: "backup", Status: checkin.Start, RunID: "guild-2"},
 			checkin.CheckIn{Job: "backup", Status: checkin.Success, RunID: "guild-1"},

@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/rig"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
 )
 
 func jobFailed(version int64, status alert.Status, lastFailure time.Time) alert.Alert {
@@ -19,7 +19,7 @@ func jobFailed(version int64, status alert.Status, lastFailure time.Time) alert.
 }
 
 func TestABrokenHourlyJobThatLogsErrorsIsOneIncidentUntilItsNextGoodRun(t *testing.T) {
-	run(t, "rules: [{repeat_interval: 0s}]", func(_ *testing.T, r *rig.Rig) {
+	run(t, "rules: [{repeat_interval: 0s}]", func(_ *testing.T, r *harness.Harness) {
 		var last time.Time
 		for hour := range int64(4) {
 			last = time.Now()
@@ -35,7 +35,7 @@ func TestABrokenHourlyJobThatLogsErrorsIsOneIncidentUntilItsNextGoodRun(t *testi
 }
 
 func TestErrorsPolledAfterTheFailureDoNotPageAgain(t *testing.T) {
-	run(t, "", func(_ *testing.T, r *rig.Rig) {
+	run(t, "", func(_ *testing.T, r *harness.Harness) {
 		failedAt := time.Now()
 		r.Send(jobFailed(1, alert.Firing, failedAt), jobFailed(1, alert.Firing, failedAt))
 		r.After(5*time.Minute, "job_failed firing 1")
@@ -61,7 +61,7 @@ func TestAJobFailureIsStillToldWhenNoIncidentSpeaksForIt(t *testing.T) {
 		"it is another game's":    {"", func() line { return failure(record.Game, "kart") }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, test.config, func(_ *testing.T, r *rig.Rig) {
+			run(t, test.config, func(_ *testing.T, r *harness.Harness) {
 				r.Send(test.error(), jobFailed(1, alert.Firing, time.Now()))
 				r.Expect(firing+"1", "job_failed firing 1")
 			})
@@ -70,7 +70,7 @@ func TestAJobFailureIsStillToldWhenNoIncidentSpeaksForIt(t *testing.T) {
 }
 
 func TestNewErrorsOfAFailedJobPage(t *testing.T) {
-	run(t, "", func(_ *testing.T, r *rig.Rig) {
+	run(t, "", func(_ *testing.T, r *harness.Harness) {
 		r.Send(jobFailed(1, alert.Firing, time.Now()))
 		r.After(8*time.Hour, "job_failed firing 1")
 		r.Send(failure())
@@ -80,19 +80,19 @@ func TestNewErrorsOfAFailedJobPage(t *testing.T) {
 
 func TestAJobFailureIsToldOnceItsIncidentNoLongerSpeaksForIt(t *testing.T) {
 	const config = "rules: [{group_by: [game.name]}]"
-	for name, leave := range map[string]func(*rig.Rig){
-		"the rule is removed": func(r *rig.Rig) {
+	for name, leave := range map[string]func(*harness.Harness){
+		"the rule is removed": func(r *harness.Harness) {
 			r.Config = "rules: [{name: other}]"
 			r.Restart(0)
 			r.Expect(resolved+"1", "job_failed firing 1")
 		},
-		"another job joins the group": func(r *rig.Rig) {
+		"another job joins the group": func(r *harness.Harness) {
 			r.Send(failure(record.Job, "payout"))
 			r.After(time.Hour, resolved+"2", "job_failed firing 1")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, config, func(_ *testing.T, r *rig.Rig) {
+			run(t, config, func(_ *testing.T, r *harness.Harness) {
 				failedAt := time.Now()
 				r.Send(failure(), jobFailed(1, alert.Firing, failedAt))
 				r.Crash(0)
@@ -107,7 +107,7 @@ func TestAJobFailureIsToldOnceItsIncidentNoLongerSpeaksForIt(t *testing.T) {
 }
 
 func TestAJobFailureDoesNotSpeakForErrorsFromLongBeforeIt(t *testing.T) {
-	run(t, "", func(_ *testing.T, r *rig.Rig) {
+	run(t, "", func(_ *testing.T, r *harness.Harness) {
 		failed := jobFailed(1, alert.Firing, time.Now())
 		failed.FirstSeen = time.Now()
 		r.Send(failed)

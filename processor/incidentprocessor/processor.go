@@ -14,11 +14,11 @@ import (
 	"go.opentelemetry.io/collector/processor"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/incident"
-	"github.com/jobwatch/jobwatch/internal/metrics"
-	"github.com/jobwatch/jobwatch/internal/runner"
-	"github.com/jobwatch/jobwatch/internal/store"
-	"github.com/jobwatch/jobwatch/internal/uptime"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/incident"
+	"github.com/jobwatch/jobwatch/internal/plumbing/metrics"
 )
 
 // farewell is how long a stopping agent waits for the gateway to take what it holds.
@@ -63,7 +63,7 @@ func (p *incidentProcessor) Start(ctx context.Context, host component.Host) erro
 		Owner:  store.Owner{Kind: component.KindProcessor, ID: id, Storage: p.config.Storage},
 		Layout: store.Layout{Version: incident.Version, Parts: p.engine.Parts()},
 		Core:   p.engine,
-		Resume: func(downtime uptime.Downtime) { p.engine.Resume(downtime.To, downtime.Duration()) },
+		Resume: func(downtime clock.Downtime) { p.engine.Resume(downtime.To, downtime.Duration()) },
 		Source: p,
 		Metrics: []metrics.Reading{
 			{Name: "records", Description: "Records examined, here or by an agent.", Read: func() int64 { return stats.Records }},

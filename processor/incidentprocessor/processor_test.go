@@ -19,18 +19,18 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/processor/processortest"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/configtest"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/pending"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/rig"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
-func start(t *testing.T, config string) *rig.Rig {
-	return rig.Start(t, config, func(yaml string, next consumer.Logs) rig.Component {
+func start(t *testing.T, config string) *harness.Harness {
+	return harness.Start(t, config, func(yaml string, next consumer.Logs) harness.Component {
 		factory := NewFactory()
 		config := factory.CreateDefaultConfig()
 		require.NoError(t, configtest.Load(config, yaml))
@@ -42,7 +42,7 @@ func start(t *testing.T, config string) *rig.Rig {
 	})
 }
 
-func run(t *testing.T, config string, test func(*testing.T, *rig.Rig)) {
+func run(t *testing.T, config string, test func(*testing.T, *harness.Harness)) {
 	synctest.Test(t, func(t *testing.T) { test(t, start(t, config)) })
 }
 
@@ -92,7 +92,7 @@ func failures(n int, attributes ...string) []pending.Message {
 	return times(n, func(int) line { return failure(attributes...) })
 }
 
-func incidents(r *rig.Rig, state string) console.List[console.Incident] {
+func incidents(r *harness.Harness, state string) console.List[console.Incident] {
 	return r.Component.(console.IncidentSource).Incidents(console.Query{State: state, Limit: 10})
 }
 
@@ -102,7 +102,7 @@ const (
 )
 
 func TestAnIncidentFiresRemindsAndResolves(t *testing.T) {
-	run(t, "rules: [{repeat_interval: 20m, runbook: 'https://ops.example.invalid/{{ .job }}'}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{repeat_interval: 20m, runbook: 'https://ops.example.invalid/{{ .job }}'}]", func(t *testing.T, r *harness.Harness) {
 		page := failures(7, record.Job, "pay out")
 		r.Send(page...)
 		first := r.Expect(firing + "7")[0]
@@ -129,7 +129,7 @@ func TestAnIncidentFiresRemindsAndResolves(t *testing.T) {
 }
 
 func TestRecordsWithoutIDsCountOnceEach(t *testing.T) {
-	run(t, "", func(_ *testing.T, r *rig.Rig) {
+	run(t, "", func(_ *testing.T, r *harness.Harness) {
 		identical := failures(3, record.UID, "")
 		r.Send(identical...)
 		r.Send(identical...)
@@ -140,7 +140,7 @@ func TestRecordsWithoutIDsCountOnceEach(t *testing.T) {
 }
 
 func TestGroups(t *testing.T) {
-	run(t, "", func(_ *testing.T, r *rig.Rig) {
+	run(t, "", func(_ *testing.T, r *harness.Harness) {
 		r.Send(
 			failure(record.Game, "1", record.Job, "23"), failure(record.Game, "12", record.Job, "3"),
 			failure(record.ErrorType, "").saying("match 17 timed out"), failure(record.ErrorType, "").saying("match 9001 timed out"),
@@ -151,7 +151,7 @@ func TestGroups(t *testing.T) {
 }
 
 func TestAGroupNamesOnlyTheJobThatAllItsFailuresShare(t *testing.T) {
-	run(t, "rules: [{group_by: [region]}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{group_by: [region]}]", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure("region", "eu"), failure("region", "eu", record.Job, "other"))
 		a := r.Expect(firing + "2")[0]
 		assert.Equal(t, "2 errors on arena", a.Summary)
@@ -160,7 +160,7 @@ func TestAGroupNamesOnlyTheJobThatAllItsFailuresShare(t *testing.T) {
 }
 
 func TestConditionsDecideAndSeverityStandsInWhenTheyCannot(t *testing.T) {
-	run(t, `rules: [{conditions: ['Substring(log.body, 0, 6) == "payout"']}]`, func(_ *testing.T, r *rig.Rig) {
+	run(t, `rules: [{conditions: ['Substring(log.body, 0, 6) == "payout"']}]`, func(_ *testing.T, r *harness.Harness) {
 		r.Send(failure().saying("login refused"), failure().good().saying("hi"))
 		r.Expect()
 		r.Send(failure().good().saying("payout late"), failure().saying("oh"))
@@ -169,7 +169,7 @@ func TestConditionsDecideAndSeverityStandsInWhenTheyCannot(t *testing.T) {
 }
 
 func TestDowntimeIsNotQuiet(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig.Rig) {
+	run(t, "", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure())
 		opened := r.After(20*time.Minute, firing+"1")[0]
 		r.Crash(3 * time.Hour)
@@ -182,13 +182,17 @@ func TestAPolledIncidentResolvesOnlyWhenAPollHasSeenTheQuiet(t *testing.T) {
 	poll := func(status checkin.Status) checkin.CheckIn {
 		return checkin.CheckIn{Job: "log_poll", Status: status, Poll: checkin.Poll{Source: "log_poll"}, Schedule: checkin.Schedule{Every: 10 * time.Minute}}
 	}
-	for name, end := range map[string]func(*rig.Rig){
-		"a good poll":        func(r *rig.Rig) { r.Send(poll(checkin.Success)) },
-		"the poller stopped": func(r *rig.Rig) { r.Send(poll(checkin.Stop)); r.After(59 * time.Second); time.Sleep(time.Second) },
-		"the poller is gone": func(*rig.Rig) { time.Sleep(21 * time.Minute) },
+	for name, end := range map[string]func(*harness.Harness){
+		"a good poll": func(r *harness.Harness) { r.Send(poll(checkin.Success)) },
+		"the poller stopped": func(r *harness.Harness) {
+			r.Send(poll(checkin.Stop))
+			r.After(59 * time.Second)
+			time.Sleep(time.Second)
+		},
+		"the poller is gone": func(*harness.Harness) { time.Sleep(21 * time.Minute) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, "", func(t *testing.T, r *rig.Rig) {
+			run(t, "", func(t *testing.T, r *harness.Harness) {
 				r.Send(failure(record.PollSource, "log_poll"), poll(checkin.Success))
 				r.Expect(firing + "1")
 				for range 12 {
@@ -205,7 +209,7 @@ func TestAPolledIncidentResolvesOnlyWhenAPollHasSeenTheQuiet(t *testing.T) {
 }
 
 func TestEditingARuleKeepsIncidentsAndRemovingOneResolvesItsOwn(t *testing.T) {
-	run(t, "rules: [{name: a}, {name: b, severity: critical}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{name: a}, {name: b, severity: critical}]", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure())
 		r.Expect("a firing 1", "b firing 1")
 		r.Config = "rules: [{name: a, resolve_after: 1h, group_by: [job.name, game.name, error.class, service.name]}]"
@@ -217,7 +221,7 @@ func TestEditingARuleKeepsIncidentsAndRemovingOneResolvesItsOwn(t *testing.T) {
 }
 
 func TestAlertsWaitInOrderUntilTheyAreAccepted(t *testing.T) {
-	run(t, "rules: [{resolve_after: 1s}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{resolve_after: 1s}]", func(t *testing.T, r *harness.Harness) {
 		r.SetNext(func(plog.Logs) error { return errors.New("full") })
 		r.Send(failure())
 		r.After(time.Minute)
@@ -228,10 +232,10 @@ func TestAlertsWaitInOrderUntilTheyAreAccepted(t *testing.T) {
 }
 
 func TestNothingIsAcknowledgedOrEmittedBeforeItIsStored(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig.Rig) {
+	run(t, "", func(t *testing.T, r *harness.Harness) {
 		batch := failures(2)
 		r.Host.Fail(errors.New("disk full"))
-		require.ErrorContains(t, r.Component.ConsumeLogs(t.Context(), rig.Batch(batch...)), "disk full")
+		require.ErrorContains(t, r.Component.ConsumeLogs(t.Context(), harness.Batch(batch...)), "disk full")
 		r.After(time.Minute)
 		r.Host.Fail(nil)
 		r.Send(batch...)
@@ -240,14 +244,14 @@ func TestNothingIsAcknowledgedOrEmittedBeforeItIsStored(t *testing.T) {
 }
 
 func TestGroupsPastTheCapAreOneIncidentThatSaysSo(t *testing.T) {
-	run(t, "max_groups: 2", func(t *testing.T, r *rig.Rig) {
+	run(t, "max_groups: 2", func(t *testing.T, r *harness.Harness) {
 		r.Send(times(5, func(i int) line { return failure(record.Job, fmt.Sprint("job-", i)) })...)
 		assert.Contains(t, r.Expect(firing+"1", firing+"1", "incident_overflow firing 3")[2].Summary, "max_groups")
 	})
 }
 
 func TestOddDatesNeitherFreezeAWindowNorKeepAGroup(t *testing.T) {
-	run(t, "rules: [{threshold: {count: 3, window: 1m}}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {count: 3, window: 1m}}]", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure().ago(-100*365*24*time.Hour), failure().ago(20*365*24*time.Hour), failure())
 		r.Expect()
 		r.Send(failure())
@@ -257,7 +261,7 @@ func TestOddDatesNeitherFreezeAWindowNorKeepAGroup(t *testing.T) {
 }
 
 func TestResolvedIncidentsLeaveAfterTheRetention(t *testing.T) {
-	run(t, "retention: 2h", func(t *testing.T, r *rig.Rig) {
+	run(t, "retention: 2h", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure())
 		time.Sleep(2 * time.Hour)
 		r.Crash(0)
@@ -268,7 +272,7 @@ func TestResolvedIncidentsLeaveAfterTheRetention(t *testing.T) {
 }
 
 func TestPrivateValuesReachNeitherAlertsNorTheStore(t *testing.T) {
-	run(t, "{player_attribute: hero, redaction: {patterns: ['GUILD-\\d+']}, rules: [{group_by: [hero, peer]}]}", func(t *testing.T, r *rig.Rig) {
+	run(t, "{player_attribute: hero, redaction: {patterns: ['GUILD-\\d+']}, rules: [{group_by: [hero, peer]}]}", func(t *testing.T, r *harness.Harness) {
 		say := "Gandalf of GUILD-77 paid with token=hunter2hunter2"
 		r.Send(failure("hero", "Gandalf", "peer", "203.0.113.9").saying(say), failure("hero", "Gandalf", "peer", "203.0.113.10").saying(say),
 			alert.Alert{Type: "other", Status: alert.Firing, IncidentKey: "k", Version: 1, LatestError: "GUILD-77", TraceID: "GUILD-77", NodeNames: []string{"GUILD-77"}})
@@ -284,7 +288,7 @@ func TestPrivateValuesReachNeitherAlertsNorTheStore(t *testing.T) {
 }
 
 func TestASilencedIncidentIsToldWhenItRecursAndNotOtherwise(t *testing.T) {
-	run(t, "rules: [{resolve_after: 3h}]", func(_ *testing.T, r *rig.Rig) {
+	run(t, "rules: [{resolve_after: 3h}]", func(_ *testing.T, r *harness.Harness) {
 		r.Silence("settle", 10*time.Minute)
 		r.Send(failure())
 		r.After(time.Minute, firing+"1") // The exporter holds this one back.
@@ -298,7 +302,7 @@ func TestASilencedIncidentIsToldWhenItRecursAndNotOtherwise(t *testing.T) {
 }
 
 func TestAnIncidentThatOutgrowsItsSilenceIsTold(t *testing.T) {
-	run(t, "rules: [{resolve_after: 3h}]", func(_ *testing.T, r *rig.Rig) {
+	run(t, "rules: [{resolve_after: 3h}]", func(_ *testing.T, r *harness.Harness) {
 		r.SilenceWhere("deployment", "bad", time.Hour)
 		r.Send(failure(record.Deployment, "bad"))
 		r.After(time.Minute, firing+"1") // The exporter holds this one back.
@@ -350,7 +354,7 @@ func TestAWrongConfigurationSaysWhyOnce(t *testing.T) {
 }
 
 func TestFailingStorageIsNotQuiet(t *testing.T) {
-	run(t, "", func(_ *testing.T, r *rig.Rig) {
+	run(t, "", func(_ *testing.T, r *harness.Harness) {
 		r.Send(failure())
 		r.Host.Fail(errors.New("disk full"))
 		time.Sleep(time.Hour)
@@ -368,7 +372,7 @@ func TestAClockThatIsSetBackFreezesNothing(t *testing.T) {
 		r.Send(failure())
 		stored = r.Host.Crash()
 	})
-	run(t, "rules: [{repeat_interval: 10m}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{repeat_interval: 10m}]", func(t *testing.T, r *harness.Harness) {
 		r.Stop()
 		r.Host = stored
 		r.Restart(0)
@@ -379,7 +383,7 @@ func TestAClockThatIsSetBackFreezesNothing(t *testing.T) {
 }
 
 func TestAnErrorTypeThatSpellsAFingerprintSharesItsGroup(t *testing.T) {
-	run(t, "", func(_ *testing.T, r *rig.Rig) {
+	run(t, "", func(_ *testing.T, r *harness.Harness) {
 		r.Send(failure(record.ErrorType, ""))
 		r.Send(failure(record.ErrorType, r.Expect(firing + "1")[0].ErrorClass))
 		r.After(time.Hour, resolved+"2")

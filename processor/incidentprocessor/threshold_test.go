@@ -11,15 +11,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/pending"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/rig"
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/harness"
 )
 
 func TestAThresholdFiresOnExactlyTheNthRecordAcrossRestarts(t *testing.T) {
 	for _, n := range []int{1, 2, 10, 300} {
-		run(t, fmt.Sprintf("rules: [{threshold: {count: %d, window: 5m}}]", n), func(_ *testing.T, r *rig.Rig) {
+		run(t, fmt.Sprintf("rules: [{threshold: {count: %d, window: 5m}}]", n), func(_ *testing.T, r *harness.Harness) {
 			for i := range n - 1 {
 				if r.Send(failure()); i == n/2 {
 					r.Crash(time.Second)
@@ -33,7 +33,7 @@ func TestAThresholdFiresOnExactlyTheNthRecordAcrossRestarts(t *testing.T) {
 }
 
 func TestAWindowSlidesOnEventTime(t *testing.T) {
-	run(t, "rules: [{threshold: {count: 3, window: 1m}}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {count: 3, window: 1m}}]", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure().ago(200*time.Second), failure().ago(170*time.Second), failure().ago(139*time.Second))
 		r.Expect()
 		r.Send(failure().ago(110 * time.Second))
@@ -43,11 +43,11 @@ func TestAWindowSlidesOnEventTime(t *testing.T) {
 
 func TestABacklogOfOneFaultIsOneIncident(t *testing.T) {
 	backlog := func(i int) line { return failure().ago(time.Duration(200-i) * 3 * time.Minute) }
-	run(t, "rules: [{threshold: {count: 3}}]", func(_ *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {count: 3}}]", func(_ *testing.T, r *harness.Harness) {
 		r.Send(times(200, backlog)...)
 		r.Expect(firing + "200")
 	})
-	run(t, "rules: [{threshold: {count: 3}}]", func(_ *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {count: 3}}]", func(_ *testing.T, r *harness.Harness) {
 		r.Send(failure().ago(-time.Second))
 		for _, message := range slices.Backward(times(100, backlog)) {
 			r.Send(message)
@@ -57,7 +57,7 @@ func TestABacklogOfOneFaultIsOneIncident(t *testing.T) {
 }
 
 func TestATrickleBelowTheThresholdLetsAnIncidentResolve(t *testing.T) {
-	run(t, "rules: [{threshold: {count: 5, window: 1m}}]", func(_ *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {count: 5, window: 1m}}]", func(_ *testing.T, r *harness.Harness) {
 		r.Send(failures(5)...)
 		r.After(20*time.Minute, firing+"5")
 		r.Send(failures(5)...)
@@ -68,7 +68,7 @@ func TestATrickleBelowTheThresholdLetsAnIncidentResolve(t *testing.T) {
 }
 
 func TestOnePlayerInALoopPagesNobody(t *testing.T) {
-	run(t, "rules: [{threshold: {count: 5, players: 2}}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {count: 5, players: 2}}]", func(t *testing.T, r *harness.Harness) {
 		for _, spelling := range []string{"76561197960287931", "STEAM_0:1:11101", "[U:1:22203]", "steam:1100001000056bb", ""} {
 			r.Send(failures(100, record.Player, spelling)...)
 			r.Crash(time.Second)
@@ -82,7 +82,7 @@ func TestOnePlayerInALoopPagesNobody(t *testing.T) {
 }
 
 func TestASustainedRateMustHoldThroughout(t *testing.T) {
-	run(t, "rules: [{threshold: {count: 2, window: 1m, for: 5m}}]", func(_ *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {count: 2, window: 1m, for: 5m}}]", func(_ *testing.T, r *harness.Harness) {
 		steady := func(n int) {
 			for range n {
 				r.After(20 * time.Second)
@@ -102,7 +102,7 @@ func TestASustainedRateMustHoldThroughout(t *testing.T) {
 }
 
 func TestARatioNeedsItsVolume(t *testing.T) {
-	run(t, "rules: [{threshold: {ratio: 0.1, min_total: 50, window: 5m}}]", func(t *testing.T, r *rig.Rig) {
+	run(t, "rules: [{threshold: {ratio: 0.1, min_total: 50, window: 5m}}]", func(t *testing.T, r *harness.Harness) {
 		good := func(n int) []pending.Message {
 			return times(n, func(int) line { return failure(record.ErrorType, "").good() })
 		}
@@ -128,7 +128,7 @@ func TestAnyOrderBatchingRepeatsAndRestartsAgreeWithANaiveModel(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		count, players, spread := 1+random.IntN(8), random.IntN(4), []int{60, 120}[seed%2]
 		config := fmt.Sprintf("rules: [{threshold: {count: %d, players: %d, window: 1m}, repeat_interval: 0s}]", count, players)
-		run(t, config, func(t *testing.T, r *rig.Rig) {
+		run(t, config, func(t *testing.T, r *harness.Harness) {
 			byJob := map[string][]line{}
 			var sends []pending.Message
 			for range random.IntN(40) {

@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/collector/config/confignet"
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/jobwatch/jobwatch/internal/check"
-	"github.com/jobwatch/jobwatch/internal/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 // minPingKey is the shortest key that may face a network.

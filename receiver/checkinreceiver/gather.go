@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/record"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
 // A batch that is full behind a stalled pipeline turns further check-ins away.

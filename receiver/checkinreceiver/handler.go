@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 )
 
 // A refusal is an error as the sender is told it.

@@ -18,8 +18,8 @@ import (
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/jobwatch/jobwatch/internal/health"
-	"github.com/jobwatch/jobwatch/internal/store"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 )
 
 // shutdownGrace is how long a stop waits for the requests under way.

@@ -31,11 +31,11 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/configtest"
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/sample"
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
+	"github.com/jobwatch/jobwatch/internal/testutil/sample"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
-	"github.com/jobwatch/jobwatch/internal/redact"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // A route is what a URL's path addresses.

@@ -7,7 +7,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/record"
-	"github.com/jobwatch/jobwatch/internal/rows"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
 // BenchmarkPresets turns each mock's replies into log records, from memory.

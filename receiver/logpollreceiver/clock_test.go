@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/jobwatch/jobwatch/internal/store/storetest"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 // Each bubble begins at the same instant, so a second one on the storage of the first has its clock set back.

@@ -3,7 +3,7 @@ package logpollreceiver
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/agenda"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
 // cursor is the stored position in a source.

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/jobwatch/jobwatch/internal/rows"
+	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
 var componentType = component.MustNewType("log_poll")

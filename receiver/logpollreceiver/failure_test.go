@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 )
 
 func TestAFailedPollHasItsClassAndCauseAndLeavesTheCursor(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/agenda"
-	"github.com/jobwatch/jobwatch/internal/rows"
-	"github.com/jobwatch/jobwatch/internal/seen"
+	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
 // The types of pagination.

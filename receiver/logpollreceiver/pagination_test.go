@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/sample"
+	"github.com/jobwatch/jobwatch/internal/testutil/sample"
 )
 
 // paging is one type of pagination: its keys, and an API that serves a window's rows that way.

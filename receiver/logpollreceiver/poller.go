@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 // minSpan is as short as failures make a backlog's windows.

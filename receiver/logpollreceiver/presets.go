@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 // presets describe known APIs in the keys that a user could write. They start from the default

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/retry"
-	"github.com/jobwatch/jobwatch/internal/rows"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
+	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
 const (

@@ -14,16 +14,16 @@ import (
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/internal/checkin"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/health"
-	"github.com/jobwatch/jobwatch/internal/httpclient"
-	"github.com/jobwatch/jobwatch/internal/loop"
-	"github.com/jobwatch/jobwatch/internal/redact"
-	"github.com/jobwatch/jobwatch/internal/retry"
-	"github.com/jobwatch/jobwatch/internal/rows"
-	"github.com/jobwatch/jobwatch/internal/seen"
-	"github.com/jobwatch/jobwatch/internal/store"
+	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/plumbing/health"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
+	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
 // pollReceiver runs the poller on its timetable, one poll at a time, and tells of each.

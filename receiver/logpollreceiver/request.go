@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/check"
-	"github.com/jobwatch/jobwatch/internal/httpclient"
-	"github.com/jobwatch/jobwatch/internal/rows"
-	"github.com/jobwatch/jobwatch/internal/schedule"
-	"github.com/jobwatch/jobwatch/internal/tmpl"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/text/rows"
+	"github.com/jobwatch/jobwatch/internal/text/schedule"
+	"github.com/jobwatch/jobwatch/internal/text/tmpl"
 )
 
 // variables are what a template can use.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/jobwatch/jobwatch/internal/httpclient"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 )
 
 // tenantHeaders choose whose logs are read, in Loki and VictoriaLogs.

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/seen"
-	"github.com/jobwatch/jobwatch/internal/store"
+	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 )
 
 const (

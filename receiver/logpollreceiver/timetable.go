@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/check"
-	"github.com/jobwatch/jobwatch/internal/schedule"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
 
 // timetable says when polls are due. It has an interval or a cron expression.

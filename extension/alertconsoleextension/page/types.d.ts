@@ -1,4 +1,4 @@
-// The API's records, as internal/console and internal/consoleapi define them. Times are RFC 3339.
+// The API's records, as internal/console and internal/console/consoleapi define them. Times are RFC 3339.
 
 interface List<T> { total: number; items: T[] }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 func init() {

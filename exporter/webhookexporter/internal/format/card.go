@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/pace"
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/engine/pace"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 func init() {

@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/pace"
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/check"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/engine/pace"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 const jsonType = "application/json"

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/golden"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
+	"github.com/jobwatch/jobwatch/internal/testutil/golden"
 )
 
 var options = Options{RoutingKey: "routing-key", ChatID: "@game_ops", Template: `{"text": "{{ .Status }}: {{ .Summary }}", "id": "{{ .IdempotencyKey }}"}`}

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/pace"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/engine/pace"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 func init() {

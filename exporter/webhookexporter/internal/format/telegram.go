@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/pace"
-	"github.com/jobwatch/jobwatch/internal/check"
-	"github.com/jobwatch/jobwatch/internal/retry"
+	"github.com/jobwatch/jobwatch/internal/engine/pace"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 func init() {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/alert"
-	"github.com/jobwatch/jobwatch/internal/check"
-	"github.com/jobwatch/jobwatch/internal/tmpl"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/text/tmpl"
 )
 
 func init() { formats["template"] = newTemplate }

@@ -1,0 +1,89 @@
+// Package backtest runs the incident processor's core over saved logs, on a clock that follows
+// their records.
+package backtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+)
+
+// Input is one saved log.
+type Input struct {
+	Name string
+	// Modified completes the times that lack a date or a year, and dates a log that has no times.
+	Modified time.Time
+	io.Reader
+}
+
+// Alert is an alert and when it would have been raised.
+type Alert struct {
+	At time.Time `json:"at"`
+	alert.Alert
+}
+
+// Totals sums up a backtest.
+type Totals struct {
+	Records    int64 `json:"records"`
+	Duplicates int64 `json:"duplicates"`
+	Incidents  int64 `json:"incidents"`
+	Alerts     int64 `json:"alerts"`
+	// From and To are the times of the first and the last record.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+	// Notes say what could make the result differ from what was meant.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Backtest takes any number of inputs and then replays them as one log. Close it after use.
+type Backtest struct {
+	config Config
+	sorter sorter
+	notes  []string
+	// lines numbers the records of plain text, which have no other id.
+	lines int64
+}
+
+// New returns a backtest without input.
+func New(config Config) *Backtest {
+	return &Backtest{config: config, sorter: sorter{runSize: runSize}}
+}
+
+// Read takes in a log of any of the known formats.
+func (b *Backtest) Read(in Input) error {
+	if err := b.read(in); err != nil {
+		return fmt.Errorf("%s: %w", in.Name, err)
+	}
+	return nil
+}
+
+// Size returns how many records have been read.
+func (b *Backtest) Size() int64 { return b.sorter.count }
+
+// Replay gives each alert to report, in order of time, and calls advance with the number of records
+// that each step has consumed. After the last record, the clock runs on until all has resolved.
+func (b *Backtest) Replay(ctx context.Context, report func(Alert) error, advance func(records int64)) (Totals, error) {
+	r, err := newReplay(b.config.Incident, report, advance)
+	if err != nil {
+		return Totals{}, err
+	}
+	if err := b.sorter.each(func(at int64, data []byte) error { return r.add(ctx, at, data) }); err != nil {
+		return Totals{}, err
+	}
+	if err := errors.Join(r.consume(ctx), r.runOut()); err != nil {
+		return Totals{}, err
+	}
+	stats, totals := r.engine.Stats, r.totals
+	totals.Records, totals.Duplicates, totals.Alerts, totals.Notes = stats.Records, stats.Duplicates, stats.Alerts, b.notes
+	if stats.Undecided > 0 {
+		totals.Notes = append(totals.Notes, fmt.Sprintf("A condition could not be evaluated %s, so severity decided.", alert.Plural(stats.Undecided, "time")))
+	}
+	return totals, nil
+}
+
+// Close releases the temporary file.
+func (b *Backtest) Close() error { return b.sorter.close() }

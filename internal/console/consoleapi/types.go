@@ -1,0 +1,146 @@
+// Package consoleapi defines the console's JSON API, for its server and its clients.
+package consoleapi
+
+import (
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+)
+
+const (
+	// DefaultAddress is where the console listens unless told otherwise.
+	DefaultAddress = "localhost:8470"
+	// Prefix begins the path of every call.
+	Prefix = "/api/v1/"
+	// MaxLimit is the most items in one page of a list.
+	MaxLimit = 10_000
+	// TestAlertType is the type of test alerts.
+	TestAlertType = "jobwatch_test"
+)
+
+// Status answers "is anything wrong?".
+type Status struct {
+	Now     time.Time `json:"now"`
+	Version string    `json:"version"`
+	// Problems has a phrase for each kind of thing that is wrong.
+	Problems []string  `json:"problems"`
+	Troubles []Trouble `json:"troubles"`
+	// Incidents has the first open incidents, and Jobs the first jobs.
+	Incidents    console.List[Incident]    `json:"incidents"`
+	Jobs         console.List[console.Job] `json:"jobs"`
+	FailingJobs  int                       `json:"failingJobs"`
+	Pollers      []Poller                  `json:"pollers"`
+	Destinations []console.Destination     `json:"destinations"`
+	// Silences has the first of those in force.
+	Silences console.List[Silence] `json:"silences"`
+	Watchdog *Watchdog             `json:"watchdog,omitempty"`
+}
+
+// Trouble is a component of the collector that reports an error.
+type Trouble struct {
+	Component string    `json:"component"`
+	Since     time.Time `json:"since"`
+	Error     string    `json:"error"`
+}
+
+// Incident is an incident and whether anyone was told.
+type Incident struct {
+	console.Incident
+	Silenced bool `json:"silenced,omitempty"`
+	// Told maps a destination to the state of its newest message about the incident.
+	Told map[string]string `json:"told,omitempty"`
+}
+
+// Poller is a poller and the newest incidents that it fed.
+type Poller struct {
+	console.Poller
+	Incidents []alert.Alert `json:"incidents,omitempty"`
+}
+
+// Watchdog tells how the pings of the outside monitor go.
+type Watchdog struct {
+	LastPing time.Time `json:"lastPing,omitzero"`
+	// Problem says why the latest ping failed or was withheld.
+	Problem string `json:"problem,omitempty"`
+}
+
+// The states of a silence.
+const (
+	SilenceActive    = "active"
+	SilenceScheduled = "scheduled"
+	SilenceEnded     = "ended"
+	SilenceCancelled = "cancelled"
+)
+
+// Silence is a silence and its state now.
+type Silence struct {
+	silence.Silence
+	State string `json:"state"`
+}
+
+// NewSilence asks for a silence. It needs either End or Duration.
+type NewSilence struct {
+	Match    map[string]string `json:"match"`
+	Start    time.Time         `json:"start,omitzero"`
+	End      time.Time         `json:"end,omitzero"`
+	Duration string            `json:"duration,omitempty"`
+	Comment  string            `json:"comment"`
+}
+
+// AddedSilence is a new silence and the number of open incidents that it matches.
+type AddedSilence struct {
+	Silence
+	Matches int `json:"matches"`
+}
+
+// Selection picks failed deliveries, by Keys or All, at one destination or at every one.
+type Selection struct {
+	Keys        []string `json:"keys,omitempty"`
+	All         bool     `json:"all,omitempty"`
+	Destination string   `json:"destination,omitempty"`
+}
+
+// Settled counts the deliveries replayed or discarded.
+type Settled struct {
+	Count int `json:"count"`
+	// NotFound has the keys that named no failed delivery.
+	NotFound []string `json:"notFound,omitempty"`
+}
+
+// Test asks for a test alert, at one destination or at every one.
+type Test struct {
+	Destination string         `json:"destination,omitempty"`
+	Severity    alert.Severity `json:"severity,omitempty"`
+}
+
+// QueuedTest names the deliveries of a test alert.
+type QueuedTest struct {
+	Key          string   `json:"key"`
+	Destinations []string `json:"destinations"`
+}
+
+// Target names a poller or, with its game, a job.
+type Target struct {
+	Name string `json:"name"`
+	Game string `json:"game,omitempty"`
+}
+
+// Action is the record of something done through the console.
+type Action struct {
+	At time.Time `json:"at"`
+	// By is the authenticated user, or else the caller's address.
+	By     string `json:"by"`
+	Action string `json:"action"`
+	Detail string `json:"detail"`
+}
+
+// Error is the body of every refusal.
+type Error struct {
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,69 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
+)
+
+type note string
+
+func (n note) Stream() string      { return string(n) }
+func (note) CopyTo(plog.LogRecord) {}
+
+type core struct {
+	ticked time.Time
+	blind  time.Duration
+}
+
+func (c *core) Tick(now time.Time)      { c.ticked = now }
+func (*core) Next() time.Time           { return time.Time{} }
+func (c *core) Skip(gap clock.Downtime) { c.blind += gap.Duration() }
+
+func TestAFullQueueRefusesInputAndCountsAsDowntime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var accepting atomic.Bool
+		next, err := consumer.NewLogs(func(context.Context, plog.Logs) error {
+			if accepting.Load() {
+				return nil
+			}
+			return errors.New("full")
+		})
+		require.NoError(t, err)
+		r, c, host := New[note](componenttest.NewNopTelemetrySettings(), next), &core{}, storetest.NewHost()
+		require.NoError(t, r.Start(t.Context(), host, Plan{
+			Owner: storetest.Owner(host), Layout: store.Layout{Parts: map[string]store.Part{}}, Core: c, Resume: func(clock.Downtime) {},
+		}))
+		defer func() { require.NoError(t, r.Shutdown(t.Context())) }()
+		fill := func(time.Time) error {
+			for i := range pending.Limit {
+				r.Queue.Add(note(strconv.Itoa(i)))
+			}
+			return nil
+		}
+		filled := time.Now()
+		require.NoError(t, r.Accept(t.Context(), fill))
+
+		time.Sleep(time.Minute)
+		require.ErrorIs(t, r.Accept(t.Context(), fill), pending.ErrFull)
+		r.View(func() { assert.False(t, c.ticked.After(filled)) })
+		accepting.Store(true)
+		time.Sleep(2 * time.Second)
+		r.View(func() { assert.InDelta(t, 61, c.blind.Seconds(), 1) })
+	})
+}

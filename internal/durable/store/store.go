@@ -1,0 +1,193 @@
+// Package store keeps a component's in-memory state durable in a storage extension.
+//
+// The state is a set of parts, such as a [Table], which do no I/O and only note what changed. A
+// [Store] appends those changes to a journal, one entry for each atomic batch, and now and then
+// replaces the journal with a snapshot. Concurrent updates share a batch, and so share its sync.
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+
+	"github.com/jobwatch/jobwatch/internal/plumbing/health"
+)
+
+// A Part is one piece of a component's state.
+type Part interface {
+	// WriteChanges writes what changed since the last write of either kind, which may be nothing.
+	WriteChanges(*bytes.Buffer) error
+	// WriteSnapshot writes the whole part.
+	WriteSnapshot(*bytes.Buffer) error
+	// Replay applies what one of the writes produced. It must not keep data.
+	Replay(data []byte) error
+}
+
+// Layout describes all that a component stores.
+type Layout struct {
+	// Version is the format of the parts and blobs. A store of another version is refused.
+	Version int
+	// Parts are filled by Open. Their names are stored, so renaming one changes the format.
+	Parts map[string]Part
+	// Blobs is optional.
+	Blobs *Blobs
+}
+
+// Owner identifies the component whose state is stored.
+type Owner struct {
+	Kind component.Kind
+	ID   component.ID
+	// Storage is the component's `storage` key. Nil means the only storage extension.
+	Storage *component.ID
+	// Health is told when writes begin to fail and when they recover.
+	Health *health.Reporter
+}
+
+var errClosed = errors.New("the store is closed")
+
+// Store guards a component's state and makes each change to it durable.
+type Store struct {
+	client storage.Client
+	health *health.Reporter
+
+	mu      sync.Mutex // guards the layout's parts and blobs, and the fields below
+	idle    sync.Cond  // signals that writing has become false
+	journal *journal
+	updates uint64               // how many updates have been applied in memory
+	stored  uint64               // how many of them are in storage
+	refused []*storage.Operation // the batch that storage last refused, to be written first
+	writing bool
+	closed  bool
+}
+
+// Open finds the owner's storage extension and loads the stored state into the layout's parts.
+func Open(ctx context.Context, host component.Host, owner Owner, layout Layout) (*Store, error) {
+	extension, err := findExtension(host, owner.Storage)
+	if err != nil {
+		return nil, err
+	}
+	client, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
+	if err != nil {
+		return nil, fmt.Errorf("open the store (is another collector using it?): %w", err)
+	}
+	journal, err := loadJournal(ctx, client, layout)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("load stored state: %w", err), client.Close(ctx))
+	}
+	s := &Store{client: client, health: owner.Health, journal: journal}
+	s.idle.L = &s.mu
+	return s, nil
+}
+
+// Update runs change with the state locked, and returns nil once everything that change did or saw
+// is in storage. An error from change is returned at once, and undoes nothing.
+//
+// A failed write undoes nothing either: the change stays in memory and is written ahead of the next
+// one, so the sender's retry is a repeat. Until that write succeeds, no further change is run.
+func (s *Store) Update(ctx context.Context, change func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refused != nil {
+		if err := s.flush(ctx); err != nil {
+			return err
+		}
+	}
+	if s.closed {
+		return errClosed
+	}
+	s.updates++
+	if err := change(); err != nil {
+		return err
+	}
+	return s.flush(ctx)
+}
+
+// View runs read with the state locked. It may see changes that are not yet stored.
+func (s *Store) View(read func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	read()
+}
+
+// ReadBlobs returns the stored blob for each key, or nil where there is none. Call it outside Update
+// and View, and for many keys at once: a read costs file_storage as much as a write.
+func (s *Store) ReadBlobs(ctx context.Context, keys ...string) ([][]byte, error) {
+	storageKeys := make([]string, len(keys))
+	for i, key := range keys {
+		storageKeys[i] = blobPrefix + key
+	}
+	return readAll(ctx, s.client, storageKeys)
+}
+
+// Close writes what is outstanding and releases the storage. It may be called twice, or on nil.
+func (s *Store) Close(ctx context.Context) error {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	return errors.Join(s.flush(ctx), s.client.Close(ctx))
+}
+
+// flush waits until the updates made so far are stored. The first caller to find no write under way
+// writes for all who are waiting.
+func (s *Store) flush(ctx context.Context) error {
+	for target := s.updates; s.stored < target; {
+		if s.writing {
+			s.idle.Wait()
+		} else if err := s.write(ctx); err != nil {
+			return fmt.Errorf("write to storage: %w", err)
+		}
+	}
+	return nil
+}
+
+// write stores one batch, and releases the lock meanwhile so that the next batch can gather.
+func (s *Store) write(ctx context.Context) error {
+	updates := s.updates
+	ops, err := s.journal.nextBatch()
+	if err != nil {
+		return err
+	}
+	ops = append(s.refused, ops...)
+	if len(ops) > 0 {
+		s.writing = true
+		s.mu.Unlock()
+		// The batch holds other callers' changes too, so this caller must not cancel it.
+		err = s.client.Batch(context.WithoutCancel(ctx), ops...)
+		s.health.Set("storage", err)
+		s.mu.Lock()
+		s.writing = false
+		s.idle.Broadcast()
+	}
+	if err != nil {
+		s.refused = ops
+		return err
+	}
+	s.refused, s.stored = nil, updates
+	return nil
+}
+
+func readAll(ctx context.Context, client storage.Client, keys []string) ([][]byte, error) {
+	ops := make([]*storage.Operation, len(keys))
+	for i, key := range keys {
+		ops[i] = storage.GetOperation(key)
+	}
+	if err := client.Batch(ctx, ops...); err != nil {
+		return nil, fmt.Errorf("read from storage: %w", err)
+	}
+	values := make([][]byte, len(ops))
+	for i, op := range ops {
+		values[i] = op.Value
+	}
+	return values, nil
+}

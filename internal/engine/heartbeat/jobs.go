@@ -1,0 +1,153 @@
+package heartbeat
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
+	"github.com/jobwatch/jobwatch/internal/text/schedule"
+)
+
+// origin says where a job's spec comes from.
+type origin string
+
+const (
+	fromConfig  origin = "config"
+	fromFile    origin = "file"
+	fromCheckIn origin = "checkin"
+	fromPoller  origin = "poller"
+	// An unknown job has no spec. It is kept so that it is reported once.
+	unknown origin = "unknown"
+)
+
+func (o origin) listed() bool { return o == fromConfig || o == fromFile }
+
+type job struct {
+	Spec   Spec   `cbor:"spec"`
+	Origin origin `cbor:"origin"`
+	Paused bool   `cbor:"paused,omitempty"`
+
+	key    string
+	cron   *schedule.Cron
+	tracks []*track
+	// troubles has the types of its open incidents.
+	troubles []string
+}
+
+func (j *job) onEachNode() bool { return j.Spec.Nodes == nodesEach }
+
+// slotAfter returns the job's next slot, or the zero time if it has none.
+func (j *job) slotAfter(t time.Time) time.Time {
+	switch {
+	case j.cron != nil:
+		return j.cron.Next(t)
+	case j.Spec.Every > 0:
+		return t.Add(j.Spec.Every)
+	}
+	return time.Time{}
+}
+
+// Lists are the listed jobs. With a FileError, the file's last good list stands.
+type Lists struct {
+	Config, File []Spec
+	FileError    error
+}
+
+// Configure makes the listed jobs those of the lists, which have passed [Check].
+func (w *Watch) Configure(lists Lists, now time.Time) {
+	parsed, listed := crons{}, map[string]bool{}
+	// The configuration wins over the file.
+	for i, specs := range [][]Spec{lists.Config, lists.File} {
+		for _, spec := range specs {
+			if key := spec.key(); !listed[key] {
+				listed[key] = true
+				w.define(key, spec, []origin{fromConfig, fromFile}[i], parsed, now)
+			}
+		}
+	}
+	for key, j := range w.jobs.All() {
+		if j.Origin.listed() && !listed[key] && (j.Origin == fromConfig || lists.FileError == nil) {
+			w.remove(j, now)
+		}
+	}
+	for _, j := range w.jobs.All() {
+		if !j.Origin.listed() {
+			w.dropIfSuperseded(j, now)
+		}
+	}
+	if lists.FileError == nil {
+		w.clear(troubleKey(TypeBadJobsFile, ""), "", now)
+		return
+	}
+	w.raise(notice{Alert: alert.Alert{
+		Type: TypeBadJobsFile, Severity: alert.Warning, Summary: "The jobs file is wrong, so its last good list is still in use",
+		LatestError: w.redactor.Head(lists.FileError.Error(), redact.MaxText),
+	}}, now)
+}
+
+// define adds a job or changes its spec. Its deadlines start afresh only if its slots change.
+func (w *Watch) define(key string, spec Spec, from origin, parsed crons, now time.Time) *job {
+	j := w.jobs.Get(key)
+	if j != nil && j.Origin == from && reflect.DeepEqual(j.Spec, spec) {
+		return j
+	}
+	if j != nil && j.onEachNode() != (spec.Nodes == nodesEach) {
+		w.remove(j, now)
+		j = nil
+	}
+	if j == nil {
+		j = &job{key: key}
+	} else {
+		w.unindex(j)
+		w.clear(troubleKey(alert.TypeUnknownJob, key), "", now)
+	}
+	moved := j.Spec.expression() != spec.expression()
+	j.Spec, j.Origin = spec, from
+	w.index(j, parsed)
+	w.jobs.Put(key, j)
+	for _, t := range j.tracks {
+		if moved {
+			t.Slot = j.slotAfter(now)
+		}
+		w.save(t)
+	}
+	if len(j.tracks) == 0 {
+		w.addFirstTracks(j, now)
+	}
+	return j
+}
+
+func (w *Watch) index(j *job, parsed crons) {
+	j.cron, _ = parsed.parse(&j.Spec) // It was checked before it was defined.
+	name := strings.ToLower(j.Spec.Name)
+	w.byName[name] = append(w.byName[name], j)
+	if j.onEachNode() {
+		w.everywhere[j] = true
+	}
+	if !j.Origin.listed() {
+		w.registered++
+	}
+}
+
+func (w *Watch) unindex(j *job) {
+	name := strings.ToLower(j.Spec.Name)
+	if w.byName[name] = slices.DeleteFunc(w.byName[name], func(other *job) bool { return other == j }); len(w.byName[name]) == 0 {
+		delete(w.byName, name)
+	}
+	if delete(w.everywhere, j); !j.Origin.listed() {
+		w.registered--
+	}
+}
+
+// remove forgets a job and resolves its alerts.
+func (w *Watch) remove(j *job, now time.Time) {
+	for _, t := range slices.Clone(j.tracks) {
+		w.removeTrack(t, now)
+	}
+	w.clear(troubleKey(alert.TypeUnknownJob, j.key), "", now)
+	w.unindex(j)
+	w.jobs.Delete(j.key)
+}

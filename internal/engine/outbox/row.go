@@ -1,0 +1,171 @@
+package outbox
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
+)
+
+// maxTitle bounds the text that a row keeps in memory for searches.
+const maxTitle = 160
+
+// row is one delivery. Its alert and its attempts are blobs.
+type row struct {
+	key string
+
+	Sequence uint64         `cbor:"1,keyasint"`
+	Version  int64          `cbor:"2,keyasint"`
+	Status   alert.Status   `cbor:"3,keyasint"`
+	Severity alert.Severity `cbor:"4,keyasint"`
+	Title    string         `cbor:"5,keyasint"`
+	State    string         `cbor:"6,keyasint"`
+	Into     string         `cbor:"7,keyasint,omitempty"`
+	QueuedAt time.Time      `cbor:"8,keyasint"`
+	EndedAt  time.Time      `cbor:"9,keyasint,omitzero"`
+	OnTime   bool           `cbor:"10,keyasint,omitempty"`
+
+	// Attempts counts the stored attempts. A replay resets the three fields after it.
+	Attempts     int       `cbor:"11,keyasint,omitempty"`
+	Failures     Attempts  `cbor:"12,keyasint,omitzero"`
+	FirstAttempt time.Time `cbor:"13,keyasint,omitzero"`
+	RetryAt      time.Time `cbor:"14,keyasint,omitzero"`
+
+	// Forced and OneOff are as in [Arrival].
+	Forced   bool `cbor:"15,keyasint,omitempty"`
+	OneOff   bool `cbor:"16,keyasint,omitempty"`
+	Replayed bool `cbor:"17,keyasint,omitempty"`
+	// Unannounced is as in [Send].
+	Unannounced bool `cbor:"18,keyasint,omitempty"`
+}
+
+func (r *row) incident() string { return r.key[:strings.LastIndexByte(r.key, ':')] }
+
+// startOver gives the row all its attempts again.
+func (r *row) startOver() {
+	r.Failures, r.FirstAttempt, r.RetryAt = Attempts{}, time.Time{}, time.Time{}
+}
+
+func bySequence(a, b *row) int { return cmp.Compare(a.Sequence, b.Sequence) }
+
+func (o *Outbox) rowsInSequence() []*row {
+	rows := make([]*row, 0, o.rows.Len())
+	for _, r := range o.rows.All() {
+		rows = append(rows, r)
+	}
+	slices.SortFunc(rows, bySequence)
+	return rows
+}
+
+// newRow stores the alert, and returns its row for the caller to queue or end.
+func (o *Outbox) newRow(arrival Arrival, now time.Time) *row {
+	a := arrival.Alert
+	o.note(now)
+	o.sequence.Set(o.sequence.Get() + 1)
+	r := &row{
+		key: a.IdempotencyKey(), Sequence: o.sequence.Get(), Version: a.Version, Status: a.Status, Severity: a.Severity,
+		Title: title(a), QueuedAt: now, Forced: arrival.Forced, OneOff: arrival.OneOff,
+	}
+	o.putBlob(o.bodyKey(r), a)
+	o.join(r)
+	return r
+}
+
+func title(a alert.Alert) string {
+	text := a.Summary
+	for _, name := range []string{a.ErrorClass, a.Game, a.Job} {
+		if !strings.Contains(text, name) {
+			text = name + " " + text
+		}
+	}
+	return redact.Cut(text, maxTitle)
+}
+
+// setState is the one way in which a row changes state, so that the indexes follow.
+func (o *Outbox) setState(r *row, state string) {
+	o.unindex(r)
+	r.State = state
+	o.rows.Put(r.key, r)
+	o.index(r)
+}
+
+// end finishes a delivery, whose alert is a.
+func (o *Outbox) end(r *row, a alert.Alert, state string, now time.Time) {
+	r.EndedAt = now
+	r.OnTime = state == console.Delivered && !r.Replayed && now.Sub(r.QueuedAt) <= o.settings.Deadline
+	o.setState(r, state)
+	delete(o.bodies, r.key)
+	if r.Status == alert.Resolved {
+		o.forget(r.incident())
+	}
+	o.settings.OnEnd(Ending{Alert: a, At: now, State: state, OnTime: r.OnTime, OneOff: r.OneOff})
+}
+
+func (o *Outbox) index(r *row) {
+	switch r.State {
+	case console.Pending:
+		o.pending.Set(r, r.QueuedAt)
+		s := o.streams[r.incident()]
+		s.pending = insert(s.pending, r)
+		o.lanes.place(s)
+	case console.Failed:
+		o.kept.Set(r, r.EndedAt)
+	default:
+		o.finished.Set(r, r.EndedAt)
+	}
+	o.count(r, 1)
+}
+
+func (o *Outbox) unindex(r *row) {
+	if r.State == console.Pending {
+		o.pending.Remove(r)
+		s := o.streams[r.incident()]
+		s.pending = remove(s.pending, r)
+		o.lanes.place(s)
+	}
+	o.kept.Remove(r)
+	o.finished.Remove(r)
+	o.count(r, -1)
+}
+
+func (o *Outbox) count(r *row, n int) {
+	switch r.State {
+	case console.Failed:
+		o.counts.failed += n
+	case console.Delivered:
+		o.counts.delivered += n
+		if r.OnTime {
+			o.counts.onTime += n
+		}
+	}
+}
+
+// join adds a row to its incident's stream.
+func (o *Outbox) join(r *row) {
+	s := o.streams[r.incident()]
+	if s == nil {
+		s = &stream{}
+		o.streams[r.incident()] = s
+	}
+	s.rows = insert(s.rows, r)
+}
+
+// position finds a row's place among rows that are in order of version.
+func position(rows []*row, r *row) int {
+	i, _ := slices.BinarySearchFunc(rows, r, func(a, b *row) int { return cmp.Compare(a.Version, b.Version) })
+	return i
+}
+
+func insert(rows []*row, r *row) []*row { return slices.Insert(rows, position(rows, r), r) }
+
+func remove(rows []*row, r *row) []*row {
+	if i := position(rows, r); i > 0 {
+		return slices.Delete(rows, i, i+1)
+	}
+	rows[0] = nil // The usual case moves nothing, however long the stream.
+	return rows[1:]
+}

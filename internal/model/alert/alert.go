@@ -1,0 +1,136 @@
+// Package alert defines the alert: as a value, as a log record and as the `json` payload.
+package alert
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/model/record"
+)
+
+// EventName marks a log record as an alert.
+const EventName = "jobwatch.alert"
+
+// Status says whether an incident is open.
+type Status string
+
+// The statuses of an alert.
+const (
+	Firing   Status = "firing"
+	Resolved Status = "resolved"
+)
+
+// The types of the alerts that heartbeat raises. An incident rule's name is the type of its alerts.
+const (
+	TypeMissedStart  = "job_missed_start"
+	TypeMissedFinish = "job_missed_finish"
+	TypeFailed       = "job_failed"
+	TypeOverlap      = "job_overlap"
+	TypeUnknownJob   = "job_unknown"
+	TypeDowntime     = "monitor_downtime"
+)
+
+// Alert is one message about an incident. Whoever makes one redacts its text first.
+type Alert struct {
+	Type     string   `json:"type"`
+	Status   Status   `json:"status"`
+	Severity Severity `json:"severity"`
+	// IncidentKey names one episode of a group, from firing to resolved.
+	IncidentKey string `json:"incidentKey"`
+	// Version counts the messages about that episode, from 1.
+	Version  int64  `json:"version"`
+	GroupKey string `json:"groupKey,omitempty"`
+	Summary  string `json:"summary,omitempty"`
+
+	Game       string    `json:"game,omitempty"`
+	Job        string    `json:"job,omitempty"`
+	ErrorClass string    `json:"errorClass,omitempty"`
+	FirstSeen  time.Time `json:"firstSeen,omitzero"`
+	LatestSeen time.Time `json:"latestSeen,omitzero"`
+	Count      int64     `json:"count,omitempty"`
+	// Affected counts distinct players.
+	Affected int64 `json:"affected,omitempty"`
+	// Nodes counts the affected nodes, and NodeNames has a few of them.
+	Nodes     int64    `json:"nodes,omitempty"`
+	NodeNames []string `json:"nodeNames,omitempty"`
+
+	Deployment  string    `json:"deployment,omitempty"`
+	RunID       string    `json:"runId,omitempty"`
+	TraceID     string    `json:"traceId,omitempty"`
+	SpanID      string    `json:"spanId,omitempty"`
+	ScheduledAt time.Time `json:"scheduledAt,omitzero"`
+	// Event is the scheduler's name for what happened.
+	Event       string            `json:"event,omitempty"`
+	LatestError string            `json:"latestError,omitempty"`
+	Runbook     string            `json:"runbook,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+}
+
+// Fields lists the alert's fields under their public names.
+func (a *Alert) Fields() []record.Field {
+	return []record.Field{
+		{Key: "type", Pointer: &a.Type},
+		{Key: "status", Pointer: (*string)(&a.Status)},
+		{Key: "severity", Pointer: (*string)(&a.Severity)},
+		{Key: "incidentKey", Pointer: &a.IncidentKey},
+		{Key: "version", Pointer: &a.Version},
+		{Key: "groupKey", Pointer: &a.GroupKey},
+		{Key: "summary", Pointer: &a.Summary},
+		{Key: "game", Pointer: &a.Game},
+		{Key: "job", Pointer: &a.Job},
+		{Key: "errorClass", Pointer: &a.ErrorClass},
+		{Key: "firstSeen", Pointer: &a.FirstSeen},
+		{Key: "latestSeen", Pointer: &a.LatestSeen},
+		{Key: "count", Pointer: &a.Count},
+		{Key: "affected", Pointer: &a.Affected},
+		{Key: "nodes", Pointer: &a.Nodes},
+		{Key: "nodeNames", Pointer: &a.NodeNames},
+		{Key: "deployment", Pointer: &a.Deployment},
+		{Key: "runId", Pointer: &a.RunID},
+		{Key: "traceId", Pointer: &a.TraceID},
+		{Key: "spanId", Pointer: &a.SpanID},
+		{Key: "scheduledAt", Pointer: &a.ScheduledAt},
+		{Key: "event", Pointer: &a.Event},
+		{Key: "latestError", Pointer: &a.LatestError},
+		{Key: "runbook", Pointer: &a.Runbook},
+		{Key: "labels", Pointer: &a.Labels},
+	}
+}
+
+// IdempotencyKey is the same each time that this message is emitted or sent.
+func (a Alert) IdempotencyKey() string {
+	return a.IncidentKey + ":" + strconv.FormatInt(a.Version, 10)
+}
+
+// Stream implements pending.Message: the alerts of one incident keep their order.
+func (a Alert) Stream() string { return a.IncidentKey }
+
+// CopyTo writes the alert into an empty log record.
+func (a Alert) CopyTo(log plog.LogRecord) {
+	log.SetEventName(EventName)
+	if !a.LatestSeen.IsZero() {
+		log.SetTimestamp(pcommon.NewTimestampFromTime(a.LatestSeen))
+	}
+	log.SetSeverityNumber(a.Severity.Number())
+	log.SetSeverityText(string(a.Severity))
+	log.Body().SetStr(a.Summary)
+	log.Attributes().PutStr(record.UID, a.IdempotencyKey())
+	record.PutFields(log.Attributes(), a.Fields())
+}
+
+// Is reports whether the record claims to be an alert.
+func Is(r record.Record) bool { return r.EventName() == EventName }
+
+// FromRecord reverses [Alert.CopyTo]. With an error, the alert holds what could be read.
+func FromRecord(r record.Record) (Alert, error) {
+	var a Alert
+	err := r.ReadFields(a.Fields())
+	if a.Type == "" || a.IncidentKey == "" || a.Version < 1 || (a.Status != Firing && a.Status != Resolved) {
+		err = errors.Join(err, errors.New("an alert needs a type, an incidentKey, a version from 1 and the status firing or resolved"))
+	}
+	return a, err
+}

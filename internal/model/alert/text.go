@@ -1,0 +1,78 @@
+package alert
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
+)
+
+// Text returns the field of that public name, in any letter case, or else the label, or "".
+func (a Alert) Text(name string) string {
+	for _, field := range a.Fields() {
+		if strings.EqualFold(field.Key, name) {
+			switch p := field.Pointer.(type) {
+			case *string:
+				return *p
+			case *int64:
+				return strconv.FormatInt(*p, 10)
+			case *[]string:
+				return strings.Join(*p, ",")
+			case *time.Time:
+				if !p.IsZero() {
+					return p.UTC().Format(time.RFC3339)
+				}
+			}
+		}
+	}
+	return a.Labels[strings.TrimPrefix(name, "labels.")]
+}
+
+// maxLabels bounds an alert that another program made.
+const maxLabels = 64
+
+// Redacted returns the alert with its text redacted and cut to length.
+func (a Alert) Redacted(r redact.Redactor) Alert {
+	a.Summary, a.LatestError = r.Head(a.Summary, redact.MaxText), r.Head(a.LatestError, redact.MaxText)
+	a.Runbook = redact.Cut(strings.ToValidUTF8(a.Runbook, ""), redact.MaxText)
+	for _, text := range []*string{&a.Game, &a.Job, &a.ErrorClass, &a.Event} {
+		*text = r.Head(*text, redact.MaxLabel)
+	}
+	a.RunID, a.Deployment = r.Attribute(record.RunID, a.RunID), r.Attribute(record.Deployment, a.Deployment)
+	a.TraceID, a.SpanID = r.Attribute(record.RunID, a.TraceID), r.Attribute(record.RunID, a.SpanID)
+	nodes := a.NodeNames[:min(len(a.NodeNames), maxLabels)]
+	a.NodeNames = nil
+	for _, node := range nodes {
+		a.NodeNames = append(a.NodeNames, r.Attribute(record.Host, node))
+	}
+	labels := a.Labels
+	a.Labels = nil
+	for key, value := range labels {
+		if len(a.Labels) < maxLabels {
+			a.SetLabel(redact.Cut(key, redact.MaxLabel), r.Attribute(key, value))
+		}
+	}
+	return a
+}
+
+// SetLabel sets a label, unless the value is empty.
+func (a *Alert) SetLabel(key, value string) {
+	if value == "" {
+		return
+	}
+	if a.Labels == nil {
+		a.Labels = map[string]string{}
+	}
+	a.Labels[key] = value
+}
+
+// Plural returns a count and its noun, such as "1 time" or "7 times".
+func Plural[N int | int64](count N, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

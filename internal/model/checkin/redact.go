@@ -1,0 +1,17 @@
+package checkin
+
+import (
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
+)
+
+// Redacted returns the check-in with the tail of its output, and its other text, fit to be stored.
+// The job's and the game's names identify it, so they are only cut to length.
+func (c CheckIn) Redacted(r redact.Redactor) CheckIn {
+	c.Output = r.Tail(c.Output, redact.MaxText)
+	c.ErrorClass, c.Event = r.Attribute(record.ErrorType, c.ErrorClass), r.Head(c.Event, redact.MaxLabel)
+	c.RunID, c.Deployment = r.Attribute(record.RunID, c.RunID), r.Attribute(record.Deployment, c.Deployment)
+	c.Host = r.Attribute(record.Host, c.Host)
+	c.Job, c.Game = redact.Cut(c.Job, redact.MaxLabel), redact.Cut(c.Game, redact.MaxLabel)
+	return c
+}

@@ -1,0 +1,78 @@
+// Package silence defines silences, which hold back the alerts that they match for a time.
+package silence
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+)
+
+// Silence holds back the firing alerts that it matches, from Start until End.
+type Silence struct {
+	ID string `json:"id"`
+	// Match maps an alert's fields or labels to values, in which * stands for any text.
+	Match   map[string]string `json:"match"`
+	Start   time.Time         `json:"start"`
+	End     time.Time         `json:"end"`
+	Comment string            `json:"comment"`
+	// Cancelled means that End was brought forward.
+	Cancelled bool `json:"cancelled,omitempty"`
+}
+
+// Matchers returns Match as name=value pairs, in order.
+func (s Silence) Matchers() string {
+	pairs := make([]string, 0, len(s.Match))
+	for name, pattern := range s.Match {
+		pairs = append(pairs, name+"="+pattern)
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, " ")
+}
+
+// List is several silences.
+type List []Silence
+
+// A Finder returns the silences in force at any time between from and to. It does no I/O.
+type Finder func(from, to time.Time) List
+
+// Cover reports whether any of the silences matches the alert.
+func (s List) Cover(a alert.Alert) bool {
+	return slices.ContainsFunc(s, func(silence Silence) bool {
+		for name, pattern := range silence.Match {
+			if !matches(pattern, a.Text(name)) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// Cover reports whether a silence in force between from and to matches the alert, which it builds
+// only if there is one.
+func (find Finder) Cover(from, to time.Time, build func() alert.Alert) bool {
+	silences := find(from, to)
+	return len(silences) > 0 && silences.Cover(build())
+}
+
+// Lifted reports whether the alert has been silenced since it was last told, and now is not. heldBack
+// says that a silence covered it then, which the alert cannot show if its fields have since changed.
+func (find Finder) Lifted(heldBack bool, told, now time.Time, build func() alert.Alert) bool {
+	return (heldBack || find.Cover(told, now, build)) && !find.Cover(now, now, build)
+}
+
+// Of path.Match's syntax only the star is left, and it crosses slashes.
+var (
+	literalPattern = strings.NewReplacer(`\`, `\\`, "?", `\?`, "[", `\[`, "/", "\x00")
+	literalValue   = strings.NewReplacer("/", "\x00")
+)
+
+func matches(pattern, value string) bool {
+	if value == "" {
+		return pattern == "" // Else job=* would hide jobwatch's own downtime, and a misspelt name everything.
+	}
+	matched, _ := path.Match(literalPattern.Replace(pattern), literalValue.Replace(value)) // The pattern is well formed.
+	return matched
+}

@@ -1,0 +1,185 @@
+// Package harness runs a component that takes records and emits alerts, inside a synctest bubble, on
+// storage that can crash and under a console that can silence.
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
+)
+
+// Component is a logs processor or connector.
+type Component interface {
+	component.Component
+	consumer.Logs
+}
+
+// Harness is the component's surroundings.
+type Harness struct {
+	component.StartFunc
+	component.ShutdownFunc
+
+	T *testing.T
+	// Config is the YAML of the next start.
+	Config    string
+	Host      *storetest.Host
+	Component Component
+
+	create func(yaml string, next consumer.Logs) Component
+
+	mu     sync.Mutex
+	next   func(plog.Logs) error
+	alerts []alert.Alert
+	read   int
+
+	silences atomic.Value
+}
+
+// Start starts a component on empty storage, and stops it when the test ends.
+func Start(t *testing.T, config string, create func(yaml string, next consumer.Logs) Component) *Harness {
+	h := &Harness{T: t, Config: config, Host: storetest.NewHost(), create: create}
+	h.start()
+	t.Cleanup(h.Stop)
+	return h
+}
+
+func (h *Harness) start() {
+	next, err := consumer.NewLogs(h.take)
+	require.NoError(h.T, err)
+	h.Host.Extensions[component.MustNewID("console")] = h
+	h.Component = h.create(h.Config, next)
+	require.NoError(h.T, h.Component.Start(h.T.Context(), h.Host))
+	synctest.Wait()
+}
+
+// Stop shuts the component down.
+func (h *Harness) Stop() { require.NoError(h.T, h.Component.Shutdown(context.Background())) }
+
+// Restart stops the component cleanly, and starts it after the downtime.
+func (h *Harness) Restart(downtime time.Duration) {
+	h.Stop()
+	time.Sleep(downtime)
+	h.start()
+}
+
+// Crash kills the component, and starts it after the downtime.
+func (h *Harness) Crash(downtime time.Duration) {
+	synctest.Wait()
+	after, next := h.Host.Crash(), h.SetNext(func(plog.Logs) error { return context.Canceled })
+	h.Host.Fail(context.Canceled)
+	_ = h.Component.Shutdown(context.Background()) // Nothing that a killed process does takes effect.
+	h.Host = after
+	h.SetNext(next)
+	time.Sleep(downtime)
+	h.start()
+}
+
+// SetNext has a function answer for the next component, and returns the former one. Nil accepts all.
+func (h *Harness) SetNext(next func(plog.Logs) error) (former func(plog.Logs) error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	former, h.next = h.next, next
+	return former
+}
+
+func (h *Harness) take(_ context.Context, logs plog.Logs) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.next != nil {
+		if err := h.next(logs); err != nil {
+			return err
+		}
+	}
+	for rec := range record.All(logs) {
+		if alert.Is(rec) {
+			a, err := alert.FromRecord(rec)
+			assert.NoError(h.T, err)
+			h.alerts = append(h.alerts, a)
+		}
+	}
+	return nil
+}
+
+// Send gives the component one batch, and waits until it has done all that it can.
+func (h *Harness) Send(messages ...pending.Message) {
+	h.T.Helper()
+	require.NoError(h.T, h.Component.ConsumeLogs(h.T.Context(), Batch(messages...)))
+	synctest.Wait()
+}
+
+// Batch makes a record of each message.
+func Batch(messages ...pending.Message) plog.Logs {
+	logs, records := record.NewBatch()
+	for _, message := range messages {
+		message.CopyTo(records.AppendEmpty())
+	}
+	return logs
+}
+
+// Alerts returns those accepted since the last call.
+func (h *Harness) Alerts() []alert.Alert {
+	synctest.Wait()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	fresh := slices.Clip(h.alerts[h.read:])
+	h.read = len(h.alerts)
+	return fresh
+}
+
+// Expect checks the alerts since the last call, each written "type status count", and returns them.
+func (h *Harness) Expect(want ...string) []alert.Alert {
+	h.T.Helper()
+	alerts := h.Alerts()
+	var got []string
+	for _, a := range alerts {
+		got = append(got, fmt.Sprint(a.Type, " ", a.Status, " ", a.Count))
+	}
+	require.ElementsMatch(h.T, want, got, "at %v: %+v", time.Now(), alerts)
+	return alerts
+}
+
+// After is [Harness.Expect] once some time has passed.
+func (h *Harness) After(wait time.Duration, want ...string) []alert.Alert {
+	h.T.Helper()
+	time.Sleep(wait)
+	return h.Expect(want...)
+}
+
+// Silence silences a job from now on.
+func (h *Harness) Silence(job string, length time.Duration) {
+	h.SilenceWhere("job", job, length)
+}
+
+// SilenceWhere silences, from now on, the alerts with that value in a field.
+func (h *Harness) SilenceWhere(field, value string, length time.Duration) {
+	h.silences.Store(silence.Silence{Match: map[string]string{field: value}, Start: time.Now(), End: time.Now().Add(length)})
+}
+
+// Attach implements [console.Console].
+func (*Harness) Attach(any) func() { return func() {} }
+
+// Silences implements [console.Console].
+func (h *Harness) Silences(from, to time.Time) silence.List {
+	if s, ok := h.silences.Load().(silence.Silence); ok && !s.Start.After(to) && s.End.After(from) {
+		return silence.List{s}
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+// Package testbed runs the real binaries, and the servers around them, for end-to-end tests and
+// benchmarks. Everything that it starts listens on loopback and ends with the test.
+package testbed
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// The programs that [Binary] builds most often.
+const (
+	CollectorPackage = "cmd/otelcol-jobwatch"
+	CLIPackage       = "cmd/jobwatch"
+	// StockPackage is the benchmarks' peer: a collector of stock components and settings.
+	StockPackage = "internal/testutil/testbed/stock"
+)
+
+// Path returns the absolute path of a file of the repository.
+func Path(name string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "..", filepath.FromSlash(name))
+}
+
+// Read returns a file of the repository, such as an example configuration.
+func Read(t testing.TB, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(Path(name))
+	require.NoError(t, err)
+	return string(data)
+}
+
+var (
+	building sync.Mutex // Parallel tests would each compile the same packages.
+	built    = map[string]string{}
+)
+
+// Binary builds a main package of the repository, with the race detector if the test has it.
+func Binary(t testing.TB, pkg string) string {
+	t.Helper()
+	building.Lock()
+	defer building.Unlock()
+	if binary, ok := built[pkg]; ok {
+		return binary
+	}
+	dir, args := Path("bin/test"), []string{"build"}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		dir, args = Path("bin/race"), append(args, "-race")
+	}
+	require.NoError(t, os.MkdirAll(dir, 0o755))
+	// Test packages share the output, so it is linked once. Linking beside it makes its
+	// replacement a rename, which is safe while another package runs it.
+	binary := filepath.Join(dir, filepath.Base(pkg))
+	build := exec.Command("go", append(args, "-o", binary, "./"+pkg)...)
+	build.Dir, build.Env = Path("."), append(os.Environ(), "GOTMPDIR="+dir)
+	output, err := build.CombinedOutput()
+	require.NoError(t, err, "build %s: %s", pkg, output)
+	built[pkg] = binary
+	return binary
+}
+
+// Program returns the path of an outside program, or skips the test and says how to get it.
+func Program(t testing.TB, name, howToGetIt string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Skipf("%s is not on PATH: %s", name, howToGetIt)
+	}
+	return path
+}

@@ -1,0 +1,103 @@
+package rows
+
+import (
+	"encoding/binary"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/valyala/fastjson"
+
+	"github.com/jobwatch/jobwatch/internal/durable/seen"
+)
+
+// maxTwins bounds how many different rows without an id are told apart from their twins at once.
+const maxTwins = 500_000
+
+// identify sets the uid: the source and the row's id. Failing that, it is a hash of the content and
+// the row's position among identical ones. Ids are stored, so this is part of the stored format.
+func (r *Row) identify(shared group) {
+	r.uid = append(r.uid[:0], r.decoder.source...)
+	prefix := len(r.uid)
+	var content *fastjson.Value
+	for _, part := range r.decoder.paths.id {
+		switch value := r.Find(part); {
+		case !value.Exists():
+			content = r.scopes[0].json
+		case value.isComposite():
+			content = value.json
+		default:
+			r.uid = value.appendText(append(r.uid, '/'))
+		}
+	}
+	if content == nil && utf8.Valid(r.uid) {
+		r.Sum = xxhash.Sum64(r.uid)
+		r.ID = seen.ID(r.Sum)
+		return
+	}
+	r.Sum = combine(xxhash.Sum64(r.uid), shared.sum)
+	if content != nil {
+		r.Sum = combine(r.Sum, hashContent(content))
+	}
+	r.uid = strconv.AppendUint(append(r.uid[:prefix], '#'), r.Sum, 16)
+	r.uid = strconv.AppendUint(append(r.uid, '.'), uint64(r.decoder.twins.number(r.Sum)), 10)
+	r.ID = seen.ID(xxhash.Sum64(r.uid))
+}
+
+// hashContent depends neither on the order of keys nor on null members, which a server need not keep.
+func hashContent(v *fastjson.Value) (sum uint64) {
+	switch v.Type() {
+	case fastjson.TypeObject:
+		v.GetObject().Visit(func(key []byte, member *fastjson.Value) {
+			if member.Type() != fastjson.TypeNull {
+				sum += combine(xxhash.Sum64(key), hashContent(member))
+			}
+		})
+	case fastjson.TypeArray:
+		for _, element := range v.GetArray() {
+			sum = combine(sum, hashContent(element))
+		}
+	case fastjson.TypeString:
+		sum = xxhash.Sum64(v.GetStringBytes())
+	default:
+		var text [32]byte
+		sum = xxhash.Sum64(v.MarshalTo(text[:0]))
+	}
+	return sum
+}
+
+func combine(a, b uint64) uint64 {
+	var both [16]byte
+	binary.LittleEndian.PutUint64(both[:], a)
+	binary.LittleEndian.PutUint64(both[8:], b)
+	return xxhash.Sum64(both[:])
+}
+
+// twins counts identical rows across the pages of one result.
+type twins struct {
+	counts  map[uint64]uint32
+	inReply []uint64
+}
+
+func (t *twins) beginReply() { t.inReply = t.inReply[:0] }
+
+func (t *twins) number(sum uint64) uint32 {
+	if t.counts == nil || len(t.counts) >= maxTwins {
+		*t = twins{counts: map[uint64]uint32{}}
+	}
+	t.inReply = append(t.inReply, sum)
+	t.counts[sum]++
+	return t.counts[sum]
+}
+
+// Restart says that the next reply may repeat the earlier ones. Without it, a row that has no id and
+// equals one of an earlier reply is a further occurrence.
+func (d *Decoder) Restart() { d.twins = twins{} }
+
+// Undo says that the next reply takes the place of the last.
+func (d *Decoder) Undo() {
+	for _, sum := range d.twins.inReply {
+		d.twins.counts[sum]--
+	}
+	d.twins.beginReply()
+}
