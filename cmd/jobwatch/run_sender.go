@@ -21,6 +21,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
+	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
 )
 
 var checkInBackOff = retry.Policy{
@@ -48,7 +49,7 @@ func newSender(pingURL string) (*sender, error) {
 	client := &http.Client{
 		Timeout: 5 * time.Second,
 		// A redirect would turn the POST into a GET.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: httpclient.NoRedirect,
 	}
 	return &sender{client: client, url: u.JoinPath(checkin.JSONSuffix).String(), job: job, query: u.Query()}, nil
 }
@@ -64,7 +65,7 @@ func (s *sender) signWith(secret, file string) (err error) {
 	} else if secret == "" {
 		return nil
 	}
-	s.secret, err = checkin.ParseSecret(secret)
+	s.secret, err = signing.ParseSecret(secret)
 	return err
 }
 

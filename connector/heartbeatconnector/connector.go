@@ -2,6 +2,7 @@ package heartbeatconnector
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -10,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
@@ -22,37 +23,45 @@ import (
 )
 
 type heartbeatConnector struct {
-	id      component.ID
-	config  *Config
-	watch   *heartbeat.Watch
-	runner  *runner.Runner[alert.Alert]
-	file    jobsFile
-	rereads *loop.Loop
+	id          component.ID
+	config      *Config
+	watch       *heartbeat.Watch
+	runner      *runner.Runner
+	queue       *pending.Queue[alert.Alert]
+	next        consumer.Logs
+	telemetry   component.TelemetrySettings
+	stopMetrics func() error
+	file        jobsFile
+	rereads     *loop.Loop
 }
 
 func newConnector(settings connector.Settings, config *Config, next consumer.Logs) *heartbeatConnector {
-	r := runner.New[alert.Alert](settings.TelemetrySettings, next)
+	r := runner.New(runner.Component{Kind: component.KindConnector, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo, Storage: config.Storage})
+	queue := pending.NewQueue[alert.Alert]()
 	return &heartbeatConnector{
-		id: settings.ID, config: config, runner: r, watch: heartbeat.New(config.Settings, r.Queue.Add, r.Console.Silences),
-		file: jobsFile{path: config.JobsFile}, rereads: loop.New(),
+		id: settings.ID, config: config, runner: r, watch: heartbeat.New(config.Settings, queue.Add, r.Console.Silences),
+		file: jobsFile{path: config.JobsFile}, rereads: loop.New(), queue: queue, next: next, telemetry: settings.TelemetrySettings, stopMetrics: func() error { return nil },
 	}
 }
 
 func (h *heartbeatConnector) Start(ctx context.Context, host component.Host) error {
-	lists := h.readLists()
+	h.watch.Lists = h.readLists()
 	err := h.runner.Start(ctx, host, runner.Plan{
-		Owner:  store.Owner{Kind: component.KindConnector, ID: h.id, Storage: h.config.Storage},
+		Queue: h.queue, Next: h.next, TimesDowntime: true,
 		Layout: store.Layout{Version: heartbeat.Version, Parts: h.watch.Parts()},
 		Core:   h.watch,
-		Resume: func(downtime clock.Downtime) { h.watch.Resume(downtime, lists) },
 		Source: h,
-		Metrics: []metrics.Reading{
-			{Name: "checkins", Description: "Check-ins taken, without repeats.", Read: func() int64 { return h.watch.Stats.CheckIns }},
-			{Name: "alerts", Description: "Alerts emitted.", Read: func() int64 { return h.watch.Stats.Alerts }},
-			{Name: "jobs", Description: "Jobs watched.", Gauge: true, Read: h.watch.JobCount},
-			{Name: "open", Description: "Open incidents.", Gauge: true, Read: h.watch.OpenCount},
-		},
 	})
+	if err != nil {
+		return err
+	}
+	h.stopMetrics, err = metrics.Export(h.telemetry, component.KindConnector, h.id, h.runner.View, []metrics.Reading{
+		{Name: "pending", Description: "Messages that the next component has yet to accept.", Gauge: true, Read: func() int64 { return int64(h.queue.Len()) }},
+		{Name: "checkins", Description: "Check-ins taken, without repeats.", Read: func() int64 { return h.watch.Stats.CheckIns }},
+		{Name: "alerts", Description: "Alerts emitted.", Read: func() int64 { return h.watch.Stats.Alerts }},
+		{Name: "jobs", Description: "Jobs watched.", Gauge: true, Read: h.watch.JobCount},
+		{Name: "open", Description: "Open incidents.", Gauge: true, Read: h.watch.OpenCount},
+	}...)
 	if err == nil && h.config.JobsFile != "" {
 		h.rereads.Start(h.reread)
 	}
@@ -79,7 +88,7 @@ func (h *heartbeatConnector) reread(ctx context.Context) time.Time {
 
 func (h *heartbeatConnector) Shutdown(ctx context.Context) error {
 	h.rereads.Stop()
-	return h.runner.Shutdown(ctx)
+	return errors.Join(h.stopMetrics(), h.runner.Shutdown(ctx))
 }
 
 func (*heartbeatConnector) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
@@ -88,7 +97,7 @@ func (h *heartbeatConnector) ConsumeLogs(ctx context.Context, logs plog.Logs) er
 	for r := range record.All(logs) {
 		// A batch of ordinary records never waits for the store.
 		if checkin.Is(r) {
-			return h.runner.Accept(ctx, func(now time.Time) error { h.watch.Consume(logs, now); return nil })
+			return h.runner.Accept(ctx, func(now time.Time) { h.watch.Consume(logs, now) })
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
@@ -39,7 +40,7 @@ func simulate(b *testing.B, node, rate int, start time.Time) (requests [][]byte,
 	config.Role, config.Node, config.PlayerKey = incident.Agent, fmt.Sprint("node-", node), playerKey
 	engine, err := incident.New(config, out, new(console.Link).Silences)
 	require.NoError(b, err)
-	engine.Resume(start, 0)
+	engine.Resume(clock.Gap{From: start, To: start})
 	for second := range seconds {
 		now := start.Add(time.Duration(second) * time.Second)
 		raw, records := record.NewBatch()

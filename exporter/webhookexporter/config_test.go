@@ -28,7 +28,7 @@ func TestAWrongConfigurationSaysWhatIsAllowed(t *testing.T) {
 		"format: template\ntemplate: '{{ .Job }}'":    "the result is not JSON",
 		"timeout: 0s":                                 "timeout is 0s, and must be at least 1ms",
 		"compression: gzip":                           "compression is not supported",
-		"signing_secrets: [whsec_s3cr3t]":             "signing_secrets[0] must be whsec_",
+		"signing_secrets: [whsec_s3cr3t]":             "signing_secrets[0]: a signing secret must be whsec_",
 		"conditions: ['job == 1']":                    "conditions: ",
 		"rate_limit: [{requests: 0, per: 1s}]":        "requests is 0, and must be at least 1",
 		"rate_limit: [{requests: 5}]":                 "per is 0s",

@@ -1,7 +1,6 @@
 package webhookexporter
 
 import (
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -10,23 +9,18 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.opentelemetry.io/collector/config/configopaque"
-)
 
-// minSigningKey is the specification's least number of bytes, which its library does not check.
-const minSigningKey = 24
+	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
+)
 
 // signer adds Standard Webhooks signatures, one for each secret.
 type signer []*standardwebhooks.Webhook
 
 func newSigner(secrets []configopaque.String) (s signer, err error) {
 	for i, secret := range secrets {
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(trimmed(secret), "whsec_"))
-		if err != nil || len(key) < minSigningKey {
-			return nil, fmt.Errorf("signing_secrets[%d] must be whsec_ and the base64 of at least %d bytes", i, minSigningKey)
-		}
-		webhook, err := standardwebhooks.NewWebhookRaw(key)
+		webhook, err := signing.ParseSecret(string(secret))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("signing_secrets[%d]: %w", i, err)
 		}
 		s = append(s, webhook)
 	}

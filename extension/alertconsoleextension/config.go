@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
 )
 
 // Config is the configuration of alert_console.
@@ -43,7 +43,7 @@ func (c *Config) Validate() error {
 		errs = append(errs, errors.New("endpoint must be a host and a port, such as localhost:8470, with no user or password"))
 	} else if host, _, err := net.SplitHostPort(endpoint); err != nil || strings.Contains(endpoint, "/") {
 		errs = append(errs, fmt.Errorf("endpoint is %q, and must be a host and a port, such as localhost:8470", endpoint))
-	} else if !isLoopback(host) && !c.Server.Auth.HasValue() {
+	} else if !httpserver.IsLoopback(host) && !c.Server.Auth.HasValue() {
 		errs = append(errs, fmt.Errorf("endpoint is %q, where others could read and silence alerts; "+
 			"use a loopback address, or add `auth: {authenticator: basicauth}` and that extension", endpoint))
 	}
@@ -68,9 +68,4 @@ func (c *WatchdogConfig) Validate() error {
 		check.AtLeast("interval", c.Interval, time.Second),
 		check.AtLeast("timeout", c.Client.Timeout, time.Millisecond),
 	)
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
 )
 
 // With Trusted Types required and no policy, a browser refuses to parse any string as markup.
@@ -37,10 +39,10 @@ func (c *alertConsole) guard(next http.Handler) http.Handler {
 // allowsHost stops a foreign page whose own name has been made to resolve to this address.
 func (c *Config) allowsHost(name string) bool {
 	own := hostName(c.Server.NetAddr.Endpoint)
-	if _, err := netip.ParseAddr(name); err == nil && !isLoopback(own) {
+	if _, err := netip.ParseAddr(name); err == nil && !httpserver.IsLoopback(own) {
 		return true // No one else's page can have this console's IP address as its origin.
 	}
-	return isLoopback(name) || name != "" && name == own ||
+	return httpserver.IsLoopback(name) || name != "" && name == own ||
 		slices.ContainsFunc(c.AllowedHosts, func(allowed string) bool { return hostName(allowed) == name })
 }
 

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/processor"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
@@ -25,10 +25,13 @@ import (
 const farewell = 5 * time.Second
 
 type incidentProcessor struct {
-	settings processor.Settings
-	config   *Config
-	engine   *incident.Engine
-	runner   *runner.Runner[incident.Message]
+	settings    processor.Settings
+	config      *Config
+	engine      *incident.Engine
+	runner      *runner.Runner
+	queue       *pending.Queue[incident.Message]
+	next        consumer.Logs
+	stopMetrics func() error
 	// running has the ids of the factory's started processors.
 	running *sync.Map
 
@@ -38,7 +41,8 @@ type incidentProcessor struct {
 func newProcessor(settings processor.Settings, config *Config, next consumer.Logs, running *sync.Map) (_ *incidentProcessor, err error) {
 	p := &incidentProcessor{
 		settings: settings, config: config, running: running,
-		runner: runner.New[incident.Message](settings.TelemetrySettings, next),
+		runner: runner.New(runner.Component{Kind: component.KindProcessor, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo, Storage: config.Storage}),
+		queue:  pending.NewQueue[incident.Message](), next: next, stopMetrics: func() error { return nil },
 		warnUndecided: sync.OnceFunc(func() {
 			settings.Logger.Warn("A rule's condition could not be evaluated on a record, so its severity decided; otelcol_incident_undecided counts these")
 		}),
@@ -49,7 +53,7 @@ func newProcessor(settings processor.Settings, config *Config, next consumer.Log
 			return nil, fmt.Errorf("node is not set, and the host name is unknown: %w", err)
 		}
 	}
-	p.engine, err = incident.New(engineConfig, p.runner.Queue, p.runner.Console.Silences)
+	p.engine, err = incident.New(engineConfig, p.queue, p.runner.Console.Silences)
 	return p, err
 }
 
@@ -59,37 +63,40 @@ func (p *incidentProcessor) Start(ctx context.Context, host component.Host) erro
 		return fmt.Errorf("%s is in two pipelines, which cannot share its store; list all the receivers in one, or name the second %s/2", id, id.Type())
 	}
 	stats := &p.engine.Stats
-	return p.runner.Start(ctx, host, runner.Plan{
-		Owner:  store.Owner{Kind: component.KindProcessor, ID: id, Storage: p.config.Storage},
+	err := p.runner.Start(ctx, host, runner.Plan{
+		Queue: p.queue, Next: p.next, TimesDowntime: true,
 		Layout: store.Layout{Version: incident.Version, Parts: p.engine.Parts()},
 		Core:   p.engine,
-		Resume: func(downtime clock.Downtime) { p.engine.Resume(downtime.To, downtime.Duration()) },
 		Source: p,
-		Metrics: []metrics.Reading{
-			{Name: "records", Description: "Records examined, here or by an agent.", Read: func() int64 { return stats.Records }},
-			{Name: "duplicates", Description: "Records and agents' reports that were repeats.", Read: func() int64 { return stats.Duplicates }},
-			{Name: "undecided", Description: "Conditions that could not be evaluated.", Read: func() int64 { return stats.Undecided }},
-			{Name: "alerts", Description: "Alerts emitted.", Read: func() int64 { return stats.Alerts }},
-			{Name: "open", Description: "Open incidents.", Gauge: true, Read: func() int64 { return stats.Open }},
-		},
 	})
+	if err != nil {
+		return err
+	}
+	p.stopMetrics, err = metrics.Export(p.settings.TelemetrySettings, component.KindProcessor, id, p.runner.View, []metrics.Reading{
+		{Name: "pending", Description: "Messages that the next component has yet to accept.", Gauge: true, Read: func() int64 { return int64(p.queue.Len()) }},
+		{Name: "records", Description: "Records examined, here or by an agent.", Read: func() int64 { return stats.Records }},
+		{Name: "duplicates", Description: "Records and agents' reports that were repeats.", Read: func() int64 { return stats.Duplicates }},
+		{Name: "undecided", Description: "Conditions that could not be evaluated.", Read: func() int64 { return stats.Undecided }},
+		{Name: "alerts", Description: "Alerts emitted.", Read: func() int64 { return stats.Alerts }},
+		{Name: "open", Description: "Open incidents.", Gauge: true, Read: func() int64 { return stats.Open }},
+	}...)
+	return err
 }
 
 func (p *incidentProcessor) Shutdown(ctx context.Context) (err error) {
 	if p.running.CompareAndDelete(p.settings.ID, p) && p.config.Settings.Role == incident.Agent {
 		err = p.runner.Drain(ctx, farewell, p.engine.Leave)
 	}
-	return errors.Join(err, p.runner.Shutdown(ctx))
+	return errors.Join(err, p.stopMetrics(), p.runner.Shutdown(ctx))
 }
 
 func (*incidentProcessor) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
 func (p *incidentProcessor) ConsumeLogs(ctx context.Context, logs plog.Logs) error {
-	return p.runner.Accept(ctx, func(now time.Time) error {
+	return p.runner.Accept(ctx, func(now time.Time) {
 		if p.engine.Consume(ctx, logs, now); p.engine.Stats.Undecided > 0 {
 			p.warnUndecided()
 		}
-		return nil
 	})
 }
 

@@ -12,8 +12,9 @@ import (
 	"go.opentelemetry.io/collector/config/confignet"
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
+	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
 )
 
 // minPingKey is the shortest key that may face a network.
@@ -54,7 +55,7 @@ type SigningConfig struct {
 func (c *Config) Validate() error {
 	errs := []error{c.validatePingKey()}
 	for i, secret := range c.Signing.Secrets {
-		_, err := checkin.ParseSecret(string(secret))
+		_, err := signing.ParseSecret(string(secret))
 		errs = append(errs, check.Key(fmt.Sprintf("signing::secrets[%d]", i), err))
 	}
 	if c.Signing.Required && len(c.Signing.Secrets) == 0 {
@@ -118,5 +119,5 @@ func (c *Config) hasUUIDs() bool {
 func (c *Config) isLocal() bool {
 	address := c.ServerConfig.NetAddr
 	host, _, _ := net.SplitHostPort(address.Endpoint) // A malformed endpoint has no host.
-	return address.Transport == confignet.TransportTypeUnix || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+	return address.Transport == confignet.TransportTypeUnix || httpserver.IsLoopback(host)
 }

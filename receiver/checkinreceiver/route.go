@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -51,7 +51,7 @@ func newRouter(config *Config) *router {
 		}
 	}
 	for _, secret := range config.Signing.Secrets {
-		mask(checkin.EncodedKey(string(secret)))
+		mask(signing.EncodedKey(string(secret)))
 	}
 	r.credentials = strings.NewReplacer(masks...)
 	return r

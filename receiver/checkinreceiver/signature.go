@@ -7,7 +7,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
 )
 
 var (
@@ -27,7 +27,7 @@ type signatures struct {
 func newSignatures(config *Config) (*signatures, error) {
 	s := &signatures{allJobs: config.Signing.Required, requiredJobs: map[string]bool{}}
 	for _, text := range config.Signing.Secrets {
-		secret, err := checkin.ParseSecret(string(text))
+		secret, err := signing.ParseSecret(string(text))
 		if err != nil {
 			return nil, err
 		}

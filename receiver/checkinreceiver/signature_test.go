@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
-	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
@@ -29,7 +29,7 @@ const (
 )
 
 func sign(t *testing.T, secret, id string, at time.Time, body string) http.Header {
-	signer, err := checkin.ParseSecret(secret)
+	signer, err := signing.ParseSecret(secret)
 	require.NoError(t, err)
 	signature, err := signer.Sign(id, at, []byte(body))
 	require.NoError(t, err)

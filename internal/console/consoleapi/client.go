@@ -36,7 +36,7 @@ func NewClient(address, token string) (*Client, error) {
 	return &Client{base: base, token: token, http: http.Client{
 		Timeout: timeout,
 		// A redirect would turn an action into a read.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: httpclient.NoRedirect,
 	}}, nil
 }
 

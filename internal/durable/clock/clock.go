@@ -1,23 +1,28 @@
-// Package clock tells a starting component how long it was blind.
+// Package clock is the one place that notices downtime and steps of the wall clock.
 package clock
 
 import (
+	"bytes"
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/store"
-	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 )
 
-// Resolution is how often a running component notes that it is alive, and so how much earlier than
-// a crash its downtime can seem to begin.
-const Resolution = 5 * time.Second
+// Part is the name under which a component stores its clock.
+const Part = "uptime"
 
-// Cause says why a component was blind.
+const (
+	// A running component reads its clock more often than minStall, so a longer gap is downtime.
+	minStall = 30 * time.Second
+	// minSetBack is the least step back that is worth a pass over every stored time.
+	minSetBack = time.Second
+)
+
+// Cause says why there was a gap.
 type Cause string
 
-// The causes of downtime.
+// The causes of a gap.
 const (
 	Stop  Cause = "stop"
 	Crash Cause = "crash"
@@ -25,70 +30,116 @@ const (
 	Stall Cause = "stall"
 )
 
-// Downtime is a gap in a component's work.
-type Downtime struct {
+// A Gap lies between two readings of the clock, with no work done between them.
+type Gap struct {
 	From, To time.Time
 	Cause    Cause
 }
 
 // Duration returns the length of the gap, which is negative if the clock was set back.
-func (d Downtime) Duration() time.Duration { return d.To.Sub(d.From) }
+func (g Gap) Duration() time.Duration { return g.To.Sub(g.From) }
 
-type mark struct {
+// SetBack reports whether the clock was set back.
+func (g Gap) SetBack() bool { return g.Duration() <= -minSetBack }
+
+// Move returns where a time belongs once the clock has been set back. A deadline keeps the wait that
+// it had left, nothing has happened in the future, and no two times change places.
+func (g Gap) Move(t time.Time) time.Time {
+	switch {
+	case !t.After(g.To):
+		return t
+	case !t.After(g.From):
+		return g.To
+	}
+	return t.Add(g.Duration())
+}
+
+// State is what a clock stores.
+type State struct {
+	// Alive is the latest reading.
 	Alive   time.Time `cbor:"alive"`
 	Stopped bool      `cbor:"stopped"`
+	// Down is the sum of all gaps.
+	Down time.Duration `cbor:"down,omitempty"`
 }
 
-// Tracker is a [store.Part] that holds when its component was last alive. The zero value is ready.
-type Tracker struct {
-	store.Cell[mark]
-
-	state *store.Store
-	ticks *loop.Loop
+// Clock is a [store.Part] that knows when its component was at work. It is given the wall time, and
+// the zero value has never run.
+type Clock struct {
+	state  State
+	marked bool
 }
 
-// Start calls resume with the downtime that has just ended, which on a first start is clean and of
-// no length. What resume changes is stored with the new mark, so no downtime is handled twice.
-func (t *Tracker) Start(ctx context.Context, state *store.Store, resume func(Downtime)) error {
-	err := state.Update(ctx, func() error {
-		now, last := time.Now().Round(0), t.Get()
-		downtime := Downtime{From: cmp.Or(last.Alive, now), To: now, Cause: Crash}
-		if last.Stopped || last.Alive.IsZero() {
-			downtime.Cause = Stop
-		}
-		resume(downtime)
-		t.Set(mark{Alive: now})
-		return nil
-	})
-	if err != nil {
-		return err
+// Resume takes the first reading of a run, and returns the gap before it. On the very first, that
+// is a stop of no length.
+func (c *Clock) Resume(now time.Time) Gap {
+	gap := Gap{From: cmp.Or(c.state.Alive, now), To: now, Cause: Crash}
+	if c.state.Stopped || c.state.Alive.IsZero() {
+		gap.Cause = Stop
 	}
-	t.state, t.ticks = state, loop.New()
-	next := time.Now().Add(Resolution)
-	t.ticks.Start(func(ctx context.Context) time.Time {
-		if now := time.Now(); !now.Before(next) {
-			// The store reports its own failure, and a missed mark only lengthens the next downtime.
-			_ = t.mark(ctx, false)
-			next = now.Add(Resolution)
-		}
-		return next
-	})
-	return nil
+	c.skip(gap)
+	return gap
 }
 
-// Stop records a clean stop. It is safe without Start, and when called twice.
-func (t *Tracker) Stop(ctx context.Context) error {
-	if t.ticks == nil {
+// Read takes a later reading, and returns the gap before it if there was one.
+func (c *Clock) Read(now time.Time) (gap Gap, found bool) {
+	gap = Gap{From: c.state.Alive, To: now, Cause: Stall}
+	if gap.Duration() < minStall && !gap.SetBack() {
+		c.state.Alive = now
+		return Gap{}, false
+	}
+	c.skip(gap)
+	return gap, true
+}
+
+func (c *Clock) skip(gap Gap) {
+	c.state = State{Alive: gap.To, Down: c.state.Down + gap.Duration()}
+	c.Mark()
+}
+
+// Mark has the latest reading stored, even if nothing else has changed.
+func (c *Clock) Mark() { c.marked = true }
+
+// Stop notes that the run ends on purpose.
+func (c *Clock) Stop() {
+	c.state.Stopped = true
+	c.Mark()
+}
+
+// Awake converts a wall time to one that stands still in a gap and never goes back. Waits that
+// downtime must not shorten, such as for an incident to go quiet, are measured on it.
+func (c *Clock) Awake(wall time.Time) Awake { return Awake(wall.UnixNano() - int64(c.state.Down)) }
+
+// Wall reverses [Clock.Awake], as long as there is no further gap.
+func (c *Clock) Wall(awake Awake) time.Time { return time.Unix(0, int64(awake)+int64(c.state.Down)) }
+
+// WriteChanges implements [store.Part].
+func (c *Clock) WriteChanges(buf *bytes.Buffer) error {
+	if !c.marked {
 		return nil
 	}
-	t.ticks.Stop()
-	t.ticks = nil
-	return t.mark(ctx, true)
+	return c.WriteSnapshot(buf)
 }
 
-func (t *Tracker) mark(ctx context.Context, stopped bool) error {
-	return t.state.Update(ctx, func() error {
-		t.Set(mark{Alive: time.Now(), Stopped: stopped})
-		return nil
-	})
+// WriteSnapshot implements [store.Part].
+func (c *Clock) WriteSnapshot(buf *bytes.Buffer) error {
+	c.marked = false
+	data, err := store.Marshal(c.state)
+	buf.Write(data)
+	return err
 }
+
+// Replay implements [store.Part].
+func (c *Clock) Replay(data []byte) error {
+	c.state = State{}
+	return store.Unmarshal(data, &c.state)
+}
+
+// Awake is a time that [Clock.Awake] returned, in nanoseconds.
+type Awake int64
+
+// Add returns the time d later.
+func (a Awake) Add(d time.Duration) Awake { return a + Awake(d) }
+
+// Time returns it as a [time.Time], for comparing with other awake times only.
+func (a Awake) Time() time.Time { return time.Unix(0, int64(a)) }

@@ -42,7 +42,7 @@ func start(t *testing.T, host *storetest.Host, refuses func(string) bool) *fixtu
 	f.state = storetest.Open(t, host, store.Layout{Parts: map[string]store.Part{"pending": f.queue}})
 	next, err := consumer.NewLogs(f.consume)
 	require.NoError(t, err)
-	f.queue.Start(f.state, next, storetest.Owner(host).Health)
+	f.queue.Start(f.state, record.Origin{}, next, storetest.Owner(host).Health)
 	t.Cleanup(f.queue.Stop)
 	synctest.Wait()
 	return f

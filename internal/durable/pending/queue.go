@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
@@ -55,6 +56,9 @@ func (q *Queue[M]) Add(message M) {
 	q.relay.Wake()
 }
 
+// MapTimes leaves the messages as they were made, in place of the table's method.
+func (*Queue[M]) MapTimes(func(time.Time) time.Time) {}
+
 // Full reports whether the component should refuse input with [ErrFull].
 func (q *Queue[M]) Full() bool { return q.Len() >= Limit }
 
@@ -94,8 +98,8 @@ func (q *Queue[M]) peek(lane []string, n int) []M {
 	return messages
 }
 
-// settle records the answer to what peek returned.
-func (q *Queue[M]) settle(lane *[]string, n int, accepted bool) {
+// answer records the answer to what peek returned.
+func (q *Queue[M]) answer(lane *[]string, n int, accepted bool) {
 	offered := (*lane)[:n]
 	*lane = (*lane)[n:]
 	if !accepted {

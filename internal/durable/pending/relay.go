@@ -21,8 +21,8 @@ const (
 
 // Start emits the queue's messages, once they are stored, until next accepts them. Streams share a
 // batch while all goes well. After a refusal each is offered alone, so that none blocks another.
-func (q *Queue[M]) Start(state *store.Store, next consumer.Logs, reporter *health.Reporter) {
-	r := &relay[M]{queue: q, state: state, next: next, health: reporter, retryBatch: 1}
+func (q *Queue[M]) Start(state *store.Store, origin record.Origin, next consumer.Logs, reporter *health.Reporter) {
+	r := &relay[M]{queue: q, state: state, origin: origin, next: next, health: reporter, retryBatch: 1}
 	q.relay.Start(r.step)
 }
 
@@ -32,6 +32,7 @@ func (q *Queue[M]) Stop() { q.relay.Stop() }
 type relay[M Message] struct {
 	queue  *Queue[M]
 	state  *store.Store
+	origin record.Origin
 	next   consumer.Logs
 	health *health.Reporter
 
@@ -70,9 +71,9 @@ func (r *relay[M]) step(ctx context.Context) time.Time {
 }
 
 func (r *relay[M]) offer(ctx context.Context, lane *[]string, messages []M) {
-	logs, records := record.NewBatch()
+	logs, records := r.origin.NewBatch()
 	for _, message := range messages {
-		message.CopyTo(records.AppendEmpty())
+		message.CopyTo(records.Append())
 	}
 	refusal := r.next.ConsumeLogs(ctx, logs)
 	if refusal != nil && ctx.Err() == nil {
@@ -80,7 +81,7 @@ func (r *relay[M]) offer(ctx context.Context, lane *[]string, messages []M) {
 	}
 	// A crash or a failed write here emits the messages again, which their keys make harmless.
 	_ = r.state.Update(ctx, func() error {
-		r.queue.settle(lane, len(messages), refusal == nil)
+		r.queue.answer(lane, len(messages), refusal == nil)
 		r.pace(lane == &r.queue.refused, refusal == nil)
 		return nil
 	})
@@ -90,7 +91,8 @@ func (r *relay[M]) pace(retry, accepted bool) {
 	switch {
 	case !accepted:
 		r.retryBatch = 1
-		if r.refusals++; r.refusals >= min(refusalsPerRound, len(r.queue.refused)) {
+		r.refusals++
+		if r.refusals >= min(refusalsPerRound, len(r.queue.refused)) {
 			r.refusals, r.restUntil = 0, time.Now().Add(rest)
 		}
 	case retry:

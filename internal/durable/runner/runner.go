@@ -1,175 +1,289 @@
-// Package runner is the shell around a core that makes alerts. It owns the store, the clock, the
-// timer and the goroutines, so that the core needs none of them.
+// Package runner is the shell around a component's stored state. It owns the store, the clock, the
+// timer, health and the tie to the console, so that the core which decides needs none of them.
 package runner
 
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
-	"github.com/jobwatch/jobwatch/internal/plumbing/metrics"
 )
 
 const (
 	retryWait = 500 * time.Millisecond
 	drainPoll = 10 * time.Millisecond
 
-	// The core is called at least once a pulse. A gap of stall or more is downtime.
+	// The core is called at least once a pulse, so that a longer gap shows.
 	pulse = 10 * time.Second
-	stall = 30 * time.Second
+	// An idle component stores the time this often, and a crash can seem to begin that much earlier.
+	markPrecisely = 5 * time.Second
+	markRoughly   = time.Hour
 )
 
-// A Core has work that time makes due.
+// A Core is the state that a runner guards. Its methods are called one at a time, and what they
+// change is stored in one batch. Stored times have been moved if a gap set the clock back.
 type Core interface {
+	// Resume takes up the loaded state, after the gap since the last run.
+	Resume(clock.Gap)
+	// Skip tells of a gap within this run.
+	Skip(clock.Gap)
+	// Tick does what is due. It is called at least every ten seconds.
 	Tick(now time.Time)
 	// Next returns when Tick is next due, or the zero time.
 	Next() time.Time
-	// Skip tells of a stall, or of a clock set back.
-	Skip(clock.Downtime)
+}
+
+// Idle is a [Core] that does nothing, for embedding in one that needs only some of the methods.
+type Idle struct{}
+
+// Resume implements [Core].
+func (Idle) Resume(clock.Gap) {}
+
+// Skip implements [Core].
+func (Idle) Skip(clock.Gap) {}
+
+// Tick implements [Core].
+func (Idle) Tick(time.Time) {}
+
+// Next implements [Core].
+func (Idle) Next() time.Time { return time.Time{} }
+
+// A Queue is a [pending.Queue] of any kind of message.
+type Queue interface {
+	store.Part
+	Len() int
+	Full() bool
+	Start(*store.Store, record.Origin, consumer.Logs, *health.Reporter)
+	Stop()
+}
+
+// Component says whose state a runner guards.
+type Component struct {
+	Kind      component.Kind
+	ID        component.ID
+	Telemetry component.TelemetrySettings
+	Build     component.BuildInfo
+	// Scope is the component's instrumentation scope.
+	Scope string
+	// Storage is the component's `storage` key. Nil means the only storage extension.
+	Storage *component.ID
+}
+
+// Origin returns the resource and scope of the records that the component makes.
+func (c Component) Origin() record.Origin {
+	return record.Origin{Scope: c.Scope, Version: c.Build.Version, Collector: c.Telemetry.Resource.Attributes().AsRaw()}
 }
 
 // Plan says what to run.
 type Plan struct {
-	// Owner's Health, and Layout's parts "pending" and "uptime", are filled in.
-	Owner  store.Owner
+	// Layout gains the parts of the clock and the queue.
 	Layout store.Layout
 	Core   Core
-	// Resume is called once the layout is loaded.
-	Resume func(clock.Downtime)
-	// Source is shown in the console.
-	Source  any
-	Metrics []metrics.Reading
+	// Queue, if there is one, is emitted to Next.
+	Queue Queue
+	Next  consumer.Logs
+	// Source, if there is one, is shown in the console.
+	Source any
+	// TimesDowntime is for a core that must know to within seconds when a crash began.
+	TimesDowntime bool
 }
 
-// Runner runs one core, and emits the messages that it adds to Queue.
-type Runner[M pending.Message] struct {
-	Queue   *pending.Queue[M]
+// Runner runs one core.
+type Runner struct {
+	// Clock is guarded by the runner, like the core.
+	Clock clock.Clock
+	// Start sets these.
 	Console console.Link
+	Health  *health.Reporter
 
-	telemetry   component.TelemetrySettings
-	next        consumer.Logs
-	core        Core
-	state       *store.Store
-	uptime      clock.Tracker
-	ticks       *loop.Loop
-	stopMetrics func() error
+	component Component
+	plan      Plan
+	state     *store.Store
+	ticks     *loop.Loop
+	running   bool
 
-	wakeAt, calledAt time.Time // guarded by state
+	wakeAt, markAt time.Time // guarded by state
 }
 
-// New returns a runner that emits to next.
-func New[M pending.Message](telemetry component.TelemetrySettings, next consumer.Logs) *Runner[M] {
-	return &Runner[M]{Queue: pending.NewQueue[M](), telemetry: telemetry, next: next, ticks: loop.New()}
-}
+// New returns a runner that does not run yet.
+func New(c Component) *Runner { return &Runner{component: c, ticks: loop.New()} }
 
 // Start loads the core's state and runs it.
-func (r *Runner[M]) Start(ctx context.Context, host component.Host, plan Plan) (err error) {
-	r.core, r.Console = plan.Core, console.Find(host)
-	plan.Owner.Health = health.NewReporter(host, r.telemetry.Logger)
-	plan.Layout.Parts["pending"], plan.Layout.Parts["uptime"] = r.Queue, &r.uptime
-	if r.state, err = store.Open(ctx, host, plan.Owner, plan.Layout); err != nil {
+func (r *Runner) Start(ctx context.Context, host component.Host, plan Plan) (err error) {
+	c := r.component
+	r.plan, r.Console, r.Health = plan, console.Find(host), health.NewReporter(host, c.Telemetry.Logger)
+	plan.Layout.Parts[clock.Part], plan.Layout.Stamp = &r.Clock, clock.Part
+	if plan.Queue != nil {
+		plan.Layout.Parts["pending"] = plan.Queue
+	}
+	r.state, err = store.Open(ctx, host, store.Owner{Kind: c.Kind, ID: c.ID, Storage: c.Storage, Health: r.Health}, plan.Layout)
+	if err != nil {
 		return err
 	}
-	if err := r.uptime.Start(ctx, r.state, plan.Resume); err != nil {
+	// What the core makes of the gap is stored with the new reading, so no gap is handled twice.
+	err = r.state.Record(ctx, func() { plan.Core.Resume(r.moveTimes(r.Clock.Resume(wallTime()))) })
+	if err != nil {
 		return err
 	}
-	r.Queue.Start(r.state, r.next, plan.Owner.Health)
+	r.running = true
+	if plan.Queue != nil {
+		plan.Queue.Start(r.state, c.Origin(), plan.Next, r.Health)
+	}
 	r.ticks.Start(r.tick)
-	r.Console.Attach(plan.Source)
-	r.stopMetrics, err = metrics.Export(r.telemetry, plan.Owner.Kind, plan.Owner.ID, r.View, append(plan.Metrics, metrics.Reading{
-		Name: "pending", Description: "Messages that the next component has yet to accept.", Gauge: true,
-		Read: func() int64 { return int64(r.Queue.Len()) },
-	})...)
-	return err
+	if plan.Source != nil {
+		r.Console.Attach(plan.Source)
+	}
+	return nil
 }
 
-func (r *Runner[M]) tick(ctx context.Context) (next time.Time) {
-	if r.state.Update(ctx, func() error {
+// wallTime has no monotonic reading, which would hide a step of the clock.
+func wallTime() time.Time { return time.Now().Round(0) }
+
+func (r *Runner) moveTimes(gap clock.Gap) clock.Gap {
+	for _, part := range r.plan.Layout.Parts {
+		if mapper, ok := part.(store.TimeMapper); ok && gap.SetBack() {
+			mapper.MapTimes(gap.Move)
+		}
+	}
+	return gap
+}
+
+// readClock returns the time for a call of the core, and first tells it of any gap.
+func (r *Runner) readClock() time.Time {
+	now := wallTime()
+	if gap, found := r.Clock.Read(now); found {
+		r.markAt = now
+		r.plan.Core.Skip(r.moveTimes(gap))
+		r.ticks.Wake()
+	}
+	return now
+}
+
+// tick also repeats a write that storage refused, so that health recovers unasked.
+func (r *Runner) tick(ctx context.Context) (next time.Time) {
+	err := r.state.Update(ctx, func() error {
 		// While input is refused the core is blind, and silence must not be taken for anything.
-		if r.Queue.Full() {
+		if r.full() {
 			return pending.ErrFull
 		}
-		now := r.now()
-		r.core.Tick(now)
-		r.wakeAt = agenda.Earliest(r.core.Next(), now.Add(pulse))
+		now := r.readClock()
+		r.plan.Core.Tick(now)
+		r.markIfDue(now)
+		r.wakeAt = agenda.Earliest(r.plan.Core.Next(), r.markAt, now.Add(pulse))
 		next = r.wakeAt
 		return nil
-	}) != nil {
+	})
+	if err != nil {
 		return time.Now().Add(retryWait) // The store or the queue has reported it.
 	}
 	return next
 }
 
-// now returns the time for a call of the core. It has no monotonic reading, so that it compares
-// with a stored time as it does with any other.
-func (r *Runner[M]) now() time.Time {
-	now := time.Now().Round(0)
-	if gap := now.Sub(r.calledAt); !r.calledAt.IsZero() && (gap >= stall || gap <= -time.Second) {
-		r.core.Skip(clock.Downtime{From: r.calledAt, To: now, Cause: clock.Stall})
+func (r *Runner) markIfDue(now time.Time) {
+	if now.Before(r.markAt) {
+		return
 	}
-	r.calledAt = now
-	return now
+	r.Clock.Mark()
+	r.markAt = now.Add(markRoughly)
+	if r.plan.TimesDowntime {
+		r.markAt = now.Add(markPrecisely)
+	}
 }
 
+func (r *Runner) full() bool { return r.plan.Queue != nil && r.plan.Queue.Full() }
+
 // Update runs change on the core, and returns once its effects and messages are stored.
-func (r *Runner[M]) Update(ctx context.Context, change func(now time.Time) error) error {
+func (r *Runner) Update(ctx context.Context, change func(now time.Time) error) error {
 	return r.state.Update(ctx, func() error { return r.apply(change) })
 }
 
-func (r *Runner[M]) apply(change func(now time.Time) error) error {
-	err := change(r.now())
-	if next := r.core.Next(); !next.IsZero() && (r.wakeAt.IsZero() || next.Before(r.wakeAt)) {
+// Accept is [Runner.Update] for input, which is refused while the queue is full.
+func (r *Runner) Accept(ctx context.Context, change func(now time.Time)) error {
+	return r.state.Update(ctx, func() error {
+		if r.full() {
+			return pending.ErrFull
+		}
+		return r.apply(infallible(change))
+	})
+}
+
+// Record is [store.Store.Record] on the core: change runs even while storage is failing.
+func (r *Runner) Record(ctx context.Context, change func(now time.Time)) error {
+	return r.state.Record(ctx, func() { _ = r.apply(infallible(change)) })
+}
+
+func infallible(change func(now time.Time)) func(time.Time) error {
+	return func(now time.Time) error {
+		change(now)
+		return nil
+	}
+}
+
+func (r *Runner) apply(change func(now time.Time) error) error {
+	err := change(r.readClock())
+	if next := r.plan.Core.Next(); !next.IsZero() && (r.wakeAt.IsZero() || next.Before(r.wakeAt)) {
 		r.wakeAt = next
 		r.ticks.Wake()
 	}
 	return err
 }
 
-// Accept is [Runner.Update] for input, which is refused while the queue is full.
-func (r *Runner[M]) Accept(ctx context.Context, change func(now time.Time) error) error {
-	return r.state.Update(ctx, func() error {
-		if r.Queue.Full() {
-			return pending.ErrFull
-		}
-		return r.apply(change)
-	})
+// View runs read, which must change nothing, with the core locked.
+func (r *Runner) View(read func()) { r.state.View(read) }
+
+// ReadBlobs is [store.Store.ReadBlobs].
+func (r *Runner) ReadBlobs(ctx context.Context, keys ...string) ([][]byte, error) {
+	return r.state.ReadBlobs(ctx, keys...)
 }
 
-// View runs read with the core locked.
-func (r *Runner[M]) View(read func()) { r.state.View(read) }
+// Observe returns a metric's callback that reads a number of the core's. Register it after Start.
+func (r *Runner) Observe(read func() int64) metric.Int64Callback {
+	owner := metric.WithAttributes(attribute.String(strings.ToLower(r.component.Kind.String()), r.component.ID.String()))
+	return func(_ context.Context, observer metric.Int64Observer) error {
+		r.View(func() { observer.Observe(read(), owner) })
+		return nil
+	}
+}
 
 // Drain stops the timer, runs a last change and waits a limited time for the queue to empty. What
 // is left stays stored for the next start.
-func (r *Runner[M]) Drain(ctx context.Context, limit time.Duration, last func(now time.Time)) error {
-	if r.stopMetrics == nil {
-		return nil // It never ran.
+func (r *Runner) Drain(ctx context.Context, limit time.Duration, last func(now time.Time)) error {
+	if !r.running {
+		return nil
 	}
 	r.ticks.Stop()
-	err := r.Update(ctx, func(now time.Time) error { last(now); return nil })
+	err := r.Update(ctx, infallible(last))
 	for end, left := time.Now().Add(limit), 1; err == nil && left > 0 && ctx.Err() == nil && time.Now().Before(end); {
 		time.Sleep(drainPoll)
-		r.View(func() { left = r.Queue.Len() })
+		r.View(func() { left = r.plan.Queue.Len() })
 	}
 	return err
 }
 
 // Shutdown is safe without Start, and when called twice.
-func (r *Runner[M]) Shutdown(ctx context.Context) (err error) {
+func (r *Runner) Shutdown(ctx context.Context) (err error) {
 	r.Console.Detach()
-	if r.stopMetrics != nil {
-		err, r.stopMetrics = r.stopMetrics(), nil
-	}
 	r.ticks.Stop()
-	r.Queue.Stop()
-	return errors.Join(err, r.uptime.Stop(ctx), r.state.Close(ctx))
+	if r.running {
+		r.running = false
+		if r.plan.Queue != nil {
+			r.plan.Queue.Stop()
+		}
+		err = r.Record(ctx, func(time.Time) { r.Clock.Stop() })
+	}
+	return errors.Join(err, r.state.Close(ctx))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -27,13 +28,18 @@ func (n note) Stream() string      { return string(n) }
 func (note) CopyTo(plog.LogRecord) {}
 
 type core struct {
+	Idle
+
 	ticked time.Time
 	blind  time.Duration
 }
 
-func (c *core) Tick(now time.Time)      { c.ticked = now }
-func (*core) Next() time.Time           { return time.Time{} }
-func (c *core) Skip(gap clock.Downtime) { c.blind += gap.Duration() }
+func (c *core) Tick(now time.Time) { c.ticked = now }
+func (c *core) Skip(gap clock.Gap) { c.blind += gap.Duration() }
+
+func newRunner() *Runner {
+	return New(Component{Kind: component.KindProcessor, ID: component.MustNewID("test"), Telemetry: componenttest.NewNopTelemetrySettings()})
+}
 
 func TestAFullQueueRefusesInputAndCountsAsDowntime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -45,16 +51,16 @@ func TestAFullQueueRefusesInputAndCountsAsDowntime(t *testing.T) {
 			return errors.New("full")
 		})
 		require.NoError(t, err)
-		r, c, host := New[note](componenttest.NewNopTelemetrySettings(), next), &core{}, storetest.NewHost()
+		r, c, host := newRunner(), &core{}, storetest.NewHost()
+		queue := pending.NewQueue[note]()
 		require.NoError(t, r.Start(t.Context(), host, Plan{
-			Owner: storetest.Owner(host), Layout: store.Layout{Parts: map[string]store.Part{}}, Core: c, Resume: func(clock.Downtime) {},
+			Queue: queue, Next: next, Layout: store.Layout{Parts: map[string]store.Part{}}, Core: c,
 		}))
 		defer func() { require.NoError(t, r.Shutdown(t.Context())) }()
-		fill := func(time.Time) error {
+		fill := func(time.Time) {
 			for i := range pending.Limit {
-				r.Queue.Add(note(strconv.Itoa(i)))
+				queue.Add(note(strconv.Itoa(i)))
 			}
-			return nil
 		}
 		filled := time.Now()
 		require.NoError(t, r.Accept(t.Context(), fill))

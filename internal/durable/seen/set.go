@@ -163,11 +163,13 @@ func (s *Set) rotate() {
 	for i := range s.slots {
 		slot := &s.slots[(start+i)&(len(s.slots)-1)]
 		value := *slot
-		if *slot = 0; value != 0 && value&old == 0 {
+		*slot = 0
+		if value != 0 && value&old == 0 {
 			*s.find(value) = value | old
 		}
 	}
-	if s.size, s.young = s.young, 0; s.size < len(s.slots)/16 {
+	s.size, s.young = s.young, 0
+	if s.size < len(s.slots)/16 {
 		s.resize(2 * s.size)
 	}
 }

@@ -1,6 +1,10 @@
 package store
 
-import "go.opentelemetry.io/collector/extension/xextension/storage"
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+)
 
 const blobPrefix = "blob/"
 
@@ -18,6 +22,14 @@ func (b *Blobs) Put(key string, value []byte) {
 // Delete removes a blob, if there is one.
 func (b *Blobs) Delete(key string) {
 	b.staged = append(b.staged, storage.DeleteOperation(blobPrefix+key))
+}
+
+func readBlobs(ctx context.Context, client storage.Client, keys []string) ([][]byte, error) {
+	storageKeys := make([]string, len(keys))
+	for i, key := range keys {
+		storageKeys[i] = blobPrefix + key
+	}
+	return readAll(ctx, client, storageKeys)
 }
 
 func (b *Blobs) take() []*storage.Operation {

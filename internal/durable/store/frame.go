@@ -35,21 +35,41 @@ func writeFrame(buf *bytes.Buffer, name string, fill func() error) error {
 	return nil
 }
 
-func replayFrames(frames []byte, parts map[string]Part) error {
+// contents has what each part wrote, in order, by the part's name.
+type contents map[string][][]byte
+
+func readFrames(frames []byte) (contents, error) {
+	c := contents{}
 	for len(frames) > 0 {
 		body, ok := frameBody(frames)
 		if !ok {
-			return fmt.Errorf("%w: a journal entry fails its checksum", errCorrupt)
+			return nil, fmt.Errorf("%w: a journal entry fails its checksum", errCorrupt)
 		}
 		name, data, _ := bytes.Cut(body, []byte{0})
-		part, known := parts[string(name)]
+		c[string(name)] = append(c[string(name)], data)
+		frames = frames[frameHeaderSize+len(body):]
+	}
+	return c, nil
+}
+
+func (c contents) replay(name string, into Part) error {
+	for _, data := range c[name] {
+		if err := into.Replay(data); err != nil {
+			return fmt.Errorf("%w: %s: %w", errCorrupt, name, err)
+		}
+	}
+	return nil
+}
+
+func (c contents) load(parts map[string]Part) error {
+	for name := range c {
+		part, known := parts[name]
 		if !known {
 			return fmt.Errorf("the store holds %q, which this build does not know; run the jobwatch version that wrote it, or a later one", name)
 		}
-		if err := part.Replay(data); err != nil {
-			return fmt.Errorf("%w: %s: %w", errCorrupt, name, err)
+		if err := c.replay(name, part); err != nil {
+			return err
 		}
-		frames = frames[frameHeaderSize+len(body):]
 	}
 	return nil
 }

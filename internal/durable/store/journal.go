@@ -44,7 +44,8 @@ type journal struct {
 	snapshotSize int
 	entrySize    int // of the last entry, as a guess at the next
 	backlog      int
-	lostChanges  bool // a part forgot changes that were never encoded; only a snapshot has them
+	// needsSnapshot means that the parts differ from storage in ways that they have not noted.
+	needsSnapshot bool
 }
 
 func chunkKey(n uint64) string { return fmt.Sprintf("journal/%016x", n) }
@@ -63,18 +64,38 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 	if err := json.Unmarshal(encodedHead, &stored); err != nil {
 		return nil, fmt.Errorf("%w: unreadable head: %w", errCorrupt, err)
 	}
-	if stored.Format != j.head.Format || stored.Version != j.head.Version {
+	if stored.Format != j.head.Format || stored.Version > j.head.Version {
 		return nil, fmt.Errorf("the store has format %d.%d and this build reads %d.%d; run the jobwatch version that wrote it, or a later one",
 			stored.Format, stored.Version, j.head.Format, j.head.Version)
 	}
-	j.head = stored
+	j.head.First, j.head.Next = stored.First, stored.Next
 
 	frames, err := readChunks(ctx, client, stored)
 	if err != nil {
 		return nil, err
 	}
 	j.backlog = len(frames)
-	return j, replayFrames(frames, layout.Parts)
+	parts, err := readFrames(frames)
+	if err != nil {
+		return nil, err
+	}
+	blobChanges, err := migrate(ctx, client, layout, stored.Version, parts)
+	if err != nil {
+		return nil, err
+	}
+	if err := parts.load(layout.Parts); err != nil || stored.Version == layout.Version {
+		return j, err
+	}
+
+	j.needsSnapshot = true
+	ops, err := j.nextBatch()
+	if err != nil {
+		return nil, err
+	}
+	if err := client.Batch(ctx, append(blobChanges, ops...)...); err != nil {
+		return nil, fmt.Errorf("write the migrated store: %w", err)
+	}
+	return j, nil
 }
 
 func readChunks(ctx context.Context, client storage.Client, h head) ([]byte, error) {
@@ -98,9 +119,10 @@ func readChunks(ctx context.Context, client storage.Client, h head) ([]byte, err
 
 // nextBatch returns the operations that store all changes since the last call.
 func (j *journal) nextBatch() ([]*storage.Operation, error) {
-	snapshot := j.lostChanges || j.backlog > max(minBacklog, 2*j.snapshotSize)
+	snapshot := j.needsSnapshot || j.backlog > max(minBacklog, 2*j.snapshotSize)
 	entry, err := j.encode(snapshot)
-	if j.lostChanges = err != nil; j.lostChanges {
+	j.needsSnapshot = err != nil // The parts have forgotten changes that were never encoded.
+	if err != nil {
 		return nil, err
 	}
 	ops := j.layout.Blobs.take()
@@ -131,9 +153,20 @@ func (j *journal) encode(snapshot bool) ([]byte, error) {
 		write, size = Part.WriteSnapshot, j.snapshotSize
 	}
 	entry := bytes.NewBuffer(make([]byte, 0, size+size/8))
-	for _, name := range j.names {
+	add := func(name string, write func(Part, *bytes.Buffer) error) error {
 		if err := writeFrame(entry, name, func() error { return write(j.layout.Parts[name], entry) }); err != nil {
-			return nil, fmt.Errorf("encode %s: %w", name, err)
+			return fmt.Errorf("encode %s: %w", name, err)
+		}
+		return nil
+	}
+	for _, name := range j.names {
+		if err := add(name, write); err != nil {
+			return nil, err
+		}
+	}
+	if j.layout.Stamp != "" && entry.Len() > 0 {
+		if err := add(j.layout.Stamp, Part.WriteSnapshot); err != nil {
+			return nil, err
 		}
 	}
 	return entry.Bytes(), nil

@@ -30,10 +30,14 @@ type Part interface {
 
 // Layout describes all that a component stores.
 type Layout struct {
-	// Version is the format of the parts and blobs. A store of another version is refused.
+	// Version is the format of the parts and blobs. A store of a later version is refused.
 	Version int
+	// Steps has, for each earlier version, the step that leads from it to the next.
+	Steps map[int]Step
 	// Parts are filled by Open. Their names are stored, so renaming one changes the format.
 	Parts map[string]Part
+	// Stamp, if set, names a small part that is written whole whenever another has changed.
+	Stamp string
 	// Blobs is optional.
 	Blobs *Blobs
 }
@@ -65,7 +69,8 @@ type Store struct {
 	closed  bool
 }
 
-// Open finds the owner's storage extension and loads the stored state into the layout's parts.
+// Open finds the owner's storage extension and loads the stored state into the layout's parts,
+// migrating it first if an earlier version wrote it.
 func Open(ctx context.Context, host component.Host, owner Owner, layout Layout) (*Store, error) {
 	extension, err := findExtension(host, owner.Storage)
 	if err != nil {
@@ -107,7 +112,21 @@ func (s *Store) Update(ctx context.Context, change func() error) error {
 	return s.flush(ctx)
 }
 
-// View runs read with the state locked. It may see changes that are not yet stored.
+// Record is [Store.Update] for a change that notes what has already happened, and so must not be
+// lost. It runs change even while storage is failing.
+func (s *Store) Record(ctx context.Context, change func()) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errClosed
+	}
+	s.updates++
+	change()
+	return s.flush(ctx)
+}
+
+// View runs read, which must change nothing, with the state locked. It may see changes that are not
+// yet stored.
 func (s *Store) View(read func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -117,11 +136,7 @@ func (s *Store) View(read func()) {
 // ReadBlobs returns the stored blob for each key, or nil where there is none. Call it outside Update
 // and View, and for many keys at once: a read costs file_storage as much as a write.
 func (s *Store) ReadBlobs(ctx context.Context, keys ...string) ([][]byte, error) {
-	storageKeys := make([]string, len(keys))
-	for i, key := range keys {
-		storageKeys[i] = blobPrefix + key
-	}
-	return readAll(ctx, s.client, storageKeys)
+	return readBlobs(ctx, s.client, keys)
 }
 
 // Close writes what is outstanding and releases the storage. It may be called twice, or on nil.

@@ -24,7 +24,7 @@ const (
 )
 
 // Resume takes up the loaded state under the current lists, and reports the downtime.
-func (w *Watch) Resume(down clock.Downtime, lists Lists) {
+func (w *Watch) Resume(down clock.Gap) {
 	now, parsed := down.To, crons{}
 	for key, j := range w.jobs.All() {
 		j.key = key
@@ -40,15 +40,15 @@ func (w *Watch) Resume(down clock.Downtime, lists Lists) {
 		w.agenda.Set(t, agenda.Earliest(t.TellAt, t.EndAt))
 	}
 	w.rotatedAt = now
-	w.Configure(lists, now)
+	w.Configure(w.Lists, now)
 	w.Skip(down)
 }
 
 // Skip excuses what could not be seen in a gap, and reports it.
-func (w *Watch) Skip(down clock.Downtime) {
+func (w *Watch) Skip(down clock.Gap) {
 	now := down.To
 	if down.Duration() < 0 {
-		w.setBack(-down.Duration(), now)
+		w.setBack(down)
 		down.From = now
 	}
 	for _, n := range w.nodes.All() {
@@ -65,40 +65,24 @@ func (w *Watch) Skip(down clock.Downtime) {
 	}
 }
 
-// setBack moves every stored time with a clock that was set back, so that each wait keeps its length.
-func (w *Watch) setBack(step time.Duration, now time.Time) {
-	move := func(times ...*time.Time) {
-		for _, t := range times {
-			if !t.IsZero() {
-				*t = t.Add(-step)
-			}
-		}
-	}
-	w.sweepAt = now
-	for _, n := range w.nodes.All() {
-		move(&n.Until)
-	}
-	for key, t := range w.troubles.All() {
-		move(&t.ToldAt, &t.TellAt, &t.EndAt)
-		w.troubles.Put(key, t)
+// setBack follows the stored times, which have been moved with the clock. Cron slots are not.
+func (w *Watch) setBack(gap clock.Gap) {
+	w.sweepAt = gap.To
+	for _, t := range w.troubles.All() {
 		w.agenda.Set(t, agenda.Earliest(t.TellAt, t.EndAt))
 	}
 	for _, t := range w.tracks.All() {
-		move(&t.BadAt, &t.FailedAt, &t.LastCheckIn, &t.Lineage.StaleAt)
-		for i := range t.Open {
-			move(&t.Open[i].Began, &t.Open[i].Deadline)
-		}
 		if t.job.cron == nil {
-			move(&t.Slot)
-		} else if step > cronCorrection {
-			t.Slot = t.job.slotAfter(now)
+			t.Slot = gap.Move(t.Slot)
+		} else if -gap.Duration() > cronCorrection {
+			t.Slot = t.job.slotAfter(gap.To)
 		}
 		w.save(t)
 	}
 }
 
 // excuseDowntime gives up on what could not be seen, and returns the first such slot or run.
-func (w *Watch) excuseDowntime(t *track, down clock.Downtime) (first time.Time) {
+func (w *Watch) excuseDowntime(t *track, down clock.Gap) (first time.Time) {
 	now, j := down.To, t.job
 	changed := len(t.Open) > 0 || t.stopped()
 	if t.stopped() {
@@ -131,7 +115,7 @@ func (w *Watch) excuseDowntime(t *track, down clock.Downtime) (first time.Time) 
 	return first
 }
 
-func downtimeAlert(down clock.Downtime, unseen map[*job]time.Time) alert.Alert {
+func downtimeAlert(down clock.Gap, unseen map[*job]time.Time) alert.Alert {
 	how := map[clock.Cause]string{
 		clock.Stop: "a clean stop", clock.Crash: "a crash or a kill", clock.Stall: "a storage failure, a full queue, a freeze or a step of the clock",
 	}[down.Cause]

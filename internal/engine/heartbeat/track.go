@@ -21,7 +21,7 @@ type track struct {
 	Job  string `cbor:"1,keyasint"`
 	Node string `cbor:"2,keyasint,omitempty"`
 	// Slot is when the next start is expected.
-	Slot        time.Time `cbor:"3,keyasint,omitzero"`
+	Slot        time.Time `cbor:"3,keyasint,omitzero" clock:"fixed"`
 	Open        []run     `cbor:"4,keyasint,omitempty"`
 	Past        []pastRun `cbor:"5,keyasint,omitempty"`
 	LastCheckIn time.Time `cbor:"6,keyasint,omitzero"`
@@ -43,7 +43,7 @@ type run struct {
 	RunID    string    `cbor:"2,keyasint,omitempty"`
 	Began    time.Time `cbor:"3,keyasint"`
 	Deadline time.Time `cbor:"4,keyasint"`
-	Slot     time.Time `cbor:"5,keyasint,omitzero"`
+	Slot     time.Time `cbor:"5,keyasint,omitzero" clock:"fixed"`
 	// Blind means that jobwatch has been down since it began, and may have lost its finish.
 	Blind bool `cbor:"6,keyasint,omitempty"`
 }

@@ -45,6 +45,8 @@ type Stats struct{ CheckIns, Alerts int64 }
 // Watch holds every job. Its methods must not be called concurrently.
 type Watch struct {
 	Stats Stats
+	// Lists are the jobs that Resume takes up.
+	Lists Lists
 
 	settings Settings
 	redactor redact.Redactor

@@ -127,7 +127,8 @@ func (e *Engine) Parts() map[string]store.Part {
 }
 
 // Resume takes up the loaded state, under rules that may have changed, after being blind for a time.
-func (e *Engine) Resume(now time.Time, blind time.Duration) {
+func (e *Engine) Resume(gap clock.Gap) {
+	now, blind := gap.To, gap.Duration()
 	s := e.self.Get()
 	if s.Blind += blind; s.ID == "" {
 		s = self{ID: rand.Text(), Secret: rand.Text(), RotateAt: now.Add(idGeneration).UnixNano()}
@@ -156,7 +157,7 @@ func (e *Engine) Resume(now time.Time, blind time.Duration) {
 }
 
 // Skip stops the awake clock for a gap, or keeps it going when the wall clock is set back.
-func (e *Engine) Skip(gap clock.Downtime) {
+func (e *Engine) Skip(gap clock.Gap) {
 	s := e.self.Get()
 	s.Blind += gap.Duration()
 	e.self.Set(s)

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -35,6 +36,14 @@ func SeverityOf(number plog.SeverityNumber) Severity {
 
 // Number returns the severity as a log record's number, which is higher for the more urgent.
 func (s Severity) Number() plog.SeverityNumber { return record.ParseSeverity(string(s)) }
+
+// Compare orders severities from the least urgent.
+func (s Severity) Compare(other Severity) int {
+	if s == other {
+		return 0
+	}
+	return cmp.Compare(s.Number(), other.Number())
+}
 
 // UnmarshalText reads a configured severity, in any case and under any of its usual names.
 func (s *Severity) UnmarshalText(text []byte) error {

@@ -1,4 +1,4 @@
-// Package health folds a component's separate troubles into the one status that the collector keeps.
+// Package health folds a component's separate failures into the one status that the collector keeps.
 package health
 
 import (
@@ -19,12 +19,12 @@ type Reporter struct {
 	logger *zap.Logger
 
 	mu       sync.Mutex
-	troubles map[string]error
+	failures map[string]error
 }
 
 // NewReporter returns a reporter for the component that was started with host.
 func NewReporter(host component.Host, logger *zap.Logger) *Reporter {
-	return &Reporter{host: host, logger: logger, troubles: map[string]error{}}
+	return &Reporter{host: host, logger: logger, failures: map[string]error{}}
 }
 
 // Set records the latest outcome for a subject, such as "storage". Only a change between working
@@ -32,26 +32,26 @@ func NewReporter(host component.Host, logger *zap.Logger) *Reporter {
 func (r *Reporter) Set(subject string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch _, failing := r.troubles[subject]; {
+	switch _, failing := r.failures[subject]; {
 	case failing == (err != nil):
 		return
 	case failing:
-		delete(r.troubles, subject)
+		delete(r.failures, subject)
 		r.logger.Info("Recovered", zap.String("subject", subject))
 	default:
-		r.troubles[subject] = fmt.Errorf("%s: %w", subject, err)
+		r.failures[subject] = fmt.Errorf("%s: %w", subject, err)
 		r.logger.Warn("Failing", zap.String("subject", subject), zap.Error(err))
 	}
 	componentstatus.ReportStatus(r.host, r.status())
 }
 
 func (r *Reporter) status() *componentstatus.Event {
-	if len(r.troubles) == 0 {
+	if len(r.failures) == 0 {
 		return componentstatus.NewEvent(componentstatus.StatusOK)
 	}
-	var troubles []error
-	for _, subject := range slices.Sorted(maps.Keys(r.troubles)) {
-		troubles = append(troubles, r.troubles[subject])
+	var failures []error
+	for _, subject := range slices.Sorted(maps.Keys(r.failures)) {
+		failures = append(failures, r.failures[subject])
 	}
-	return componentstatus.NewRecoverableErrorEvent(errors.Join(troubles...))
+	return componentstatus.NewRecoverableErrorEvent(errors.Join(failures...))
 }

@@ -14,17 +14,20 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 )
 
-// New returns a client that follows no redirect, which would take the credentials to another host
-// and turn a POST into a GET, and that makes no spans, which would record the URL.
+// New returns a client that follows no redirect, and that makes no spans, which would record the URL.
 func New(ctx context.Context, config confighttp.ClientConfig, host component.Host, telemetry component.TelemetrySettings) (*http.Client, error) {
 	telemetry.TracerProvider = noop.NewTracerProvider()
 	client, err := config.ToClient(ctx, host.GetExtensions(), telemetry)
 	if err != nil {
 		return nil, fmt.Errorf("make the HTTP client: %w", WithoutURL(err))
 	}
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client.CheckRedirect = NoRedirect
 	return client, nil
 }
+
+// NoRedirect is an [http.Client]'s CheckRedirect. Following one would take the credentials to another
+// host, and turn a POST into a GET.
+func NoRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // WithoutURL strips the URL that net/http puts in its errors.
 func WithoutURL(err error) error {

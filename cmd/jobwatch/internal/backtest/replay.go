@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -82,7 +83,7 @@ func (r *replay) consume(ctx context.Context) error {
 	first := time.Unix(0, r.first).UTC()
 	if r.now.IsZero() {
 		r.now, r.totals.From = first, first
-		r.engine.Resume(first, 0)
+		r.engine.Resume(clock.Gap{From: first, To: first})
 	}
 	for !r.engine.Next().After(first) {
 		r.tick()

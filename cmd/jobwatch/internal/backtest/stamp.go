@@ -13,7 +13,7 @@ const (
 	// A time may follow a bracket, a level or a key, and is looked for in the first stampSize bytes.
 	stampLead = `^(?:[\[(]|time(?:stamp)?="?|ts="?|\[?[A-Za-z]{3,8}\]?:? +\[?)??`
 	stampSize = 80
-	clock     = `(?P<hour>\d\d?)[:.](?P<minute>\d\d)[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d{1,9}))?(?P<half> ?[AP]M)?` +
+	timeOfDay = `(?P<hour>\d\d?)[:.](?P<minute>\d\d)[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d{1,9}))?(?P<half> ?[AP]M)?` +
 		`(?: ?(?P<zone>Z\b|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?\b|UTC|GMT))?[\])"]?`
 	monthName = `(?P<name>Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
 	yearFirst = `(?P<year>\d{4})[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)`
@@ -21,12 +21,12 @@ const (
 
 var (
 	spellings = []*regexp.Regexp{
-		regexp.MustCompile(stampLead + yearFirst + `(?:[T_-]| +)` + clock),
-		regexp.MustCompile(stampLead + `(?P<day>\d\d?)[ /-]` + monthName + `[ /-](?P<year>\d{4})[ :]` + clock),
-		regexp.MustCompile(stampLead + monthName + ` +(?P<day>\d\d?),? (?:(?P<year>\d{4}) )?` + clock),
-		regexp.MustCompile(stampLead + `(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d{4}),? ` + clock),
+		regexp.MustCompile(stampLead + yearFirst + `(?:[T_-]| +)` + timeOfDay),
+		regexp.MustCompile(stampLead + `(?P<day>\d\d?)[ /-]` + monthName + `[ /-](?P<year>\d{4})[ :]` + timeOfDay),
+		regexp.MustCompile(stampLead + monthName + ` +(?P<day>\d\d?),? (?:(?P<year>\d{4}) )?` + timeOfDay),
+		regexp.MustCompile(stampLead + `(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d{4}),? ` + timeOfDay),
 		// In 01/02/2026 the month could be either number, so only the time of day is read.
-		regexp.MustCompile(stampLead + `(?:\d\d?[/-]\d\d?[/-]\d{2,4}(?:,| -)? )?` + strings.Replace(clock, `[:.]`, ":", 2)),
+		regexp.MustCompile(stampLead + `(?:\d\d?[/-]\d\d?[/-]\d{2,4}(?:,| -)? )?` + strings.Replace(timeOfDay, `[:.]`, ":", 2)),
 	}
 	dateInName = regexp.MustCompile(yearFirst)
 )

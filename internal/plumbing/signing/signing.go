@@ -1,4 +1,5 @@
-package checkin
+// Package signing reads the secrets with which webhooks and check-ins are signed.
+package signing
 
 import (
 	"encoding/base64"

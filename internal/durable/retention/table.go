@@ -1,0 +1,113 @@
+// Package retention is the one way in which stored rows are forgotten by age or by number.
+package retention
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+)
+
+// maxRemovals keeps one batch of the store small. What is left is due at once.
+const maxRemovals = 2000
+
+// Policy says how long rows are kept.
+type Policy[V any] struct {
+	// Since returns the time from which a row's age counts, or the zero time to keep it for now.
+	// It is asked whenever the row is put.
+	Since func(*V) time.Time
+	// Age is how old a row may get. With 0, Since is the row's own expiry.
+	Age time.Duration
+	// Limit, unless it is 0, caps the rows that are ageing. Past it, the oldest go early.
+	Limit int
+}
+
+// Table is a [store.Table] whose rows expire.
+type Table[V any] struct {
+	store.Table[V]
+
+	policy  Policy[V]
+	ages    agenda.Agenda[string]
+	indexed bool
+}
+
+// NewTable returns an empty table.
+func NewTable[V any](policy Policy[V]) *Table[V] { return &Table[V]{policy: policy} }
+
+// Put sets the row.
+func (t *Table[V]) Put(key string, row *V) {
+	t.Table.Put(key, row)
+	t.index().Set(key, t.policy.Since(row))
+}
+
+// Delete removes the row, if there is one.
+func (t *Table[V]) Delete(key string) {
+	t.Table.Delete(key)
+	t.index().Remove(key)
+}
+
+// MapTimes implements [store.TimeMapper].
+func (t *Table[V]) MapTimes(move func(time.Time) time.Time) {
+	t.Table.MapTimes(move)
+	t.indexed = false
+}
+
+// Next returns when [Table.Expire] next has work, or the zero time.
+func (t *Table[V]) Next() time.Time {
+	oldest := t.index().Next()
+	if oldest.IsZero() || t.overLimit() {
+		return oldest
+	}
+	return oldest.Add(t.policy.Age)
+}
+
+// Expire removes the rows that are too old or too many, oldest first. It calls removed, which may be
+// nil, after each.
+func (t *Table[V]) Expire(now time.Time, removed func(key string, row *V)) {
+	for range maxRemovals {
+		cutoff := now.Add(-t.policy.Age)
+		if t.overLimit() {
+			cutoff = t.ages.Next()
+		}
+		key, due := t.index().PopDue(cutoff)
+		if !due {
+			return
+		}
+		row := t.Get(key)
+		t.Table.Delete(key)
+		if removed != nil {
+			removed(key, row)
+		}
+	}
+}
+
+// OldestFirst returns the rows in order of [Policy.Since].
+func (t *Table[V]) OldestFirst() []*V {
+	rows := make([]*V, 0, t.Len())
+	for _, key := range t.sortedKeys() {
+		rows = append(rows, t.Get(key))
+	}
+	return rows
+}
+
+func (t *Table[V]) sortedKeys() []string {
+	return slices.SortedFunc(maps.Keys(maps.Collect(t.All())), func(a, b string) int {
+		return cmp.Or(t.policy.Since(t.Get(a)).Compare(t.policy.Since(t.Get(b))), cmp.Compare(a, b))
+	})
+}
+
+func (t *Table[V]) overLimit() bool { return t.policy.Limit > 0 && t.index().Len() > t.policy.Limit }
+
+// index orders the rows on first use, which is after the store has loaded them.
+func (t *Table[V]) index() *agenda.Agenda[string] {
+	if !t.indexed {
+		t.indexed, t.ages = true, agenda.Agenda[string]{}
+		for _, key := range t.sortedKeys() {
+			t.ages.Set(key, t.policy.Since(t.Get(key)))
+		}
+	}
+	return &t.ages
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"reflect"
+	"time"
+)
+
+// A TimeMapper is a [Part] whose times can all be replaced, as they are when the clock is set back.
+type TimeMapper interface {
+	MapTimes(move func(time.Time) time.Time)
+}
+
+// MapTimes implements [TimeMapper]. It passes over fields that are tagged `clock:"fixed"`.
+func (t *Table[V]) MapTimes(move func(time.Time) time.Time) {
+	for key, row := range t.rows {
+		if mapTimes(reflect.ValueOf(row).Elem(), move) {
+			t.Put(key, row)
+		}
+	}
+}
+
+// MapTimes implements [TimeMapper]. It passes over fields that are tagged `clock:"fixed"`.
+func (c *Cell[V]) MapTimes(move func(time.Time) time.Time) {
+	if mapTimes(reflect.ValueOf(&c.value).Elem(), move) {
+		c.changed = true
+	}
+}
+
+// mapTimes finds the stored times by reflection, so that a new field cannot be forgotten. What lies
+// behind a pointer, slice or map is copied before it changes, since the console may be reading it.
+func mapTimes(v reflect.Value, move func(time.Time) time.Time) (changed bool) {
+	switch v.Kind() {
+	case reflect.Struct:
+		if at, isTime := reflect.TypeAssert[time.Time](v); isTime {
+			moved := move(at)
+			v.Set(reflect.ValueOf(moved))
+			return !moved.Equal(at)
+		}
+		for field, value := range v.Fields() {
+			if field.IsExported() && field.Tag.Get("clock") != "fixed" {
+				changed = mapTimes(value, move) || changed
+			}
+		}
+	case reflect.Pointer:
+		if v.IsNil() {
+			return false
+		}
+		target := copyOf(v.Elem())
+		if changed = mapTimes(target, move); changed {
+			v.Set(target.Addr())
+		}
+	case reflect.Slice:
+		items := reflect.AppendSlice(reflect.Zero(v.Type()), v)
+		for _, item := range items.Seq2() {
+			changed = mapTimes(item, move) || changed
+		}
+		if changed {
+			v.Set(items)
+		}
+	case reflect.Map:
+		items := reflect.MakeMapWithSize(v.Type(), v.Len())
+		for key, item := range v.Seq2() {
+			item = copyOf(item)
+			changed = mapTimes(item, move) || changed
+			items.SetMapIndex(key, item)
+		}
+		if changed {
+			v.Set(items)
+		}
+	}
+	return changed
+}
+
+func copyOf(v reflect.Value) reflect.Value {
+	duplicate := reflect.New(v.Type()).Elem()
+	duplicate.Set(v)
+	return duplicate
+}
