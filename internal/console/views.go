@@ -21,7 +21,6 @@ type Incident struct {
 
 // Point is an incident's count at one time.
 type Point struct {
-	_     struct{}  `cbor:",toarray"`
 	At    time.Time `json:"at"`
 	Count int64     `json:"count"`
 }

@@ -59,7 +59,7 @@ type Watch struct {
 	nodes    store.Table[node]
 	troubles store.Table[trouble]
 	episodes store.Cell[uint64]
-	resolved history.History
+	resolved *history.History
 
 	byName     map[string][]*job // in lower case
 	everywhere map[*job]bool     // the jobs with `nodes: each`
@@ -76,7 +76,7 @@ type timed interface{ due(*Watch, time.Time) }
 func New(settings Settings, emit func(alert.Alert), silences silence.Finder) *Watch {
 	return &Watch{
 		settings: settings, redactor: redact.New(settings.Redaction), silences: silences, emit: emit,
-		seen: seen.NewSet(maxIDs), byName: map[string][]*job{}, everywhere: map[*job]bool{},
+		seen: seen.NewSet(maxIDs), resolved: history.New(settings.Retention), byName: map[string][]*job{}, everywhere: map[*job]bool{},
 	}
 }
 
@@ -84,7 +84,7 @@ func New(settings Settings, emit func(alert.Alert), silences silence.Finder) *Wa
 func (w *Watch) Parts() map[string]store.Part {
 	return map[string]store.Part{
 		"seen": w.seen, "jobs": &w.jobs, "tracks": &w.tracks, "nodes": &w.nodes,
-		"troubles": &w.troubles, "episodes": &w.episodes, "resolved": &w.resolved,
+		"troubles": &w.troubles, "episodes": &w.episodes, "resolved": w.resolved,
 	}
 }
 
@@ -161,7 +161,7 @@ func (w *Watch) Next() time.Time { return agenda.Earliest(w.sweepAt, w.agenda.Ne
 
 func (w *Watch) sweep(now time.Time) {
 	w.sweepAt = now.Add(min(sweepPeriod, max(w.settings.Retention/10, time.Second)))
-	w.resolved.Expire(now, w.settings.Retention)
+	w.resolved.Expire(now)
 	if now.Sub(w.rotatedAt).Abs() >= min(idGeneration, max(w.settings.Retention, time.Minute)) {
 		w.seen.Rotate()
 		w.rotatedAt = now

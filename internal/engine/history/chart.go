@@ -10,10 +10,15 @@ import (
 const maxPoints = 32
 
 // Chart is an incident's count over time, in points that move apart as the incident ages.
-type Chart []console.Point
+type Chart []point
 
-// With returns the chart with the count at now, if a point is due. It never changes the chart,
-// which the console may be reading.
+type point struct {
+	_     struct{} `cbor:",toarray"`
+	At    time.Time
+	Count int64
+}
+
+// With returns the chart with the count at now, if a point is due. The chart itself is not changed.
 func (c Chart) With(now time.Time, count int64) Chart {
 	if len(c) > 0 && now.Sub(c[len(c)-1].At) < max(time.Second, now.Sub(c[0].At)/maxPoints) {
 		return c
@@ -25,10 +30,24 @@ func (c Chart) With(now time.Time, count int64) Chart {
 		}
 		c = thinned
 	}
-	return c.Until(now, count)
+	return append(slices.Clip(c), point{At: now, Count: count})
 }
 
-// Until returns the chart with a last point.
-func (c Chart) Until(now time.Time, count int64) Chart {
-	return append(slices.Clip(c), console.Point{At: now, Count: count})
+// Until returns the chart as the console shows it, ending with the count at now.
+func (c Chart) Until(now time.Time, count int64) []console.Point {
+	return append(c.view(), console.Point{At: now, Count: count})
+}
+
+func (c Chart) view() (points []console.Point) {
+	for _, p := range c {
+		points = append(points, console.Point{At: p.At, Count: p.Count})
+	}
+	return points
+}
+
+func chartOf(points []console.Point) (c Chart) {
+	for _, p := range points {
+		c = append(c, point{At: p.At, Count: p.Count})
+	}
+	return c
 }

@@ -2,66 +2,68 @@
 package history
 
 import (
-	"maps"
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/durable/retention"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// Limit is how many are kept, however recent the rest.
+// Limit is how many incidents are kept, however recent the rest.
 const Limit = 10_000
 
-// History is a [store.Part]. The zero value is empty.
+// History is a part of a store. Its owner calls Expire at the time that Next returns.
 type History struct {
-	store.Table[console.Incident]
+	*retention.Table[resolved]
+}
 
-	oldestFirst []*console.Incident
+// resolved is an incident as it is stored.
+type resolved struct {
+	alert.Alert
+	Source     string    `cbor:"source,omitempty"`
+	Stack      string    `cbor:"stack,omitempty"`
+	Note       string    `cbor:"note,omitempty"`
+	Chart      Chart     `cbor:"chart,omitempty"`
+	ResolvedAt time.Time `cbor:"resolvedAt,omitzero"`
+}
+
+// New returns an empty history that keeps each incident for age after it has resolved.
+func New(age time.Duration) *History {
+	since := func(r *resolved) time.Time { return r.ResolvedAt }
+	return &History{retention.NewTable(retention.Policy[resolved]{Since: since, Age: age, Limit: Limit})}
 }
 
 // Add keeps an incident that has just resolved.
 func (h *History) Add(incident console.Incident) {
-	h.index()
-	if h.Len() >= Limit {
-		h.dropOldest()
+	h.Put(incident.IncidentKey, &resolved{
+		Alert: incident.Alert, Source: incident.Source, Stack: incident.Stack, Note: incident.Note,
+		Chart: chartOf(incident.Chart), ResolvedAt: incident.ResolvedAt,
+	})
+	if h.Len() > Limit {
+		h.Expire(incident.ResolvedAt)
 	}
-	h.Put(incident.IncidentKey, &incident)
-	h.oldestFirst = append(h.oldestFirst, &incident)
 }
 
-// Expire removes what is older than retention, and returns when there will be more, or the zero time.
-func (h *History) Expire(now time.Time, retention time.Duration) time.Time {
-	for h.index(); h.Len() > 0; h.dropOldest() {
-		if at := h.oldestFirst[0].ResolvedAt.Add(retention); at.After(now) {
-			return at
-		}
-	}
-	return time.Time{}
-}
+// Expire removes the incidents that are too old or too many.
+func (h *History) Expire(now time.Time) { h.Table.Expire(now, nil) }
 
-// List returns the resolved incidents that the query selects, after the open ones.
+// List returns the open incidents, followed by the resolved ones that the query selects, newest first.
 func (h *History) List(query console.Query, open console.List[console.Incident]) console.List[console.Incident] {
-	h.index()
-	for _, incident := range slices.Backward(h.oldestFirst) {
-		if query.SelectsIncident(incident.Status, incident.IncidentKey, incident.Game, incident.Job, incident.ErrorClass, incident.LatestError) {
-			if open.Total++; len(open.Items) < query.Limit {
-				open.Items = append(open.Items, *incident)
-			}
+	top := console.NewTop(query.Limit-len(open.Items), func(a, b *resolved) int {
+		return cmp.Or(b.ResolvedAt.Compare(a.ResolvedAt), b.FirstSeen.Compare(a.FirstSeen), cmp.Compare(a.IncidentKey, b.IncidentKey))
+	})
+	for _, r := range h.All() {
+		if query.SelectsIncident(r.Status, r.IncidentKey, r.Game, r.Job, r.ErrorClass, r.LatestError) {
+			top.Add(r)
 		}
 	}
+	past := console.View(top.Sorted(), (*resolved).view)
+	open.Items = append(open.Items, past.Items...)
+	open.Total += past.Total
 	return open
 }
 
-func (h *History) index() {
-	if len(h.oldestFirst) != h.Len() {
-		h.oldestFirst = slices.SortedFunc(maps.Values(maps.Collect(h.All())), func(a, b *console.Incident) int {
-			return a.ResolvedAt.Compare(b.ResolvedAt)
-		})
-	}
-}
-
-func (h *History) dropOldest() {
-	h.Delete(h.oldestFirst[0].IncidentKey)
-	h.oldestFirst[0], h.oldestFirst = nil, h.oldestFirst[1:]
+func (r *resolved) view() console.Incident {
+	return console.Incident{Alert: r.Alert, Source: r.Source, Stack: r.Stack, Note: r.Note, Chart: r.Chart.view(), ResolvedAt: r.ResolvedAt}
 }

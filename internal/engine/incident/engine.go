@@ -58,7 +58,7 @@ type Engine struct {
 	groups   store.Table[group]
 	tallies  store.Table[tally]
 	reaches  store.Table[reach]
-	resolved history.History
+	resolved *history.History
 	pollers  store.Table[poller]
 	troubles store.Table[trouble]
 	agents   store.Table[agent]
@@ -90,7 +90,7 @@ type self struct {
 // New returns an engine for a valid configuration. Load its Parts, if any are stored, and call Resume.
 func New(config Config, out Outlet, silences silence.Finder) (*Engine, error) {
 	e := &Engine{
-		config: config, out: out, silences: silences,
+		config: config, out: out, silences: silences, resolved: history.New(config.Retention),
 		// Whatever names a player is private, under any name.
 		redactor: redact.New(redact.Config{
 			Patterns:   config.Redaction.Patterns,
@@ -122,7 +122,7 @@ func New(config Config, out Outlet, silences silence.Finder) (*Engine, error) {
 func (e *Engine) Parts() map[string]store.Part {
 	return map[string]store.Part{
 		"self": &e.self, "seen": e.seen, "groups": &e.groups, "tallies": &e.tallies, "reaches": &e.reaches,
-		"resolved": &e.resolved, "pollers": &e.pollers, "troubles": &e.troubles, "agents": &e.agents,
+		"resolved": e.resolved, "pollers": &e.pollers, "troubles": &e.troubles, "agents": &e.agents,
 	}
 }
 
@@ -238,7 +238,8 @@ func (e *Engine) sweepAfterRetention(now time.Time) {
 
 // sweep forgets what is too old to matter.
 func (e *Engine) sweep(now time.Time) {
-	e.sweepAt = agenda.Earliest(now.Add(sweepPeriod), e.resolved.Expire(now, e.config.Retention))
+	e.resolved.Expire(now)
+	e.sweepAt = agenda.Earliest(now.Add(sweepPeriod), e.resolved.Next())
 	awake := e.awake(now)
 	if s := e.self.Get(); awake >= s.RotateAt {
 		e.seen.Rotate()
