@@ -43,58 +43,59 @@ const MaxAgentInterval = time.Hour
 
 var statuses = []Status{Start, Success, Failure, Log, Missed, Overlap, Stop}
 
-// CheckIn is one report. Only Job and Status are required.
+// CheckIn is one report. Only Job and Status are required. It is stored while it waits for the next
+// component, so its cbor names and those of its parts must not change.
 type CheckIn struct {
 	// ID is the same in each repeat of this check-in.
-	ID     string
-	Job    string
-	Game   string
-	Status Status
+	ID     string `cbor:"ID"`
+	Job    string `cbor:"Job"`
+	Game   string `cbor:"Game"`
+	Status Status `cbor:"Status"`
 	// At is when it happened, by the sender's clock if it gave a time.
-	At time.Time
+	At time.Time `cbor:"At"`
 
-	RunID       string
-	RunNumber   int64
-	ScheduledAt time.Time
-	StartedAt   time.Time
+	RunID       string    `cbor:"RunID"`
+	RunNumber   int64     `cbor:"RunNumber"`
+	ScheduledAt time.Time `cbor:"ScheduledAt"`
+	StartedAt   time.Time `cbor:"StartedAt"`
 	// Deadline is when the run must have finished.
-	Deadline   time.Time
-	Duration   time.Duration
-	Items      int64
-	Deployment string
-	Host       string
+	Deadline   time.Time     `cbor:"Deadline"`
+	Duration   time.Duration `cbor:"Duration"`
+	Items      int64         `cbor:"Items"`
+	Deployment string        `cbor:"Deployment"`
+	Host       string        `cbor:"Host"`
 
-	ExitStatus int64
-	ErrorClass string
+	ExitStatus int64  `cbor:"ExitStatus"`
+	ErrorClass string `cbor:"ErrorClass"`
 	// Event is the scheduler's name for what happened.
-	Event string
+	Event string `cbor:"Event"`
 	// Output is the job's output or error. It is not redacted.
-	Output string
+	Output string `cbor:"Output"`
 
 	// Create registers an unknown job that has no schedule, as `create=1` does in Healthchecks.
-	Create   bool
-	Schedule Schedule
-	Poll     Poll
+	Create   bool     `cbor:"Create"`
+	Schedule Schedule `cbor:"Schedule"`
+	Poll     Poll     `cbor:"Poll"`
 }
 
 // Schedule registers a job that is not configured. It has either Cron or Every.
 type Schedule struct {
-	Cron       string
-	Every      time.Duration
-	Timezone   string
-	Dialect    string
-	Grace      time.Duration
-	MaxRuntime time.Duration
+	Cron       string        `cbor:"Cron"`
+	Every      time.Duration `cbor:"Every"`
+	Timezone   string        `cbor:"Timezone"`
+	Dialect    string        `cbor:"Dialect"`
+	Grace      time.Duration `cbor:"Grace"`
+	MaxRuntime time.Duration `cbor:"MaxRuntime"`
 }
 
 // Poll is set when the job is a log_poll receiver.
 type Poll struct {
 	// Source is also the `poll.source` attribute of the rows that it reads.
-	Source   string
-	RowsRead int64
-	RowsNew  int64
+	Source   string `cbor:"Source"`
+	RowsRead int64  `cbor:"RowsRead"`
+	RowsNew  int64  `cbor:"RowsNew"`
 	// Cursor is the stored cursor.
-	Cursor time.Time
+	Cursor time.Time `cbor:"Cursor"`
 }
 
 func (c *CheckIn) fields() []record.Field {

@@ -98,16 +98,19 @@ func decodeReport(data []byte) (r report, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&r)
-	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrongType.Field != "" {
+	wrongType, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case isWrongType && wrongType.Field != "":
 		return r, fmt.Errorf("%s must be %s", wrongType.Field, forms[wrongType.Type])
-	} else if ok || err == nil && decoder.More() {
+	case isWrongType, err == nil && decoder.More():
 		return r, errors.New("the body must be one JSON object")
-	} else if err != nil {
+	case err != nil:
 		return r, fmt.Errorf("the body is not a JSON check-in: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return r, nil
 }
 
+// forms says, in errors, what a field of each type must be.
 var forms = map[reflect.Type]string{
 	reflect.TypeFor[string]():         "a string",
 	reflect.TypeFor[Status]():         "a string",
@@ -118,7 +121,7 @@ var forms = map[reflect.Type]string{
 	reflect.TypeFor[reportSchedule](): `an object such as {"cron": "0 * * * *"}`,
 }
 
-// These fail with a type error, to which the decoder adds the field's name.
+// These types report a bad value as a [json.UnmarshalTypeError], to which the decoder adds the field's name.
 type (
 	instant time.Time
 	period  time.Duration
