@@ -37,7 +37,7 @@ func TestStatusPrintsTablesInWhichTextCannotSteerTheTerminal(t *testing.T) {
 	output, err := askConsole(t, func(*http.Request) any {
 		return consoleapi.Status{
 			Now: now, Problems: []string{"12 open incidents", "webhook is failing"},
-			Troubles: []consoleapi.Trouble{{Component: "webhook", Since: ago(90 * time.Minute), Error: "server error"}},
+			Failures: []consoleapi.Failure{{Component: "webhook", Since: ago(90 * time.Minute), Error: "server error"}},
 			Incidents: console.List[consoleapi.Incident]{Total: 12, Items: []consoleapi.Incident{{
 				Told: map[string]string{"webhook": "pending", "webhook/chat": "delivered"},
 				Incident: console.Incident{Alert: alert.Alert{

@@ -40,7 +40,7 @@ func newSettleCommand(verb, done, short string) *cobra.Command {
 		for _, key := range keys {
 			selection.Keys = append(selection.Keys, strings.TrimSpace(key))
 		}
-		result, err := consoleapi.Post[consoleapi.Settled](command.Context(), r.Client, "deliveries/"+verb, selection)
+		result, err := consoleapi.Post[consoleapi.SelectionResult](command.Context(), r.Client, "deliveries/"+verb, selection)
 		if err != nil {
 			return err
 		}

@@ -43,8 +43,8 @@ Exits with 0 if nothing is wrong, 1 if something is, and 2 if the console cannot
 func printStatus(p printer, status consoleapi.Status) {
 	now := status.Now
 	p.line("%s", cmp.Or(strings.Join(status.Problems, "; "), "Nothing is wrong"))
-	for _, trouble := range status.Troubles {
-		p.line("  %s began to fail %s: %s", trouble.Component, relative(trouble.Since, now), trouble.Error)
+	for _, failure := range status.Failures {
+		p.line("  %s began to fail %s: %s", failure.Component, relative(failure.Since, now), failure.Error)
 	}
 
 	printTable(p, "INCIDENT, SEVERITY, COUNT, BEGAN, TOLD, SUMMARY", status.Incidents.Items, func(i consoleapi.Incident) []any {
@@ -53,7 +53,7 @@ func printStatus(p printer, status consoleapi.Status) {
 	p.more(status.Incidents.Total, len(status.Incidents.Items))
 
 	printTable(p, "JOB, GAME, STATE, LAST SEEN, NEXT DEADLINE, TROUBLE", status.Jobs.Items, func(j console.Job) []any {
-		return []any{j.Name, j.Game, j.State, relative(j.LastCheckIn, now), relative(j.NextDeadline, now), strings.Join(j.Troubles, ", ")}
+		return []any{j.Name, j.Game, j.State, relative(j.LastCheckIn, now), relative(j.NextDeadline, now), strings.Join(j.OpenTypes, ", ")}
 	})
 	p.more(status.Jobs.Total, len(status.Jobs.Items))
 

@@ -204,7 +204,7 @@ func TestAFailureCarriesItsStatusAndTheRedactedTailOfItsOutput(t *testing.T) {
 		assert.Equal(t, "backup failed with exit status 3", a.Summary)
 		assert.True(t, strings.HasSuffix(a.LatestError, "password=[redacted] \uFFFD refused"), a.LatestError)
 		assert.False(t, r.Host.Holds("hunter2"))
-		assert.Equal(t, []any{console.JobFailing, []string{alert.TypeFailed}}, []any{jobs(r)[0].State, jobs(r)[0].Troubles})
+		assert.Equal(t, []any{console.JobFailing, []string{alert.TypeFailed}}, []any{jobs(r)[0].State, jobs(r)[0].OpenTypes})
 		r.Send(ping(checkin.Success))
 		r.Expect(jobFailed + "resolved 1")
 		assert.Equal(t, console.JobOK, jobs(r)[0].State)

@@ -118,7 +118,7 @@ func TestAHostWithoutAnAgentIsForgottenAfterTheRetention(t *testing.T) {
 					nodes(r, 0, 1, checkin.Success)
 				}
 				assert.Equal(t, 1, jobs(r)[0].Nodes)
-				assert.Empty(t, jobs(r)[0].Troubles)
+				assert.Empty(t, jobs(r)[0].OpenTypes)
 			})
 		})
 	}

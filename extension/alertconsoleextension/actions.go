@@ -42,7 +42,7 @@ func (c *alertConsole) settleFailed(r *http.Request, action string, selection co
 	if err != nil {
 		return nil, err
 	}
-	var settled consoleapi.Settled
+	var settled consoleapi.SelectionResult
 	var keys []string // Nil means all.
 	which := "all that had failed"
 	if !selection.All {

@@ -108,12 +108,12 @@ func TestReplayAndDiscardTouchOnlyWhatWasNamed(t *testing.T) {
 	for _, body := range []string{``, `{}`, `{"keys": []}`, `{"keys": ["x:1"], "all": true}`} {
 		r.refuses("POST deliveries/discard", body, http.StatusBadRequest, `"all": true`)
 	}
-	settle := func(verb, body string) consoleapi.Settled {
-		return ask[consoleapi.Settled](r, "POST deliveries/"+verb, body)
+	settle := func(verb, body string) consoleapi.SelectionResult {
+		return ask[consoleapi.SelectionResult](r, "POST deliveries/"+verb, body)
 	}
-	assert.Equal(t, consoleapi.Settled{NotFound: []string{"", "z:1"}}, settle("discard", `{"keys": ["", "z:1"]}`))
-	assert.Equal(t, consoleapi.Settled{Count: 2, NotFound: []string{"w:1"}}, settle("replay", `{"keys": ["x:1", "w:1"]}`))
-	assert.Equal(t, consoleapi.Settled{Count: 1}, settle("discard", `{"all": true, "destination": "b"}`))
+	assert.Equal(t, consoleapi.SelectionResult{NotFound: []string{"", "z:1"}}, settle("discard", `{"keys": ["", "z:1"]}`))
+	assert.Equal(t, consoleapi.SelectionResult{Count: 2, NotFound: []string{"w:1"}}, settle("replay", `{"keys": ["x:1", "w:1"]}`))
+	assert.Equal(t, consoleapi.SelectionResult{Count: 1}, settle("discard", `{"all": true, "destination": "b"}`))
 
 	assert.Equal(t, []string{"pending", "failed", "delivered"}, a.states())
 	assert.Equal(t, []string{"pending", "discarded"}, b.states())

@@ -88,7 +88,7 @@ func TestHealthFollowsTheComponents(t *testing.T) {
 	expect(http.StatusServiceUnavailable, `{"status": "failing", "failing": ["log_poll", "webhook"]}`)
 	status := ask[consoleapi.Status](r, "GET status", "")
 	assert.Equal(t, []string{"log_poll, webhook are failing"}, status.Problems)
-	assert.Equal(t, "refused password=[redacted]", status.Troubles[1].Error)
+	assert.Equal(t, "refused password=[redacted]", status.Failures[1].Error)
 
 	r.setHealth("webhook", nil)
 	r.setHealth("log_poll", nil)

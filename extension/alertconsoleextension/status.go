@@ -23,7 +23,7 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 	status := consoleapi.Status{
 		Now:          now,
 		Version:      c.settings.BuildInfo.Version,
-		Troubles:     c.troubles.list(),
+		Failures:     c.troubles.list(),
 		Incidents:    c.describeIncidents(r.Context(), c.sources.incidents(console.Query{State: string(alert.Firing), Limit: statusItems})),
 		Jobs:         c.sources.jobs(console.Query{Limit: statusItems}),
 		Pollers:      c.pollers(),

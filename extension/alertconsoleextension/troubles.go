@@ -19,7 +19,7 @@ import (
 // troubles has the components whose latest status is an error.
 type troubles struct {
 	mu      sync.Mutex
-	failing map[componentstatus.InstanceID]consoleapi.Trouble
+	failing map[componentstatus.InstanceID]consoleapi.Failure
 }
 
 func (t *troubles) set(source *componentstatus.InstanceID, event *componentstatus.Event) {
@@ -31,23 +31,23 @@ func (t *troubles) set(source *componentstatus.InstanceID, event *componentstatu
 	}
 	trouble, known := t.failing[*source]
 	if !known {
-		trouble = consoleapi.Trouble{Component: source.ComponentID().String(), Since: event.Timestamp().UTC()}
+		trouble = consoleapi.Failure{Component: source.ComponentID().String(), Since: event.Timestamp().UTC()}
 	}
 	if event.Err() != nil {
 		// Stock components make no promise about what their errors hold.
 		trouble.Error = redacted(strings.TrimPrefix(event.Err().Error(), trouble.Component+": "))
 	}
 	if t.failing == nil {
-		t.failing = map[componentstatus.InstanceID]consoleapi.Trouble{}
+		t.failing = map[componentstatus.InstanceID]consoleapi.Failure{}
 	}
 	t.failing[*source] = trouble
 }
 
-func (t *troubles) list() []consoleapi.Trouble {
+func (t *troubles) list() []consoleapi.Failure {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	list := slices.AppendSeq([]consoleapi.Trouble{}, maps.Values(t.failing))
-	slices.SortFunc(list, func(a, b consoleapi.Trouble) int { return cmp.Compare(a.Component, b.Component) })
+	list := slices.AppendSeq([]consoleapi.Failure{}, maps.Values(t.failing))
+	slices.SortFunc(list, func(a, b consoleapi.Failure) int { return cmp.Compare(a.Component, b.Component) })
 	return list
 }
 

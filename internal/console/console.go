@@ -29,7 +29,7 @@ type IncidentSource interface {
 	Incidents(Query) List[Incident]
 }
 
-// A JobSource watches jobs. It lists those in trouble first, then by name.
+// A JobSource watches jobs. It lists the failing ones first, then by name.
 type JobSource interface {
 	Jobs(Query) List[Job]
 	PauseJob(ctx context.Context, game, name string, paused bool) error

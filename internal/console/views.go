@@ -40,8 +40,8 @@ type Job struct {
 	Game     string `json:"game,omitempty"`
 	State    string `json:"state"`
 	Schedule string `json:"schedule,omitempty"`
-	// Troubles has the types of its open alerts.
-	Troubles     []string  `json:"troubles,omitempty"`
+	// OpenTypes has the types of its open incidents.
+	OpenTypes    []string  `json:"troubles,omitempty"`
 	Nodes        int       `json:"nodes,omitempty"`
 	Deployment   string    `json:"deployment,omitempty"`
 	LastCheckIn  time.Time `json:"lastCheckIn,omitzero"`

@@ -27,7 +27,7 @@ type Status struct {
 	Version string    `json:"version"`
 	// Problems has a phrase for each kind of thing that is wrong.
 	Problems []string  `json:"problems"`
-	Troubles []Trouble `json:"troubles"`
+	Failures []Failure `json:"troubles"`
 	// Incidents has the first open incidents, and Jobs the first jobs.
 	Incidents    console.List[Incident]    `json:"incidents"`
 	Jobs         console.List[console.Job] `json:"jobs"`
@@ -39,8 +39,8 @@ type Status struct {
 	Watchdog *Watchdog             `json:"watchdog,omitempty"`
 }
 
-// Trouble is a component of the collector that reports an error.
-type Trouble struct {
+// Failure is a component of the collector that reports an error.
+type Failure struct {
 	Component string    `json:"component"`
 	Since     time.Time `json:"since"`
 	Error     string    `json:"error"`
@@ -60,7 +60,7 @@ type Poller struct {
 	Incidents []alert.Alert `json:"incidents,omitempty"`
 }
 
-// Watchdog tells how the pings of the outside monitor go.
+// Watchdog says how the pings of the outside monitor go.
 type Watchdog struct {
 	LastPing time.Time `json:"lastPing,omitzero"`
 	// Problem says why the latest ping failed or was withheld.
@@ -103,8 +103,8 @@ type Selection struct {
 	Destination string   `json:"destination,omitempty"`
 }
 
-// Settled counts the deliveries replayed or discarded.
-type Settled struct {
+// SelectionResult counts the deliveries replayed or discarded.
+type SelectionResult struct {
 	Count int `json:"count"`
 	// NotFound has the keys that named no failed delivery.
 	NotFound []string `json:"notFound,omitempty"`

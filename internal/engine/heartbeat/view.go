@@ -67,7 +67,7 @@ func (j *job) state() string {
 
 func (j *job) view() console.Job {
 	v := j.rank()
-	v.State, v.Troubles = j.state(), slices.Sorted(slices.Values(j.troubles))
+	v.State, v.OpenTypes = j.state(), slices.Sorted(slices.Values(j.troubles))
 	if v.Schedule = j.Spec.expression().String(); j.onEachNode() {
 		v.Nodes = len(j.tracks)
 	}
