@@ -7,7 +7,7 @@ VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
 ARCHS ?= amd64 arm64
 DIST ?= dist
 
-.PHONY: torture build demo run test bench lint lint-console lint-node generate ocb package test-install
+.PHONY: torture build demo run test test-short bench lint lint-console lint-node generate ocb package test-install
 
 build:
 	go build -o bin/ ./cmd/...
@@ -21,6 +21,10 @@ run: build
 # -count=1: Go's test cache cannot see the sources of the binaries that e2e builds.
 test:
 	go test -count=1 -timeout 30m $(TESTFLAGS) ./...
+
+# Leaves out the tests that run other processes or wait in real time.
+test-short:
+	go test -short $(TESTFLAGS) ./...
 
 # One package at a time, so that no figure is measured beside another.
 bench:

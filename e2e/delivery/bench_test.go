@@ -115,7 +115,7 @@ func BenchmarkBacklog(b *testing.B) {
 			perAlert("restart", collector.Crash)
 			perAlert("drain", func() {
 				up.Store(true)
-				<-drained
+				testbed.Receive(b, "the backlog has drained", drained)
 			})
 			b.ReportMetric(0, "ns/op")
 		})

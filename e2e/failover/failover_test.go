@@ -72,7 +72,7 @@ func TestAnOwnerFrozenPastItsLeaseExitsWhenResumed(t *testing.T) {
 	freeze := sync.OnceFunc(func() { owner.Signal(syscall.SIGSTOP); close(frozen) })
 	c.hook.SetAnswer(func(sample.Request, http.Header) int { freeze(); return http.StatusOK })
 	stopFailing := c.keepFailing()
-	<-frozen
+	testbed.Receive(t, "the owner is frozen", frozen)
 
 	standby.WaitForLog(ready)
 	c.waitForPolls(2)

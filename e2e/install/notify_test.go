@@ -130,7 +130,7 @@ func TestTheWebhookURLArrivesWholeAndIsOnNoCommandLine(t *testing.T) {
 	server := testbed.Serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { targets <- r.RequestURI }))
 	s.mustNotify("PATH="+wrappers, "ALERT_WEBHOOK="+server+target, "ALERT_FORMAT=pagerduty", "ALERT_ROUTING_KEY="+webhookSecret)
 
-	assert.Equal(t, target, <-targets)
+	assert.Equal(t, target, testbed.Receive(t, "the notifier has posted", targets))
 	arguments, err := os.ReadFile(filepath.Join(wrappers, "arguments"))
 	require.NoError(t, err)
 	assert.Contains(t, string(arguments), "--config -")

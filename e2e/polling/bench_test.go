@@ -112,7 +112,11 @@ func ownCPU(b *testing.B) time.Duration {
 func readBacklog(b *testing.B, pages [][]byte) (cpu time.Duration, peakMiB float64) {
 	measuring, lastPage := make(chan struct{}), make(chan struct{})
 	api := testbed.Serve(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		<-measuring
+		select {
+		case <-measuring:
+		case <-r.Context().Done():
+			return
+		}
 		number, _ := strconv.Atoi(r.URL.Query().Get("page")) // The first request has none.
 		if number+1 < len(pages) {
 			w.Header().Set("Link", fmt.Sprintf(`<?page=%d>; rel="next"`, number+1))
@@ -125,7 +129,7 @@ func readBacklog(b *testing.B, pages [][]byte) (cpu time.Duration, peakMiB float
 	collector := testbed.StartCollector(b, catchUp, "LOG_API="+api)
 	before := collector.CPU()
 	close(measuring)
-	<-lastPage
+	testbed.Receive(b, "the last page is read", lastPage)
 	testbed.Eventually(b, "the poll has succeeded", func() bool { return collector.Metric("otelcol_log_poll_polls", "result=success") == 1 })
 	cpu = collector.CPU() - before
 	_, peakMiB = collector.Memory()

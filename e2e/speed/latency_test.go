@@ -75,7 +75,7 @@ func BenchmarkRecordToWebhook(b *testing.B) {
 		sent++
 		body, start := testbed.EncodeErrors(b, sent, 1, testbed.Timeouts(1e6)), time.Now()
 		testbed.Post(b, url, "application/x-protobuf", body)
-		return (<-arrivals).Sub(start).Seconds() * 1000
+		return testbed.Receive(b, "the alert arrives", arrivals).Sub(start).Seconds() * 1000
 	}
 	var ourTimes, peerTimes []float64
 	for range rounds {

@@ -86,6 +86,7 @@ func story(t *testing.T, n int, applied bool) int {
 }
 
 func TestAStorageErrorOnEachWriteInTurnLosesAndRepeatsNothing(t *testing.T) {
+	testbed.SkipIfShort(t)
 	t.Parallel()
 	var stories sync.WaitGroup
 	for n := range story(t, 0, false) {

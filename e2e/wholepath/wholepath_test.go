@@ -2,6 +2,7 @@
 package wholepath
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -120,8 +121,12 @@ func TestAPageReadAgainAndAgainIsOneAlert(t *testing.T) {
 func TestAKillBetweenQueryAndCursorNeitherLosesNorRepeats(t *testing.T) {
 	g := newGame(t)
 	// A second exporter holds the rows after incident has stored them, and so before the cursor moves.
-	held, release := make(chan struct{}), make(chan struct{})
-	hold := sync.OnceFunc(func() { close(held); <-release })
+	held := make(chan struct{})
+	holding, release := context.WithCancel(t.Context())
+	hold := sync.OnceFunc(func() {
+		close(held)
+		<-holding.Done()
+	})
 	g.collector.Args = append(g.collector.Args, "--config", fmt.Sprintf(`yaml:
 processors: {filter: {log_conditions: ['log.event_name == "job.checkin"']}}
 exporters: {otlp_http: {endpoint: %q, sending_queue: {enabled: false}}}
@@ -130,9 +135,9 @@ service: {pipelines: {logs/held: {receivers: [log_poll], processors: [filter], e
 	g.api.Add(failures("match-settlement", 7, time.Now())...)
 
 	g.collector.Start()
-	<-held
+	testbed.Receive(t, "the rows are held", held)
 	g.collector.Kill()
-	close(release)
+	release()
 	g.collector.Start()
 
 	g.assertOneKeyAndCount(1, 7)
@@ -149,7 +154,7 @@ func TestKillsThroughoutAPollNeitherLoseNorRepeat(t *testing.T) {
 		g.answerWith(func(w http.ResponseWriter, r *http.Request) { g.api.ServeHTTP(w, r); signal() })
 		g.api.Add(failures("job-"+strconv.Itoa(round), 7, time.Now())...)
 		g.collector.Launch()
-		<-answered
+		testbed.Receive(t, "the API has answered", answered)
 		time.Sleep(100 * time.Microsecond << round) // Each kill falls in a later stage.
 		g.collector.Kill()
 	}

@@ -4,15 +4,12 @@ package harness
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/jobwatch/jobwatch/internal/model/silence"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,6 +20,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
@@ -42,20 +40,25 @@ type Harness struct {
 	Config    string
 	Host      *storetest.Host
 	Component Component
+	// AllowRepeats lets an alert be emitted again, as it is when a crash follows its emission.
+	AllowRepeats bool
 
-	create func(yaml string, next consumer.Logs) Component
+	create    func(yaml string, next consumer.Logs) Component
+	startedOn *storetest.Host
 
 	mu     sync.Mutex
 	next   func(plog.Logs) error
 	alerts []alert.Alert
 	read   int
+	// history has the alerts that the test has read.
+	history history
 
 	silences atomic.Value
 }
 
 // Start starts a component on empty storage, and stops it when the test ends.
 func Start(t *testing.T, config string, create func(yaml string, next consumer.Logs) Component) *Harness {
-	h := &Harness{T: t, Config: config, Host: storetest.NewHost(), create: create}
+	h := &Harness{T: t, Config: config, Host: storetest.NewHost(), create: create, history: newHistory(false)}
 	h.start()
 	t.Cleanup(h.Stop)
 	return h
@@ -65,6 +68,7 @@ func (h *Harness) start() {
 	next, err := consumer.NewLogs(h.take)
 	require.NoError(h.T, err)
 	h.Host.Extensions[component.MustNewID("console")] = h
+	h.startedOn = h.Host
 	h.Component = h.create(h.Config, next)
 	require.NoError(h.T, h.Component.Start(h.T.Context(), h.Host))
 	synctest.Wait()
@@ -76,6 +80,9 @@ func (h *Harness) Stop() { require.NoError(h.T, h.Component.Shutdown(context.Bac
 // Restart stops the component cleanly, and starts it after the downtime.
 func (h *Harness) Restart(downtime time.Duration) {
 	h.Stop()
+	if h.Host != h.startedOn {
+		h.history = newHistory(true) // The test has swapped the store.
+	}
 	time.Sleep(downtime)
 	h.start()
 }
@@ -134,25 +141,27 @@ func Batch(messages ...pending.Message) plog.Logs {
 	return logs
 }
 
-// Alerts returns those accepted since the last call.
+// Alerts returns those accepted since the last call. It fails the test unless each incident begins
+// with a firing alert of version 1, goes up one version at a time, and ends when it resolves.
 func (h *Harness) Alerts() []alert.Alert {
+	h.T.Helper()
 	synctest.Wait()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	fresh := slices.Clip(h.alerts[h.read:])
 	h.read = len(h.alerts)
+	for _, a := range fresh {
+		assert.NoError(h.T, h.history.add(a, h.AllowRepeats))
+	}
 	return fresh
 }
 
 // Expect checks the alerts since the last call, each written "type status count", and returns them.
+// Those of one incident must be listed in the order of their arrival.
 func (h *Harness) Expect(want ...string) []alert.Alert {
 	h.T.Helper()
 	alerts := h.Alerts()
-	var got []string
-	for _, a := range alerts {
-		got = append(got, fmt.Sprint(a.Type, " ", a.Status, " ", a.Count))
-	}
-	require.ElementsMatch(h.T, want, got, "at %v: %+v", time.Now(), alerts)
+	require.NoError(h.T, match(want, alerts), "at %v: %+v", time.Now(), alerts)
 	return alerts
 }
 

@@ -37,6 +37,15 @@ func Read(t testing.TB, name string) string {
 	return string(data)
 }
 
+// SkipIfShort skips a slow test under -short. [Binary] and [Program] call it, so a test that runs
+// another process need not.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
+}
+
 var (
 	building sync.Mutex // Parallel tests would each compile the same packages.
 	built    = map[string]string{}
@@ -45,6 +54,7 @@ var (
 // Binary builds a main package of the repository, with the race detector if the test has it.
 func Binary(t testing.TB, pkg string) string {
 	t.Helper()
+	SkipIfShort(t)
 	building.Lock()
 	defer building.Unlock()
 	if binary, ok := built[pkg]; ok {
@@ -69,6 +79,7 @@ func Binary(t testing.TB, pkg string) string {
 // Program returns the path of an outside program, or skips the test and says how to get it.
 func Program(t testing.TB, name, howToGetIt string) string {
 	t.Helper()
+	SkipIfShort(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		t.Skipf("%s is not on PATH: %s", name, howToGetIt)

@@ -19,3 +19,14 @@ func Eventually(t testing.TB, what string, done func() bool) {
 		}
 	}
 }
+
+// Receive waits for a value from a channel, or for its closing.
+func Receive[T any](t testing.TB, what string, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(Patience):
+		t.Fatalf("gave up waiting until %s", what)
+	}
+	return value
+}

@@ -70,7 +70,7 @@ func (p *Postgres) Crash() { quit(p.Process) }
 // quit leaves no child process or shared memory behind, as SIGKILL would.
 func quit(server *Process) {
 	_ = server.cmd.Process.Signal(syscall.SIGQUIT) // It may have ended already.
-	<-server.exited
+	Receive(server.t, "PostgreSQL has quit", server.exited)
 }
 
 // DSN returns the connection string of a database.
