@@ -44,7 +44,10 @@ require (
 	golang.org/x/sys v0.49.0
 )
 
-require go.opentelemetry.io/collector/config/confighttp/xconfighttp v0.165.0
+require (
+	go.opentelemetry.io/collector/config/confighttp/xconfighttp v0.165.0
+	go.uber.org/goleak v1.3.0
+)
 
 require (
 	cloud.google.com/go/compute/metadata v0.10.0 // indirect

@@ -13,23 +13,23 @@ import (
 const year = 365 * 24 * time.Hour
 
 // runSetBack calls ahead on a clock that is a year fast, and then corrected on what that stored.
-func runSetBack(t *testing.T, yaml string, ahead, corrected func(*testing.T, *rig)) {
+func runSetBack(t *testing.T, yaml string, ahead, corrected func(*testing.T, *harness)) {
 	t.Helper()
 	var stored *storetest.Host
-	run(t, yaml, func(t *testing.T, r *rig) {
-		r.stop()
+	run(t, yaml, func(t *testing.T, h *harness) {
+		h.stop()
 		time.Sleep(year)
-		r.start()
-		ahead(t, r)
-		r.stop()
-		stored = r.host.Crash()
-		r.start()
+		h.start()
+		ahead(t, h)
+		h.stop()
+		stored = h.host.Crash()
+		h.start()
 	})
-	run(t, yaml, func(t *testing.T, r *rig) {
-		r.stop()
-		r.host = stored
-		r.start()
-		corrected(t, r)
+	run(t, yaml, func(t *testing.T, h *harness) {
+		h.stop()
+		h.host = stored
+		h.start()
+		corrected(t, h)
 	})
 }
 
@@ -44,63 +44,64 @@ func TestNoWaitGrowsWhenTheClockIsSetBack(t *testing.T) {
 		"a quota":   {yaml: "rate_limit: [{requests: 2, per: 1m}]", wait: time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runSetBack(t, test.yaml, func(_ *testing.T, r *rig) {
-				r.hook.always(test.answer)
-				r.send(many(3)...)
-			}, func(t *testing.T, r *rig) {
+			runSetBack(t, test.yaml, func(_ *testing.T, h *harness) {
+				h.hook.always(test.answer)
+				h.send(many(3)...)
+			}, func(t *testing.T, h *harness) {
+				h.crash() // The moved times are stored too.
 				time.Sleep(test.wait - 1)
-				assert.Empty(t, r.hook.requests(), "nor does it shrink")
-				assert.InDelta(t, test.wait.Seconds(), r.metric("otelcol_webhook_oldest_pending_seconds"), 1)
+				assert.Empty(t, h.hook.requests(), "nor does it shrink")
+				assert.InDelta(t, test.wait.Seconds(), h.metric("otelcol_webhook_oldest_pending_seconds"), 1)
 				time.Sleep(test.wait/10 + 1)
-				assert.Equal(t, 3, r.list(console.Query{State: console.Delivered}).Total)
+				assert.Equal(t, 3, h.list(console.Query{State: console.Delivered}).Total)
 			})
 		})
 	}
 }
 
 func TestDigestsAndRetentionGoOnWhenTheClockIsSetBack(t *testing.T) {
-	runSetBack(t, pagerDuty+"retention: 1h", func(_ *testing.T, r *rig) {
-		r.send(many(4)...)
-		r.send(firing("fifth"))
-	}, func(t *testing.T, r *rig) {
+	runSetBack(t, pagerDuty+"retention: 1h", func(_ *testing.T, h *harness) {
+		h.send(many(4)...)
+		h.send(firing("fifth"))
+	}, func(t *testing.T, h *harness) {
 		time.Sleep(10 * time.Minute)
-		r.send(firing("later"))
-		assert.Equal(t, console.Delivered, r.delivery("later:1").State, "the window has closed")
-		assert.Contains(t, string(r.hook.requests()[0].Body), "2 more related alerts")
+		h.send(firing("later"))
+		assert.Equal(t, console.Delivered, h.delivery("later:1").State, "the window has closed")
+		assert.Contains(t, string(h.hook.requests()[0].Body), "2 more related alerts")
 		time.Sleep(time.Hour)
-		assert.Zero(t, r.list(console.Query{}).Total)
+		assert.Zero(t, h.list(console.Query{}).Total)
 	})
 }
 
 func TestTheFallbackIsToldOfAnOutageWhenTheClockIsSetBack(t *testing.T) {
-	runSetBack(t, withFallback, func(_ *testing.T, r *rig) {
-		r.hook.always(unavailable)
-		r.send(firing("a"))
-	}, func(t *testing.T, r *rig) {
-		r.hook.always(unavailable)
+	runSetBack(t, withFallback, func(_ *testing.T, h *harness) {
+		h.hook.always(unavailable)
+		h.send(firing("a"))
+	}, func(t *testing.T, h *harness) {
+		h.hook.always(unavailable)
 		time.Sleep(5 * time.Minute)
-		assert.Equal(t, []string{"destination_failing firing"}, heard(r))
+		assert.Equal(t, []string{"destination_failing firing"}, heard(h))
 	})
 }
 
 func TestAClockThatLeapsAheadForgetsNothingForADay(t *testing.T) {
-	run(t, pagerDuty, func(t *testing.T, r *rig) {
-		r.hook.first(badRequest)
-		r.send(firing("failed"))
-		r.send(many(3)...)
-		r.stop()
+	run(t, pagerDuty, func(t *testing.T, h *harness) {
+		h.hook.first(badRequest)
+		h.send(firing("failed"))
+		h.send(many(3)...)
+		h.stop()
 		time.Sleep(year)
-		r.start()
+		h.start()
 		time.Sleep(time.Hour)
-		r.crash()
+		h.crash()
 
-		assert.Equal(t, console.Failed, r.delivery("failed:1").State)
+		assert.Equal(t, console.Failed, h.delivery("failed:1").State)
 		for _, a := range many(3) {
-			r.send(resolved(a))
+			h.send(resolved(a))
 		}
-		_, open := pages(t, r)
+		_, open := pages(t, h)
 		assert.Empty(t, open, "the digest has resolved too")
 		time.Sleep(23 * time.Hour)
-		assert.Zero(t, r.outbox().Destination().Failed)
+		assert.Zero(t, h.outbox().Destination().Failed)
 	})
 }

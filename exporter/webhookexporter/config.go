@@ -12,7 +12,6 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
-	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
 	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/format"
 	"github.com/jobwatch/jobwatch/internal/engine/conditions"
@@ -25,18 +24,36 @@ import (
 
 // Config is the exporter's configuration. README.md describes each key.
 type Config struct {
-	Destination DestinationConfig                          `mapstructure:",squash"`
-	Fallback    configoptional.Optional[DestinationConfig] `mapstructure:"fallback"`
+	Destination    DestinationConfig                          `mapstructure:",squash"`
+	Fallback       configoptional.Optional[DestinationConfig] `mapstructure:"fallback"`
+	DeliveryConfig `mapstructure:",squash"`
+}
 
-	// The rest applies to the fallback too.
-	Storage       *component.ID                                            `mapstructure:"storage"`
-	Queue         configoptional.Optional[exporterhelper.QueueBatchConfig] `mapstructure:"sending_queue"`
-	Retry         configretry.BackOffConfig                                `mapstructure:"retry_on_failure"`
-	MaxAttempts   outbox.Caps                                              `mapstructure:"max_attempts"`
-	MaxRetryAfter time.Duration                                            `mapstructure:"max_retry_after"`
-	Deadline      time.Duration                                            `mapstructure:"deadline"`
-	Retention     time.Duration                                            `mapstructure:"retention"`
-	Redaction     redact.Config                                            `mapstructure:"redaction"`
+// DeliveryConfig has the keys that apply to both the destination and its fallback.
+type DeliveryConfig struct {
+	Storage       *component.ID             `mapstructure:"storage"`
+	Queue         QueueConfig               `mapstructure:"sending_queue"`
+	Retry         configretry.BackOffConfig `mapstructure:"retry_on_failure"`
+	MaxAttempts   outbox.Caps               `mapstructure:"max_attempts"`
+	MaxRetryAfter time.Duration             `mapstructure:"max_retry_after"`
+	Deadline      time.Duration             `mapstructure:"deadline"`
+	Retention     time.Duration             `mapstructure:"retention"`
+	Redaction     redact.Config             `mapstructure:"redaction"`
+}
+
+// QueueConfig is `sending_queue`. It is not the collector's type, so that a key which the collector
+// adds is refused, and not accepted to no effect.
+type QueueConfig struct {
+	QueueSize    int64         `mapstructure:"queue_size"`
+	NumConsumers int           `mapstructure:"num_consumers"`
+	StorageID    *component.ID `mapstructure:"storage"`
+
+	// These stock keys change nothing. Each may only have a value that says what the outbox does anyway.
+	Enabled         bool           `mapstructure:"enabled"`
+	WaitForResult   bool           `mapstructure:"wait_for_result"`
+	BlockOnOverflow bool           `mapstructure:"block_on_overflow"`
+	Sizer           string         `mapstructure:"sizer"`
+	Batch           map[string]any `mapstructure:"batch"`
 }
 
 // DestinationConfig says where alerts go, which of them, and in what form.
@@ -88,17 +105,17 @@ func (c *Config) Validate() error {
 	return errors.Join(errs...)
 }
 
-// validateQueue refuses the stock keys that the outbox does not honour.
 func (c *Config) validateQueue() error {
-	queue := c.Queue.Get()
-	if queue == nil {
-		return errors.New("sending_queue::enabled is false, and must be true: every alert is stored before it is acknowledged")
-	}
+	queue := c.Queue
+	batches := queue.Batch != nil && queue.Batch["enabled"] != false
 	return errors.Join(
+		check.AtLeast("sending_queue::queue_size", queue.QueueSize, 1),
+		check.AtLeast("sending_queue::num_consumers", queue.NumConsumers, 1),
+		refuse(!queue.Enabled, "sending_queue::enabled is false, and must be true: every alert is stored before it is acknowledged"),
 		refuse(queue.WaitForResult, "sending_queue::wait_for_result is true, and must be false: an alert is acknowledged once it is stored"),
 		refuse(queue.BlockOnOverflow, "sending_queue::block_on_overflow is true, and must be false: a full queue gives a retryable error"),
-		refuse(queue.Batch.HasValue(), "sending_queue::batch is not supported: each alert is one request, and digest folds related ones"),
-		refuse(queue.Sizer == exporterhelper.RequestSizerTypeBytes, `sending_queue::sizer is "bytes", and must be requests or items`),
+		refuse(batches, "sending_queue::batch is not supported: each alert is one request, and digest folds related ones"),
+		check.OneOf("sending_queue::sizer", queue.Sizer, "requests", "items"),
 		refuse(c.Storage != nil && queue.StorageID != nil && *c.Storage != *queue.StorageID,
 			"storage and sending_queue::storage differ; they mean the same, so set one"))
 }

@@ -40,6 +40,9 @@ func TestAWrongConfigurationSaysWhatIsAllowed(t *testing.T) {
 		"retry_on_failure: {initial_interval: 0s}":    "initial_interval is 0s",
 		"sending_queue: {enabled: false}":             "sending_queue::enabled is false",
 		"sending_queue: {queue_size: 0}":              "queue_size",
+		"sending_queue: {num_consumers: 0}":           "sending_queue::num_consumers is 0",
+		"sending_queue: {batch: {}}":                  "sending_queue::batch is not supported",
+		"sending_queue: {priority: high}":             "priority",
 		"sending_queue: {sizer: bytes}":               "sending_queue::sizer",
 		"sending_queue: {wait_for_result: true}":      "sending_queue::wait_for_result",
 		"sending_queue: {block_on_overflow: true}":    "sending_queue::block_on_overflow",
@@ -61,12 +64,23 @@ func TestAWrongConfigurationSaysWhatIsAllowed(t *testing.T) {
 	}
 }
 
+func TestStockQueueKeysThatAgreeWithTheOutboxAreAccepted(t *testing.T) {
+	for _, queue := range []string{
+		"", "{enabled: true, wait_for_result: false, block_on_overflow: false}", "{sizer: items}", "{sizer: requests}",
+		"{batch: null}", "{batch: {enabled: false, min_size: 5}}", "{storage: file_storage}",
+	} {
+		config, err := loadConfig("url: " + hookURL + "\nsending_queue: " + queue)
+		require.NoError(t, err, queue)
+		assert.EqualValues(t, 100_000, config.Queue.QueueSize, queue)
+	}
+}
+
 func TestValuesAreTakenAsPeopleWriteThem(t *testing.T) {
-	run(t, "url: \" "+hookURL+"\\r\\n\"\nformat: Telegram\nchat_id: -1001234567890\nrate_limit: []\ndigest: {enabled: false}", func(t *testing.T, r *rig) {
-		r.send(many(30)...)
-		require.Len(t, r.hook.requests(), 30, "an empty rate_limit lifts the format's")
-		assert.Equal(t, hookURL, r.hook.requests()[0].url)
-		assert.Contains(t, string(r.hook.requests()[0].Body), `"chat_id":-1001234567890,`)
+	run(t, "url: \" "+hookURL+"\\r\\n\"\nformat: Telegram\nchat_id: -1001234567890\nrate_limit: []\ndigest: {enabled: false}", func(t *testing.T, h *harness) {
+		h.send(many(30)...)
+		require.Len(t, h.hook.requests(), 30, "an empty rate_limit lifts the format's")
+		assert.Equal(t, hookURL, h.hook.requests()[0].url)
+		assert.Contains(t, string(h.hook.requests()[0].Body), `"chat_id":-1001234567890,`)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 var _ console.Outbox = (*destination)(nil)
 
 func (d *destination) Destination() (status console.Destination) {
-	d.exporter.state.View(func() { status = d.outbox.Status(time.Now()) })
+	d.exporter.runner.View(func() { status = d.outbox.Status(time.Now()) })
 	status.Name, status.Format = d.name, d.config.formatName()
 	return status
 }
@@ -20,14 +20,14 @@ func (d *destination) Destination() (status console.Destination) {
 func (d *destination) Deliveries(ctx context.Context, query console.Query) (console.List[console.Delivery], error) {
 	var listing outbox.Listing
 	if query.Outline {
-		d.exporter.state.View(func() { listing = d.outbox.List(query) })
+		d.exporter.runner.View(func() { listing = d.outbox.List(query) })
 		return listing.Outline(d.name), nil
 	}
 	// An update, so that the blobs of all that it lists have been written.
-	if err := d.update(ctx, func() { listing = d.outbox.List(query) }); err != nil {
+	if err := d.update(ctx, func(time.Time) { listing = d.outbox.List(query) }); err != nil {
 		return console.List[console.Delivery]{}, err
 	}
-	blobs, err := d.exporter.state.ReadBlobs(ctx, listing.Wanted...)
+	blobs, err := d.exporter.runner.ReadBlobs(ctx, listing.Wanted...)
 	if err != nil {
 		return console.List[console.Delivery]{}, err
 	}
@@ -36,13 +36,13 @@ func (d *destination) Deliveries(ctx context.Context, query console.Query) (cons
 
 func (d *destination) Replay(ctx context.Context, keys []string) (n int, err error) {
 	defer d.loop.Wake()
-	err = d.update(ctx, func() { n = d.outbox.Replay(keys, time.Now()) })
+	err = d.update(ctx, func(now time.Time) { n = d.outbox.Replay(keys, now) })
 	return n, err
 }
 
 func (d *destination) Discard(ctx context.Context, keys []string) (n int, err error) {
-	defer d.loop.Wake() // It repeats a refused write, so that health recovers.
-	err = d.update(ctx, func() { n = d.outbox.Discard(keys) })
+	defer d.loop.Wake() // If storage refuses the write, the loop repeats it.
+	err = d.update(ctx, func(time.Time) { n = d.outbox.Discard(keys) })
 	return n, err
 }
 

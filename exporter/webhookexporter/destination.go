@@ -16,6 +16,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/conditions"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
@@ -40,7 +41,7 @@ type destination struct {
 	// fallback is nil if this destination has none.
 	fallback *fallback
 
-	// The store guards these.
+	// The runner guards these.
 	outbox *outbox.Outbox
 	move   store.Cell[move]
 
@@ -60,7 +61,7 @@ type move struct {
 
 // newDestination adds its parts to the exporter's layout. The role is "" or [fallbackName].
 func newDestination(e *webhookExporter, config *DestinationConfig, role string) (*destination, error) {
-	queue := e.config.Queue.Get()
+	queue := e.config.Queue
 	d := &destination{
 		exporter: e, config: config, name: path.Join(e.settings.ID.String(), role),
 		loop: loop.New(), replies: make(chan reply, queue.NumConsumers),
@@ -69,7 +70,7 @@ func newDestination(e *webhookExporter, config *DestinationConfig, role string) 
 	var errs [3]error
 	d.conditions, errs[0] = conditions.Parse("conditions", config.Conditions)
 	d.sender, errs[1] = newSender(config, e.redactor, "jobwatch/"+e.settings.BuildInfo.Version)
-	d.metrics, errs[2] = newMetrics(e.settings.MeterProvider, d.name)
+	d.metrics, errs[2] = newMetrics(e.settings.TelemetrySettings, d.name)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -99,9 +100,8 @@ func (d *destination) open(ctx context.Context, host component.Host) (err error)
 	if d.sender.client, err = httpclient.New(ctx, d.config.Client, host, d.exporter.settings.TelemetrySettings); err != nil {
 		return err
 	}
-	d.outbox.Resume()
 	d.sending, d.abort = context.WithCancel(context.Background())
-	return d.metrics.start(ctx, d.Destination, d.exporter.config.Queue.Get().QueueSize)
+	return d.metrics.start(ctx, d.Destination, d.exporter.config.Queue.QueueSize)
 }
 
 func (d *destination) close(ctx context.Context) error {
@@ -115,14 +115,21 @@ func (d *destination) close(ctx context.Context) error {
 	d.requests.Wait()
 	d.abort = nil
 	d.sender.client.CloseIdleConnections()
-	return errors.Join(d.metrics.stop(), d.update(ctx, d.settleReplies))
+	d.metrics.telemetry.Shutdown()
+	return d.exporter.runner.Record(ctx, d.recordReplies)
 }
 
-func (d *destination) update(ctx context.Context, change func()) error {
-	return d.exporter.state.Update(ctx, func() error {
-		change()
+func (d *destination) update(ctx context.Context, change func(now time.Time)) error {
+	return d.exporter.runner.Update(ctx, func(now time.Time) error {
+		change(now)
 		return nil
 	})
+}
+
+// silences returns those in force. Call it with the store unlocked, since the console has its own lock.
+func (d *destination) silences() silence.List {
+	now := time.Now()
+	return d.exporter.runner.Console.Silences(now, now)
 }
 
 // wants reports whether a record meets the conditions. One that they cannot judge is sent.
@@ -142,12 +149,16 @@ func (d *destination) accept(ctx context.Context, arrivals ...outbox.Arrival) er
 	if len(arrivals) == 0 {
 		return nil
 	}
-	now := time.Now()
-	silences := d.exporter.link.Silences(now, now)
+	silences := d.silences()
 	taken := 0
-	err := d.update(ctx, func() {
-		for ; taken < len(arrivals) && d.outbox.Add(arrivals[taken], silences, now); taken++ {
-			d.fallback.follow(arrivals[taken].Alert, now)
+	err := d.update(ctx, func(now time.Time) {
+		for _, arrival := range arrivals {
+			added := d.outbox.Add(arrival, silences, now)
+			if !added {
+				return
+			}
+			taken++
+			d.fallback.offerResolve(arrival.Alert, now)
 		}
 	})
 	d.loop.Wake()

@@ -26,15 +26,19 @@ type pagerEvent struct {
 }
 
 // pages returns how often PagerDuty would have paged, and the last trigger of each open alert.
-func pages(t *testing.T, r *rig) (paged int, open map[string]pagerEvent) {
+func pages(t *testing.T, h *harness) (paged int, open map[string]pagerEvent) {
 	open = map[string]pagerEvent{}
-	for _, got := range r.hook.accepted() {
+	for _, got := range h.hook.accepted() {
 		var event pagerEvent
 		require.NoError(t, json.Unmarshal(got.Body, &event))
-		if _, known := open[event.Key]; event.Action == "resolve" {
+		_, known := open[event.Key]
+		if event.Action == "resolve" {
 			require.True(t, known, "a resolve of %s, which is not open", event.Key)
 			delete(open, event.Key)
-		} else if open[event.Key] = event; !known {
+			continue
+		}
+		open[event.Key] = event
+		if !known {
 			paged++
 		}
 	}
@@ -42,22 +46,22 @@ func pages(t *testing.T, r *rig) (paged int, open map[string]pagerEvent) {
 }
 
 func TestADeploymentThatBreaksFortyJobsIsFourPages(t *testing.T) {
-	run(t, pagerDuty, func(t *testing.T, r *rig) {
+	run(t, pagerDuty, func(t *testing.T, h *harness) {
 		alerts := many(40)
 		for i, a := range alerts {
-			r.send(a)
-			if paged, _ := pages(t, r); i < 4 {
+			h.send(a)
+			if paged, _ := pages(t, h); i < 4 {
 				assert.Equal(t, i+1, paged, "none of the first four waits")
 			}
 			if time.Sleep(7500 * time.Millisecond); i%10 == 0 {
-				r.crash()
+				h.crash()
 			}
 		}
 		time.Sleep(5 * time.Minute)
-		paged, open := pages(t, r)
+		paged, open := pages(t, h)
 		assert.Equal(t, 4, paged)
-		assert.Len(t, r.hook.requests(), 3+4, "the digest, and its updates after 1, 3 and 7 minutes")
-		key := r.delivery("job-39:1").Into
+		assert.Len(t, h.hook.requests(), 3+4, "the digest, and its updates after 1, 3 and 7 minutes")
+		key := h.delivery("job-39:1").Into
 		digest := open[key].Payload
 		assert.Equal(t, "37 more related alerts on deployment 2026.10.18-4, 40 in all", digest.Summary)
 		for _, a := range alerts[3:] {
@@ -66,44 +70,44 @@ func TestADeploymentThatBreaksFortyJobsIsFourPages(t *testing.T) {
 
 		time.Sleep(time.Hour)
 		for _, a := range alerts[:39] {
-			r.send(resolved(a))
+			h.send(resolved(a))
 		}
-		r.crash()
+		h.crash()
 		time.Sleep(time.Hour)
-		_, open = pages(t, r)
+		_, open = pages(t, h)
 		assert.Len(t, open, 1)
-		assert.Len(t, r.hook.requests(), 7+3, "good news is no trigger")
-		r.send(resolved(alerts[39]))
-		paged, open = pages(t, r)
+		assert.Len(t, h.hook.requests(), 7+3, "good news is no trigger")
+		h.send(resolved(alerts[39]))
+		paged, open = pages(t, h)
 		assert.Equal(t, 4, paged)
 		assert.Empty(t, open)
 	})
 }
 
 func TestOnlyRelatedAlertsWithinTheWindowFold(t *testing.T) {
-	run(t, pagerDuty, func(t *testing.T, r *rig) {
+	run(t, pagerDuty, func(t *testing.T, h *harness) {
 		other := firing("other")
 		other.Deployment = "2026.10.19-1"
-		r.send(append(many(5), other, severe(firing("critical"), alert.Critical))...)
+		h.send(append(many(5), other, severe(firing("critical"), alert.Critical))...)
 		time.Sleep(10 * time.Minute)
-		r.send(firing("later"))
+		h.send(firing("later"))
 		for _, key := range []string{"other:1", "critical:1", "later:1"} {
-			assert.Equal(t, console.Delivered, r.delivery(key).State, key)
+			assert.Equal(t, console.Delivered, h.delivery(key).State, key)
 		}
-		assert.EqualValues(t, 2, r.metric("otelcol_webhook_deliveries", "state=folded"))
+		assert.EqualValues(t, 2, h.metric("otelcol_webhook_deliveries", "state=folded"))
 	})
 }
 
 func TestAMemberThatEscalatesIsPagedOnItsOwn(t *testing.T) {
-	run(t, pagerDuty, func(t *testing.T, r *rig) {
-		r.send(many(5)...)
+	run(t, pagerDuty, func(t *testing.T, h *harness) {
+		h.send(many(5)...)
 		escalated := version(severe(firing("job-4"), alert.Critical), 2)
-		r.send(escalated, version(firing("job-3"), 2))
-		assert.Equal(t, console.Delivered, r.delivery("job-4:2").State)
-		assert.Equal(t, console.Folded, r.delivery("job-3:2").State)
+		h.send(escalated, version(firing("job-3"), 2))
+		assert.Equal(t, console.Delivered, h.delivery("job-4:2").State)
+		assert.Equal(t, console.Folded, h.delivery("job-3:2").State)
 
-		r.send(resolved(escalated), resolved(version(firing("job-3"), 2)))
-		paged, open := pages(t, r)
+		h.send(resolved(escalated), resolved(version(firing("job-3"), 2)))
+		paged, open := pages(t, h)
 		assert.Equal(t, 5, paged)
 		assert.Len(t, open, 3)
 	})
@@ -119,35 +123,35 @@ func TestWhichFormatsFold(t *testing.T) {
 		"format: slack":           17,
 		"format: slack\ndigest: {enabled: false}": 0,
 	} {
-		run(t, yaml, func(t *testing.T, r *rig) {
-			r.send(many(20)...)
-			assert.Equal(t, folded, r.list(console.Query{State: console.Folded}).Total, yaml)
+		run(t, yaml, func(t *testing.T, h *harness) {
+			h.send(many(20)...)
+			assert.Equal(t, folded, h.list(console.Query{State: console.Folded}).Total, yaml)
 		})
 	}
 }
 
 func TestADigestStillResolvesAfterDigestsAreTurnedOff(t *testing.T) {
-	run(t, pagerDuty+"digest: {after: 0}", func(t *testing.T, r *rig) {
-		r.send(firing("a"))
-		r.configure(pagerDuty + "digest: {enabled: false}")
-		r.crash()
-		r.send(resolved(firing("a")))
-		paged, open := pages(t, r)
+	run(t, pagerDuty+"digest: {after: 0}", func(t *testing.T, h *harness) {
+		h.send(firing("a"))
+		h.configure(pagerDuty + "digest: {enabled: false}")
+		h.crash()
+		h.send(resolved(firing("a")))
+		paged, open := pages(t, h)
 		assert.Equal(t, 1, paged)
 		assert.Empty(t, open)
 	})
 }
 
 func TestAChatBacklogFoldsAndHidesNothing(t *testing.T) {
-	run(t, "format: slack\nrate_limit: [{requests: 6, per: 1m}]\nsending_queue: {num_consumers: 1}", func(t *testing.T, r *rig) {
+	run(t, "format: slack\nrate_limit: [{requests: 6, per: 1m}]\nsending_queue: {num_consumers: 1}", func(t *testing.T, h *harness) {
 		for i, a := range many(100) {
 			a.Deployment = strconv.Itoa(i)
-			r.send(a)
+			h.send(a)
 		}
-		r.send(severe(firing("critical"), alert.Critical))
+		h.send(severe(firing("critical"), alert.Critical))
 		time.Sleep(5 * time.Minute)
 
-		requests := r.hook.requests()
+		requests := h.hook.requests()
 		assert.Len(t, requests, 6+10+1+1)
 		assert.Equal(t, "critical:1", requests[6].Key())
 		digest := string(requests[len(requests)-1].Body)
@@ -161,34 +165,34 @@ func TestAChatBacklogFoldsAndHidesNothing(t *testing.T) {
 }
 
 func TestAnIncidentThatEndsWhileWaitingIsOneChatMessage(t *testing.T) {
-	run(t, "format: slack", func(t *testing.T, r *rig) {
-		r.send(firing("heard"))
+	run(t, "format: slack", func(t *testing.T, h *harness) {
+		h.send(firing("heard"))
 		time.Sleep(time.Second)
-		r.hook.first(retryAfter("30"))
-		r.send(firing("brief"))
-		r.send(version(firing("brief"), 2), resolved(version(firing("brief"), 2)))
-		r.send(version(firing("heard"), 2), resolved(version(firing("heard"), 2)))
+		h.hook.first(retryAfter("30"))
+		h.send(firing("brief"))
+		h.send(version(firing("brief"), 2), resolved(version(firing("brief"), 2)))
+		h.send(version(firing("heard"), 2), resolved(version(firing("heard"), 2)))
 		time.Sleep(time.Minute)
 
-		accepted := r.hook.accepted()
+		accepted := h.hook.accepted()
 		require.Equal(t, []string{"heard:1", "heard:3", "brief:3"}, keys(accepted))
 		assert.Contains(t, string(accepted[2].Body), "Fired and resolved")
 		assert.Contains(t, string(accepted[1].Body), "✅ Resolved")
-		assert.Equal(t, "brief", r.delivery("brief:1").Into)
+		assert.Equal(t, "brief", h.delivery("brief:1").Into)
 	})
 }
 
 func TestAPagerHearsOfEveryMemberBeforeTheirDigestResolves(t *testing.T) {
-	run(t, pagerDuty, func(t *testing.T, r *rig) {
+	run(t, pagerDuty, func(t *testing.T, h *harness) {
 		for _, a := range many(40) {
-			r.send(a)
+			h.send(a)
 		}
 		for _, a := range many(40) {
-			r.send(resolved(a))
+			h.send(resolved(a))
 		}
-		requests := r.hook.requests()
+		requests := h.hook.requests()
 		assert.Contains(t, string(requests[len(requests)-2].Body), "37 more related alerts")
-		paged, open := pages(t, r)
+		paged, open := pages(t, h)
 		assert.Equal(t, 4, paged)
 		assert.Empty(t, open)
 	})

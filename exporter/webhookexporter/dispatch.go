@@ -13,26 +13,25 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
-// storageRest is the wait after storage has failed.
-const storageRest = 500 * time.Millisecond
+// storageRetryWait is the wait after storage has failed.
+const storageRetryWait = 500 * time.Millisecond
 
 // step records the replies that have come and starts the requests that may go, in one batch. A kill
 // between a request and the next step leaves its alert pending, to be sent again under the same key.
 func (d *destination) step(ctx context.Context) time.Time {
-	now := time.Now()
-	silences := d.exporter.link.Silences(now, now)
+	silences := d.silences()
 	var work outbox.Work
 	var status console.Destination
 	var moved move
-	err := d.update(ctx, func() {
-		d.settleReplies()
-		now = time.Now()
+	err := d.update(ctx, func(now time.Time) {
+		d.recordReplies(now)
 		work, status, moved = d.outbox.Dispatch(silences, now), d.outbox.Status(now), d.move.Get()
-		work.Next = agenda.Earliest(work.Next, d.fallback.watch(d, status, now))
+		outageDue := d.fallback.reportOutage(d, status, now)
+		work.Next = agenda.Earliest(work.Next, outageDue)
 	})
 	d.unsent = append(d.unsent, work.Sends...)
 	if err != nil {
-		return time.Now().Add(storageRest) // The store has reported its failure.
+		return time.Now().Add(storageRetryWait) // The store has reported its failure.
 	}
 	if moved.From != d.config.chat() {
 		moved = move{}
@@ -43,17 +42,25 @@ func (d *destination) step(ctx context.Context) time.Time {
 	d.unsent = nil
 	d.reportHealth(status)
 
-	if len(work.Wanted) > 0 {
-		blobs, err := d.exporter.state.ReadBlobs(ctx, work.Wanted...)
-		if ctx.Err() == nil {
-			d.exporter.health.Set("outbox of "+d.name, err)
-		}
-		if err != nil {
-			return time.Now().Add(storageRest)
-		}
-		d.exporter.state.View(func() { d.outbox.Supply(work, blobs) })
+	if err := d.loadAlerts(ctx, work); err != nil {
+		return time.Now().Add(storageRetryWait)
 	}
 	return work.Next
+}
+
+// loadAlerts reads from storage the alerts that the outbox wants to send next.
+func (d *destination) loadAlerts(ctx context.Context, work outbox.Work) error {
+	if len(work.Wanted) == 0 {
+		return nil
+	}
+	blobs, err := d.exporter.runner.ReadBlobs(ctx, work.Wanted...)
+	if ctx.Err() == nil {
+		d.exporter.runner.Health.Set("outbox of "+d.name, err)
+	}
+	if err != nil {
+		return err
+	}
+	return d.update(ctx, func(time.Time) { d.outbox.Supply(work, blobs) })
 }
 
 func (d *destination) request(send outbox.Send, movedTo string) {
@@ -66,21 +73,23 @@ func (d *destination) request(send outbox.Send, movedTo string) {
 }
 
 func (d *destination) reportHealth(status console.Destination) {
-	var trouble error
+	var failure error
 	if !status.FailingSince.IsZero() {
-		trouble = errors.New(status.Reason)
+		failure = errors.New(status.Reason)
 	}
-	d.exporter.health.Set(d.name, trouble)
+	d.exporter.runner.Health.Set(d.name, failure)
 }
 
-func (d *destination) settleReplies() {
+func (d *destination) recordReplies(now time.Time) {
 	for len(d.replies) > 0 {
 		reply := <-d.replies
+		// If the clock was set back since the request began, its times lie in the future.
+		reply.Began, reply.At = agenda.Earliest(reply.Began, now).Round(0), agenda.Earliest(reply.At, now).Round(0)
 		if reply.movedTo != "" {
 			d.move.Set(move{From: d.config.chat(), To: reply.movedTo})
 			d.logger.Warn("The chat has a new id, which is used from now on; set chat_id to it", zap.String("chat_id", reply.movedTo))
 		}
-		outcome := d.outbox.Settle(reply.Result)
+		outcome := d.outbox.Record(reply.Result)
 		d.metrics.attempted(reply.Class, outcome.Failed)
 		d.log(reply.Result, outcome)
 	}
@@ -94,12 +103,11 @@ func (d *destination) log(result outbox.Result, outcome outbox.Outcome) {
 	} else if result.Class == retry.Delivered {
 		level, message = zap.DebugLevel, "Delivered"
 	}
-	// An error's stack would only show this function.
 	entry := d.logger.Check(level, message)
 	if entry == nil {
 		return
 	}
-	entry.Stack = ""
+	entry.Stack = "" // It would only show this function.
 	fields := []zap.Field{zap.String("class", string(result.Class)), zap.Int("status", result.Status)}
 	if result.Status == 0 {
 		fields = append(fields, zap.String("error", result.Answer))
@@ -115,9 +123,9 @@ func (d *destination) log(result outbox.Result, outcome outbox.Outcome) {
 // ended is called, with the store locked, as each delivery ends.
 func (d *destination) ended(ending outbox.Ending) {
 	d.metrics.ended(ending)
-	if ending.State == console.Failed {
-		d.fallback.take(ending)
+	if ending.State == outbox.Failed {
+		d.fallback.offerFailed(ending)
 	} else {
-		d.fallback.follow(ending.Alert, ending.At)
+		d.fallback.offerResolve(ending.Alert, ending.At)
 	}
 }

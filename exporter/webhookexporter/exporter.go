@@ -12,18 +12,16 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/metadata"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
-	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
-
-// storeVersion is the format of all that the exporter stores.
-const storeVersion = 1
 
 // webhookExporter joins a destination and its fallback to one store, so that an alert passes from
 // one to the other in a single batch.
@@ -32,21 +30,41 @@ type webhookExporter struct {
 	config   *Config
 	redactor redact.Redactor
 	layout   store.Layout
+	runner   *runner.Runner
 
 	primary      *destination
 	fallback     fallback
 	destinations []*destination
+}
 
-	// Start sets these.
-	state  *store.Store
-	health *health.Reporter
-	link   console.Link
+// core passes the runner's gaps to the outboxes. It needs no ticks: each destination has a loop of
+// its own, because it reads blobs and starts requests outside the store's lock.
+type core struct {
+	runner.Idle
+	destinations []*destination
+}
+
+func (c core) Resume(gap clock.Gap) {
+	for _, d := range c.destinations {
+		d.outbox.Resume(gap)
+	}
+}
+
+func (c core) Skip(gap clock.Gap) {
+	for _, d := range c.destinations {
+		d.outbox.Skip(gap)
+		d.loop.Wake()
+	}
 }
 
 func newExporter(settings exporter.Settings, config *Config) (*webhookExporter, error) {
 	e := &webhookExporter{
 		settings: settings, config: config, redactor: redact.New(config.Redaction),
-		layout: store.Layout{Version: storeVersion, Parts: map[string]store.Part{}, Blobs: &store.Blobs{}},
+		layout: newLayout(),
+		runner: runner.New(runner.Component{
+			Kind: component.KindExporter, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo,
+			Scope: metadata.ScopeName, Storage: cmp.Or(config.Storage, config.Queue.StorageID),
+		}),
 	}
 	var err error
 	if e.primary, err = newDestination(e, &config.Destination, ""); err != nil {
@@ -54,8 +72,8 @@ func newExporter(settings exporter.Settings, config *Config) (*webhookExporter, 
 	}
 	e.destinations = []*destination{e.primary}
 
-	// Its parts are loaded even if there is none, so that taking it out of the configuration and
-	// putting it back loses nothing.
+	// The fallback's parts are loaded even if there is none, so that taking it out of the
+	// configuration and putting it back loses nothing.
 	e.layout.Parts["outage"] = &e.fallback.outage
 	if !config.Fallback.HasValue() {
 		new(destination).addParts(outbox.Settings{}, fallbackName, e.layout)
@@ -71,13 +89,8 @@ func newExporter(settings exporter.Settings, config *Config) (*webhookExporter, 
 
 func (*webhookExporter) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
-func (e *webhookExporter) Start(ctx context.Context, host component.Host) (err error) {
-	e.health, e.link = health.NewReporter(host, e.settings.Logger), console.Find(host)
-	owner := store.Owner{
-		Kind: component.KindExporter, ID: e.settings.ID, Health: e.health,
-		Storage: cmp.Or(e.config.Storage, e.config.Queue.Get().StorageID),
-	}
-	if e.state, err = store.Open(ctx, host, owner, e.layout); err != nil {
+func (e *webhookExporter) Start(ctx context.Context, host component.Host) error {
+	if err := e.runner.Start(ctx, host, runner.Plan{Layout: e.layout, Core: core{destinations: e.destinations}}); err != nil {
 		return err
 	}
 	for _, d := range e.destinations {
@@ -87,20 +100,20 @@ func (e *webhookExporter) Start(ctx context.Context, host component.Host) (err e
 	}
 	for _, d := range e.destinations {
 		d.loop.Start(d.step)
-		e.link.Attach(d)
+		e.runner.Console.Attach(d)
 	}
 	return nil
 }
 
 func (e *webhookExporter) Shutdown(ctx context.Context) error {
-	e.link.Detach()
+	e.runner.Console.Detach()
 	errs := make([]error, len(e.destinations))
 	var closing sync.WaitGroup
 	for i, d := range e.destinations {
 		closing.Go(func() { errs[i] = d.close(ctx) })
 	}
 	closing.Wait()
-	return errors.Join(append(errs, e.state.Close(ctx))...)
+	return errors.Join(append(errs, e.runner.Shutdown(ctx))...)
 }
 
 // ConsumeLogs returns nil once every alert is stored. After an error the sender repeats the batch,

@@ -32,13 +32,13 @@ var (
 )
 
 func TestAnAlertIsSentAtOnceAndARepeatNever(t *testing.T) {
-	run(t, "headers: {Authorization: Bearer abc}", func(t *testing.T, r *rig) {
-		r.send(firing("a"), firing("a"))
-		r.crash()
-		r.send(firing("a"))
+	run(t, "headers: {Authorization: Bearer abc}", func(t *testing.T, h *harness) {
+		h.send(firing("a"), firing("a"))
+		h.crash()
+		h.send(firing("a"))
 
-		require.Equal(t, []string{"a:1"}, keys(r.hook.requests()))
-		got := r.hook.requests()[0]
+		require.Equal(t, []string{"a:1"}, keys(h.hook.requests()))
+		got := h.hook.requests()[0]
 		assert.Equal(t, firing("a"), got.Alert)
 		assert.Equal(t, time.Now(), got.At)
 		assert.Equal(t, "application/json", got.Header.Get("Content-Type"))
@@ -63,22 +63,22 @@ func TestEachClassOfAnswerHasItsOwnCap(t *testing.T) {
 		{answer{status: 302, header: http.Header{"Location": {fallbackURL}}}, 0, retry.Unauthorized, 1},
 	} {
 		t.Run(fmt.Sprint(test.class, test.answer.status), func(t *testing.T) {
-			run(t, "max_attempts: {rate_limited: 2, server_error: 3, network: 4}", func(t *testing.T, r *rig) {
-				r.hook.latency = test.latency
-				r.hook.always(test.answer)
-				r.send(firing("a"))
+			run(t, "max_attempts: {rate_limited: 2, server_error: 3, network: 4}", func(t *testing.T, h *harness) {
+				h.hook.latency = test.latency
+				h.hook.always(test.answer)
+				h.send(firing("a"))
 				time.Sleep(time.Hour)
 
-				d := r.delivery("a:1")
+				d := h.delivery("a:1")
 				assert.Equal(t, console.Failed, d.State)
 				require.Len(t, d.Attempts, test.attempts)
 				assert.Equal(t, test.class, d.Attempts[0].Class)
-				assert.Len(t, r.hook.requests(), test.attempts)
-				assert.Empty(t, r.fallback.requests(), "a redirect is not followed")
-				assert.Equal(t, 1, r.logs.FilterLevelExact(zap.ErrorLevel).Len())
-				assert.EqualValues(t, test.attempts, r.metric("otelcol_webhook_attempts", "class="+string(test.class)))
-				assert.EqualValues(t, 1, r.metric("otelcol_webhook_failures", "class="+string(test.class), "exporter=webhook"))
-				assert.EqualValues(t, 1, r.metric("otelcol_exporter_send_failed_log_records"))
+				assert.Len(t, h.hook.requests(), test.attempts)
+				assert.Empty(t, h.fallback.requests(), "a redirect is not followed")
+				assert.Equal(t, 1, h.logs.FilterLevelExact(zap.ErrorLevel).Len())
+				assert.EqualValues(t, test.attempts, h.metric("otelcol_webhook_attempts", "class="+string(test.class)))
+				assert.EqualValues(t, 1, h.metric("otelcol_webhook_failures", "class="+string(test.class), "exporter=webhook"))
+				assert.EqualValues(t, 1, h.metric("otelcol_exporter_send_failed_log_records"))
 			})
 		})
 	}
@@ -86,30 +86,30 @@ func TestEachClassOfAnswerHasItsOwnCap(t *testing.T) {
 
 func TestTheStrictExampleRetriesThreeTimesWithin30SecondsEach(t *testing.T) {
 	for _, failure := range []answer{unavailable, refused, {status: 429}, retryAfter("27"), retryAfter("120")} {
-		run(t, exampleKeys(t, "strict-retries.yaml", "webhook"), func(t *testing.T, r *rig) {
-			r.hook.always(failure)
-			r.send(firing("a"))
+		run(t, exampleKeys(t, "strict-retries.yaml", "webhook"), func(t *testing.T, h *harness) {
+			h.hook.always(failure)
+			h.send(firing("a"))
 			time.Sleep(time.Hour)
 
-			requests := r.hook.requests()
+			requests := h.hook.requests()
 			require.Len(t, requests, 4)
-			for i, attempt := range r.delivery("a:1").Attempts[:3] {
+			for i, attempt := range h.delivery("a:1").Attempts[:3] {
 				wait := requests[i+1].At.Sub(requests[i].At)
 				assert.LessOrEqual(t, wait, 30*time.Second)
 				assert.InDelta(t, wait.Seconds(), attempt.WaitSeconds, 1e-6)
 			}
-			assert.Equal(t, 1, r.list(console.Query{State: console.Failed}).Total)
+			assert.Equal(t, 1, h.list(console.Query{State: console.Failed}).Total)
 		})
 	}
 }
 
 func TestTheTotalCapsAttemptsOfMixedClasses(t *testing.T) {
-	run(t, exampleKeys(t, "strict-retries.yaml", "webhook"), func(t *testing.T, r *rig) {
-		r.hook.first(unavailable, refused, retryAfter("1"), unavailable)
-		r.send(firing("a"))
+	run(t, exampleKeys(t, "strict-retries.yaml", "webhook"), func(t *testing.T, h *harness) {
+		h.hook.first(unavailable, refused, retryAfter("1"), unavailable)
+		h.send(firing("a"))
 		time.Sleep(time.Hour)
-		assert.Equal(t, console.Failed, r.delivery("a:1").State)
-		assert.Len(t, r.hook.requests(), 4)
+		assert.Equal(t, console.Failed, h.delivery("a:1").State)
+		assert.Len(t, h.hook.requests(), 4)
 	})
 }
 
@@ -122,213 +122,213 @@ func exampleKeys(t *testing.T, file, exporter string) string {
 }
 
 func TestTheTimeLimitCountsAcrossRestartsAndLeavesAnAlertToReplay(t *testing.T) {
-	run(t, "retry_on_failure: {max_elapsed_time: 10m}", func(t *testing.T, r *rig) {
-		r.hook.always(unavailable)
-		r.send(firing("a"))
+	run(t, "retry_on_failure: {max_elapsed_time: 10m}", func(t *testing.T, h *harness) {
+		h.hook.always(unavailable)
+		h.send(firing("a"))
 		time.Sleep(9 * time.Minute)
-		r.crash()
-		assert.Equal(t, console.Pending, r.delivery("a:1").State)
+		h.crash()
+		assert.Equal(t, console.Pending, h.delivery("a:1").State)
 		time.Sleep(2 * time.Minute)
-		assert.Equal(t, console.Failed, r.delivery("a:1").State)
+		assert.Equal(t, console.Failed, h.delivery("a:1").State)
 
-		r.crash()
-		r.hook.always(answer{})
-		assert.Equal(t, 1, r.replay("a:1", "a:1", "unknown:1"))
+		h.crash()
+		h.hook.always(answer{})
+		assert.Equal(t, 1, h.replay("a:1", "a:1", "unknown:1"))
 		time.Sleep(time.Second)
-		d := r.delivery("a:1")
+		d := h.delivery("a:1")
 		assert.Equal(t, console.Delivered, d.State)
-		assert.Len(t, d.Attempts, len(r.hook.requests()))
-		assert.Zero(t, r.outbox().Destination().OnTime, "a replay is late")
+		assert.Len(t, d.Attempts, len(h.hook.requests()))
+		assert.Zero(t, h.outbox().Destination().OnTime, "a replay is late")
 	})
 }
 
 func TestWithoutRetriesThereIsOneAttempt(t *testing.T) {
-	run(t, "retry_on_failure: {enabled: false}", func(t *testing.T, r *rig) {
-		r.hook.always(unavailable)
-		r.send(firing("a"))
-		assert.Equal(t, console.Failed, r.delivery("a:1").State)
+	run(t, "retry_on_failure: {enabled: false}", func(t *testing.T, h *harness) {
+		h.hook.always(unavailable)
+		h.send(firing("a"))
+		assert.Equal(t, console.Failed, h.delivery("a:1").State)
 	})
 }
 
 func TestAnIncidentThatEndsDuringAnOutageArrivesInOrder(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.hook.always(refused)
-		r.send(firing("a"))
-		r.send(resolved(firing("a")))
+	run(t, "", func(t *testing.T, h *harness) {
+		h.hook.always(refused)
+		h.send(firing("a"))
+		h.send(resolved(firing("a")))
 		time.Sleep(10 * time.Second)
-		r.stop()
-		r.start()
-		r.hook.always(answer{})
+		h.stop()
+		h.start()
+		h.hook.always(answer{})
 		time.Sleep(time.Minute)
-		assert.Equal(t, []string{"a:1", "a:2"}, keys(r.hook.accepted()))
+		assert.Equal(t, []string{"a:1", "a:2"}, keys(h.hook.accepted()))
 	})
 }
 
 func TestAnOutageIsProbedOneRequestAtATime(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.hook.latency = 100 * time.Millisecond
-		r.hook.always(unavailable)
-		r.send(many(50)...)
+	run(t, "", func(t *testing.T, h *harness) {
+		h.hook.latency = 100 * time.Millisecond
+		h.hook.always(unavailable)
+		h.send(many(50)...)
 		time.Sleep(150 * time.Millisecond)
-		r.hook.always(unavailable)
+		h.hook.always(unavailable)
 		time.Sleep(30 * time.Minute)
 
-		assert.Equal(t, 1, r.hook.mostAtOnce())
-		assert.Less(t, len(r.hook.requests()), 50+2*30, "a first attempt each, then a probe every 30 to 60 s")
-		assert.Equal(t, componentstatus.StatusRecoverableError, r.host.Status().Status())
-		assert.Equal(t, "server error (HTTP 503)", r.outbox().Destination().Reason)
-		assert.EqualValues(t, 1, r.metric("otelcol_webhook_failing"))
-		assert.EqualValues(t, 50, r.metric("otelcol_exporter_queue_size"))
-		assert.InDelta(t, 1800, r.metric("otelcol_webhook_oldest_pending_seconds"), 1)
+		assert.Equal(t, 1, h.hook.mostAtOnce())
+		assert.Less(t, len(h.hook.requests()), 50+2*30, "a first attempt each, then a probe every 30 to 60 s")
+		assert.Equal(t, componentstatus.StatusRecoverableError, h.host.Status().Status())
+		assert.Equal(t, "server error (HTTP 503)", h.outbox().Destination().Reason)
+		assert.EqualValues(t, 1, h.metric("otelcol_webhook_failing"))
+		assert.EqualValues(t, 50, h.metric("otelcol_exporter_queue_size"))
+		assert.InDelta(t, 1800, h.metric("otelcol_webhook_oldest_pending_seconds"), 1)
 
-		r.hook.always(answer{})
+		h.hook.always(answer{})
 		time.Sleep(65 * time.Second)
-		r.send(firing("prompt"))
+		h.send(firing("prompt"))
 		time.Sleep(time.Second)
-		assert.Len(t, r.hook.accepted(), 51)
-		assert.Equal(t, 4, r.hook.mostAtOnce())
-		assert.Equal(t, componentstatus.StatusOK, r.host.Status().Status())
-		assert.Zero(t, r.metric("otelcol_webhook_failing"))
-		assert.EqualValues(t, 50, r.metric("otelcol_webhook_deliveries", "state=delivered", "on_time=false"))
-		assert.EqualValues(t, 1, r.metric("otelcol_webhook_deliveries", "on_time=true"))
-		assert.EqualValues(t, 51, r.metric("otelcol_exporter_sent_log_records"))
+		assert.Len(t, h.hook.accepted(), 51)
+		assert.Equal(t, 4, h.hook.mostAtOnce())
+		assert.Equal(t, componentstatus.StatusOK, h.host.Status().Status())
+		assert.Zero(t, h.metric("otelcol_webhook_failing"))
+		assert.EqualValues(t, 50, h.metric("otelcol_webhook_deliveries", "state=delivered", "on_time=false"))
+		assert.EqualValues(t, 1, h.metric("otelcol_webhook_deliveries", "on_time=true"))
+		assert.EqualValues(t, 51, h.metric("otelcol_exporter_sent_log_records"))
 	})
 }
 
 func TestAnAlertThatAlwaysFailsBlocksNoOther(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.hook.always(unavailable)
-		r.send(severe(firing("poison"), alert.Critical), severe(firing("waiting"), alert.Info))
+	run(t, "", func(t *testing.T, h *harness) {
+		h.hook.always(unavailable)
+		h.send(severe(firing("poison"), alert.Critical), severe(firing("waiting"), alert.Info))
 		time.Sleep(5 * time.Minute)
-		r.hook.answerWith(func(got request) answer {
+		h.hook.answerWith(func(got request) answer {
 			if got.Alert.Job == "poison" {
 				return unavailable
 			}
 			return answer{}
 		})
 		time.Sleep(2 * time.Minute)
-		assert.Equal(t, []string{"waiting:1"}, keys(r.hook.accepted()))
+		assert.Equal(t, []string{"waiting:1"}, keys(h.hook.accepted()))
 
 		time.Sleep(10 * time.Minute)
-		r.send(firing("new"))
-		assert.Equal(t, console.Delivered, r.delivery("new:1").State, "it waits for nothing")
+		h.send(firing("new"))
+		assert.Equal(t, console.Delivered, h.delivery("new:1").State, "it waits for nothing")
 	})
 }
 
 func TestAReplayNeverReopensWhatHasResolved(t *testing.T) {
 	for name, replayAfter := range map[string]time.Duration{"delivered": time.Minute, "in flight": 1500 * time.Millisecond} {
 		t.Run(name, func(t *testing.T) {
-			run(t, "", func(t *testing.T, r *rig) {
-				r.hook.latency = time.Second
-				r.hook.first(badRequest)
-				r.send(firing("a"), resolved(firing("a")))
+			run(t, "", func(t *testing.T, h *harness) {
+				h.hook.latency = time.Second
+				h.hook.first(badRequest)
+				h.send(firing("a"), resolved(firing("a")))
 				time.Sleep(replayAfter)
-				assert.Equal(t, 1, r.replay())
+				assert.Equal(t, 1, h.replay())
 				time.Sleep(time.Minute)
-				assert.Equal(t, []string{"a:2", "a:1", "a:2"}, keys(r.hook.accepted()))
+				assert.Equal(t, []string{"a:2", "a:1", "a:2"}, keys(h.hook.accepted()))
 			})
 		})
 	}
 }
 
 func TestAFiringThatComesAfterItsResolveIsNotSent(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.send(resolved(firing("a")))
-		r.send(firing("a"))
-		assert.Equal(t, []string{"a:2"}, keys(r.hook.requests()))
-		assert.Equal(t, console.Folded, r.delivery("a:1").State)
+	run(t, "", func(t *testing.T, h *harness) {
+		h.send(resolved(firing("a")))
+		h.send(firing("a"))
+		assert.Equal(t, []string{"a:2"}, keys(h.hook.requests()))
+		assert.Equal(t, console.Folded, h.delivery("a:1").State)
 	})
 }
 
 func TestTheConsoleListsAndDiscards(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.hook.first(answer{status: 400, body: "title too long " + strings.Repeat("x ", 5000)})
-		r.send(firing("Payout"))
-		r.send(firing("b"), resolved(firing("b")))
+	run(t, "", func(t *testing.T, h *harness) {
+		h.hook.first(answer{status: 400, body: "title too long " + strings.Repeat("x ", 5000)})
+		h.send(firing("Payout"))
+		h.send(firing("b"), resolved(firing("b")))
 
-		all := r.list(console.Query{})
+		all := h.list(console.Query{})
 		require.Equal(t, 3, all.Total)
 		assert.Equal(t, "b:2", all.Items[0].Key)
-		assert.Equal(t, 2, r.list(console.Query{Incident: "b"}).Total)
-		failed := r.list(console.Query{Text: "payout fail"}).Items[0]
+		assert.Equal(t, 2, h.list(console.Query{Incident: "b"}).Total)
+		failed := h.list(console.Query{Text: "payout fail"}).Items[0]
 		assert.Equal(t, firing("Payout"), failed.Alert)
 		assert.Equal(t, "webhook", failed.Destination)
 		assert.True(t, strings.HasPrefix(failed.Attempts[0].Answer, "title too long"))
 		assert.Len(t, failed.Attempts[0].Answer, 2000)
 		assert.Equal(t, console.Destination{Name: "webhook", Format: "json", Failed: 1, OnTime: 2, Ended: 3, DeadlineSeconds: 60},
-			r.outbox().Destination())
+			h.outbox().Destination())
 
-		discarded, err := r.outbox().Discard(t.Context(), nil)
+		discarded, err := h.outbox().Discard(t.Context(), nil)
 		require.NoError(t, err)
 		assert.Equal(t, 1, discarded)
-		r.crash()
-		assert.Equal(t, console.Discarded, r.delivery("Payout:1").State)
-		assert.Zero(t, r.replay())
+		h.crash()
+		assert.Equal(t, console.Discarded, h.delivery("Payout:1").State)
+		assert.Zero(t, h.replay())
 	})
 }
 
 func TestAFullQueueRefusesRetryablyAndFailedAlertsTakeNoRoom(t *testing.T) {
-	run(t, "sending_queue: {queue_size: 3}", func(t *testing.T, r *rig) {
-		r.hook.always(badRequest)
-		err := r.offer(many(5)...)
+	run(t, "sending_queue: {queue_size: 3}", func(t *testing.T, h *harness) {
+		h.hook.always(badRequest)
+		err := h.offer(many(5)...)
 		require.ErrorIs(t, err, exporterhelper.ErrQueueIsFull)
 		assert.False(t, consumererror.IsPermanent(err))
-		assert.EqualValues(t, 2, r.metric("otelcol_exporter_enqueue_failed_log_records"))
-		r.send(many(5)...)
-		assert.Equal(t, 5, r.outbox().Destination().Failed)
-		assert.Len(t, r.hook.requests(), 5)
+		assert.EqualValues(t, 2, h.metric("otelcol_exporter_enqueue_failed_log_records"))
+		h.send(many(5)...)
+		assert.Equal(t, 5, h.outbox().Destination().Failed)
+		assert.Len(t, h.hook.requests(), 5)
 	})
 }
 
 func TestNothingIsAcknowledgedOrSentWhileStorageFails(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.hook.latency = time.Second
-		r.send(many(6)...)
-		r.host.Fail(errors.New("disk full"))
-		require.ErrorContains(t, r.offer(firing("late")), "disk full")
+	run(t, "", func(t *testing.T, h *harness) {
+		h.hook.latency = time.Second
+		h.send(many(6)...)
+		h.host.Fail(errors.New("disk full"))
+		require.ErrorContains(t, h.offer(firing("late")), "disk full")
 		time.Sleep(time.Minute)
-		assert.Len(t, r.hook.requests(), 4, "those that were in flight")
+		assert.Len(t, h.hook.requests(), 4, "those that were in flight")
 
-		r.host.Fail(nil)
-		r.send(firing("late"))
+		h.host.Fail(nil)
+		h.send(firing("late"))
 		time.Sleep(time.Minute)
-		assert.Len(t, r.hook.requests(), 7)
-		assert.Equal(t, 7, r.list(console.Query{State: console.Delivered}).Total)
+		assert.Len(t, h.hook.requests(), 7)
+		assert.Equal(t, 7, h.list(console.Query{State: console.Delivered}).Total)
 	})
 }
 
 func TestShutdownLetsAQuickRequestFinishAndKeepsASlowOne(t *testing.T) {
 	for latency, requests := range map[time.Duration]int{time.Second: 1, 5 * time.Second: 2} {
-		run(t, "", func(t *testing.T, r *rig) {
-			r.hook.latency = latency
-			r.send(firing("a"))
-			r.stop()
-			r.start()
+		run(t, "", func(t *testing.T, h *harness) {
+			h.hook.latency = latency
+			h.send(firing("a"))
+			h.stop()
+			h.start()
 			time.Sleep(time.Minute)
-			assert.Len(t, r.hook.requests(), requests)
-			assert.Len(t, r.delivery("a:1").Attempts, 1)
+			assert.Len(t, h.hook.requests(), requests)
+			assert.Len(t, h.delivery("a:1").Attempts, 1)
 		})
 	}
 }
 
 func TestShutdownIsSafeWithoutStartAndTwice(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		unstarted, err := NewFactory().CreateLogs(t.Context(), exportertest.NewNopSettings(NewFactory().Type()), r.config)
+	run(t, "", func(t *testing.T, h *harness) {
+		unstarted, err := NewFactory().CreateLogs(t.Context(), exportertest.NewNopSettings(NewFactory().Type()), h.config)
 		require.NoError(t, err)
 		require.NoError(t, unstarted.Shutdown(t.Context()))
-		require.NoError(t, r.exporter.Shutdown(t.Context()))
+		require.NoError(t, h.exporter.Shutdown(t.Context()))
 	})
 }
 
 func TestABacklogLargerThanMemoryHoldsIsReadBack(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.hook.first(retryAfter("60"))
-		r.send(firing("first"))
+	run(t, "", func(t *testing.T, h *harness) {
+		h.hook.first(retryAfter("60"))
+		h.send(firing("first"))
 		alerts := many(2500)
-		r.send(alerts...)
+		h.send(alerts...)
 		time.Sleep(2 * time.Minute)
 		bodies := map[string]alert.Alert{}
-		for _, got := range r.hook.accepted() {
+		for _, got := range h.hook.accepted() {
 			bodies[got.Alert.Job] = got.Alert
 		}
 		for _, a := range alerts {
@@ -338,8 +338,8 @@ func TestABacklogLargerThanMemoryHoldsIsReadBack(t *testing.T) {
 }
 
 func TestRetentionLevelsTheStoreOff(t *testing.T) {
-	run(t, "retention: 1m", func(t *testing.T, r *rig) {
-		r.hook.first(badRequest)
+	run(t, "retention: 1m", func(t *testing.T, h *harness) {
+		h.hook.first(badRequest)
 		for round := range 25 {
 			var alerts []alert.Alert
 			for i := range 30 {
@@ -347,16 +347,16 @@ func TestRetentionLevelsTheStoreOff(t *testing.T) {
 				a.Runbook = strings.Repeat("x", 2000)
 				alerts = append(alerts, a, resolved(a))
 			}
-			r.send(alerts...)
+			h.send(alerts...)
 			size := 0
-			for key, value := range r.host.Contents() {
+			for key, value := range h.host.Contents() {
 				size += len(key) + len(value)
 			}
 			require.Less(t, size, 1<<20, "the bodies alone come to 3 MB")
 			time.Sleep(time.Minute)
 		}
-		assert.Zero(t, r.list(console.Query{}).Total)
-		for key := range r.host.Contents() {
+		assert.Zero(t, h.list(console.Query{}).Total)
+		for key := range h.host.Contents() {
 			assert.NotContains(t, key, "blob/")
 		}
 	})
@@ -364,11 +364,11 @@ func TestRetentionLevelsTheStoreOff(t *testing.T) {
 
 func TestEachAttemptIsSignedWithEverySecretAtItsOwnTime(t *testing.T) {
 	secrets := []string{"whsec_" + strings.Repeat("QUJD", 8), "whsec_" + strings.Repeat("WFla", 8)}
-	run(t, "signing_secrets: ["+strings.Join(secrets, ", ")+"]", func(t *testing.T, r *rig) {
-		r.hook.first(retryAfter("600"))
-		r.send(firing("v1.2"))
+	run(t, "signing_secrets: ["+strings.Join(secrets, ", ")+"]", func(t *testing.T, h *harness) {
+		h.hook.first(retryAfter("600"))
+		h.send(firing("v1.2"))
 		time.Sleep(11 * time.Minute)
-		requests := r.hook.requests()
+		requests := h.hook.requests()
 		require.Len(t, requests, 2)
 		for _, secret := range secrets {
 			verifier, err := standardwebhooks.NewWebhook(secret)

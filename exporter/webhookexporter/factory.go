@@ -1,4 +1,3 @@
-// Package webhookexporter delivers alerts to chat, pagers and any URL, from a durable outbox.
 package webhookexporter
 
 import (
@@ -10,37 +9,35 @@ import (
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
 	"go.opentelemetry.io/collector/exporter"
-	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
+	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/metadata"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 )
 
 // NewFactory returns the factory of the `webhook` exporter.
 func NewFactory() exporter.Factory {
-	return exporter.NewFactory(component.MustNewType("webhook"), createDefaultConfig,
-		exporter.WithLogs(createLogs, component.StabilityLevelBeta))
+	return exporter.NewFactory(metadata.Type, createDefaultConfig,
+		exporter.WithLogs(createLogs, metadata.LogsStability))
 }
 
 func createDefaultConfig() component.Config {
 	destination := DestinationConfig{Client: confighttp.NewDefaultClientConfig(), Format: "json"}
 	destination.Client.Timeout = 8 * time.Second
 
-	queue := exporterhelper.NewDefaultQueueConfig()
-	queue.QueueSize, queue.NumConsumers = 100_000, 4
-	queue.Batch = configoptional.None[exporterhelper.BatchConfig]() // A feature gate would turn it on.
-
 	backoff := configretry.NewDefaultBackOffConfig()
 	backoff.InitialInterval, backoff.MaxInterval, backoff.MaxElapsedTime = time.Second, time.Minute, 2*time.Hour
 
 	return &Config{
-		Destination:   destination,
-		Fallback:      configoptional.Default(destination),
-		Queue:         configoptional.Some(queue),
-		Retry:         backoff,
-		MaxAttempts:   outbox.Caps{Attempts: outbox.Attempts{RateLimited: 30, ServerError: 120, Network: 120}},
-		MaxRetryAfter: time.Hour,
-		Deadline:      time.Minute,
-		Retention:     7 * 24 * time.Hour,
+		Destination: destination,
+		Fallback:    configoptional.Default(destination),
+		DeliveryConfig: DeliveryConfig{
+			Queue:         QueueConfig{Enabled: true, QueueSize: 100_000, NumConsumers: 4, Sizer: "requests"},
+			Retry:         backoff,
+			MaxAttempts:   outbox.Caps{RateLimited: 30, ServerError: 120, Network: 120},
+			MaxRetryAfter: time.Hour,
+			Deadline:      time.Minute,
+			Retention:     7 * 24 * time.Hour,
+		},
 	}
 }
 

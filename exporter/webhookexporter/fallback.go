@@ -17,19 +17,19 @@ const (
 
 	// typeOutage is the type of the alert that tells a fallback about its destination.
 	typeOutage = "destination_failing"
-	// patience is how long a destination may fail before its fallback is told.
-	patience = 5 * time.Minute
+	// outageDelay is how long a destination may fail before its fallback is told.
+	outageDelay = 5 * time.Minute
 )
 
 // fallback is a second destination. Its methods need the store locked, and on nil do nothing.
 type fallback struct {
 	destination *destination
-	// outage is the alert that it was told, until it has heard of the recovery.
+	// outage is the firing alert about the primary, or nil while there is none.
 	outage store.Cell[*alert.Alert]
 }
 
-// take offers it an alert that has failed.
-func (f *fallback) take(failed outbox.Ending) {
+// offerFailed passes on an alert that the primary could not deliver.
+func (f *fallback) offerFailed(failed outbox.Ending) {
 	if f == nil {
 		return
 	}
@@ -40,16 +40,16 @@ func (f *fallback) take(failed outbox.Ending) {
 	}
 }
 
-// follow passes on the resolve of an incident that it has taken.
-func (f *fallback) follow(a alert.Alert, now time.Time) {
+// offerResolve passes on a resolve, which the fallback takes only if it took the firing.
+func (f *fallback) offerResolve(a alert.Alert, now time.Time) {
 	if f != nil && a.Status == alert.Resolved {
 		f.add(outbox.Arrival{Alert: a, Unwanted: true}, now)
 	}
 }
 
-// watch tells it when the primary's failure has lasted or cannot pass, and when that is over. It
-// returns when to look again.
-func (f *fallback) watch(primary *destination, status console.Destination, now time.Time) time.Time {
+// reportOutage tells the fallback when the primary has been failing for outageDelay or is refused as
+// unauthorized, and when it has recovered. It returns when to call it again, or the zero time.
+func (f *fallback) reportOutage(primary *destination, status console.Destination, now time.Time) time.Time {
 	if f == nil {
 		return time.Time{}
 	}
@@ -61,8 +61,8 @@ func (f *fallback) watch(primary *destination, status console.Destination, now t
 		f.add(outbox.Arrival{Alert: recovery, Forced: true}, now)
 		f.outage.Set(nil)
 	case told != nil || since.IsZero():
-	case now.Sub(since) < patience && !primary.outbox.Unauthorized():
-		return since.Add(patience)
+	case now.Sub(since) < outageDelay && !primary.outbox.Unauthorized():
+		return since.Add(outageDelay)
 	default:
 		group := alert.GroupKey(typeOutage, primary.name)
 		outage := alert.Alert{
@@ -84,7 +84,8 @@ func backlog(status console.Destination) string {
 // add leaves silences to the fallback's own loop. An alert that finds no room stays failed.
 func (f *fallback) add(arrival outbox.Arrival, now time.Time) {
 	d := f.destination
-	if !d.outbox.Add(arrival, nil, now) {
+	added := d.outbox.Add(arrival, nil, now)
+	if !added {
 		d.metrics.refused(context.Background(), 1)
 	}
 	d.loop.Wake()

@@ -14,8 +14,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
@@ -30,6 +28,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
 	"github.com/jobwatch/jobwatch/internal/testutil/sample"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
@@ -146,9 +145,9 @@ func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: a.status, Header: a.header, Body: io.NopCloser(strings.NewReader(a.body))}, nil
 }
 
-// rig is an exporter with storage, a console and two servers around it. It is also the extension
+// harness is an exporter with storage, a console and two servers around it. It is also the extension
 // that is the console, and that puts the servers in the network's place.
-type rig struct {
+type harness struct {
 	component.StartFunc
 	component.ShutdownFunc
 
@@ -165,7 +164,14 @@ type rig struct {
 	silences silence.List
 }
 
-var rigID = component.MustNewID("rig")
+var harnessID = component.MustNewID("harness")
+
+// newHost is for the generated tests. Its harness answers their requests.
+func newHost() component.Host {
+	host := storetest.NewHost()
+	host.Extensions[harnessID] = &harness{}
+	return host
+}
 
 func loadConfig(yaml string) (*Config, error) {
 	config := createDefaultConfig().(*Config)
@@ -173,140 +179,140 @@ func loadConfig(yaml string) (*Config, error) {
 }
 
 // run calls test on a fake clock, with an exporter that has these keys and a url.
-func run(t *testing.T, yaml string, test func(*testing.T, *rig)) {
+func run(t *testing.T, yaml string, test func(*testing.T, *harness)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, host: storetest.NewHost()}
-		r.configure(yaml)
-		r.start()
-		defer r.stop()
-		test(t, r)
+		h := &harness{t: t, host: storetest.NewHost()}
+		h.configure(yaml)
+		h.start()
+		defer h.stop()
+		test(t, h)
 	})
 }
 
 // configure takes effect at the next start.
-func (r *rig) configure(yaml string) {
+func (h *harness) configure(yaml string) {
 	if !strings.Contains("\n"+yaml, "\nurl:") {
 		yaml = "url: " + hookURL + "\n" + yaml
 	}
 	config, err := loadConfig(yaml)
-	require.NoError(r.t, err)
-	config.Destination.Client.Middlewares = []configmiddleware.Config{{ID: rigID}}
+	require.NoError(h.t, err)
+	config.Destination.Client.Middlewares = []configmiddleware.Config{{ID: harnessID}}
 	if fallback := config.Fallback.Get(); fallback != nil {
 		fallback.Client.Middlewares = config.Destination.Client.Middlewares
 	}
-	r.config = config
+	h.config = config
 }
 
-func (r *rig) start() {
-	r.host.Extensions[rigID] = r
-	r.telemetry = componenttest.NewTelemetry()
-	settings := exporter.Settings{ID: component.MustNewID("webhook"), TelemetrySettings: r.telemetry.NewTelemetrySettings()}
+func (h *harness) start() {
+	h.host.Extensions[harnessID] = h
+	h.telemetry = componenttest.NewTelemetry()
+	settings := exporter.Settings{ID: component.MustNewID("webhook"), TelemetrySettings: h.telemetry.NewTelemetrySettings()}
 	core, logs := observer.New(zap.DebugLevel)
-	settings.Logger, r.logs = zap.New(core), logs
+	settings.Logger, h.logs = zap.New(core), logs
 	var err error
-	r.exporter, err = NewFactory().CreateLogs(r.t.Context(), settings, r.config)
-	require.NoError(r.t, err)
-	require.NoError(r.t, r.exporter.Start(r.t.Context(), r.host))
+	h.exporter, err = NewFactory().CreateLogs(h.t.Context(), settings, h.config)
+	require.NoError(h.t, err)
+	require.NoError(h.t, h.exporter.Start(h.t.Context(), h.host))
 }
 
-func (r *rig) stop() {
-	require.NoError(r.t, r.exporter.Shutdown(r.t.Context()))
-	require.NoError(r.t, r.telemetry.Shutdown(r.t.Context()))
+func (h *harness) stop() {
+	require.NoError(h.t, h.exporter.Shutdown(h.t.Context()))
+	require.NoError(h.t, h.telemetry.Shutdown(h.t.Context()))
 }
 
 // crash starts another exporter on what is stored at this instant.
-func (r *rig) crash() {
+func (h *harness) crash() {
 	synctest.Wait()
-	after := r.host.Crash()
-	killed, kill := context.WithCancel(r.t.Context())
+	after := h.host.Crash()
+	killed, kill := context.WithCancel(h.t.Context())
 	kill()
-	require.NoError(r.t, r.exporter.Shutdown(killed))
-	r.host = after
-	r.start()
+	require.NoError(h.t, h.exporter.Shutdown(killed))
+	h.host = after
+	h.start()
 }
 
-func (r *rig) GetHTTPRoundTripper(context.Context) (extensionmiddleware.WrapHTTPRoundTripperFunc, error) {
-	return func(context.Context, http.RoundTripper) (http.RoundTripper, error) { return r, nil }, nil
+func (h *harness) GetHTTPRoundTripper(context.Context) (extensionmiddleware.WrapHTTPRoundTripperFunc, error) {
+	return func(context.Context, http.RoundTripper) (http.RoundTripper, error) { return h, nil }, nil
 }
 
-func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
+func (h *harness) RoundTrip(request *http.Request) (*http.Response, error) {
 	if strings.HasPrefix(request.Host, "fallback.") {
-		return r.fallback.RoundTrip(request)
+		return h.fallback.RoundTrip(request)
 	}
-	return r.hook.RoundTrip(request)
+	return h.hook.RoundTrip(request)
 }
 
-func (r *rig) Attach(source any) func() {
-	r.outboxes = append(r.outboxes, source.(console.Outbox))
-	return func() { r.outboxes = nil }
+func (h *harness) Attach(source any) func() {
+	h.outboxes = append(h.outboxes, source.(console.Outbox))
+	return func() { h.outboxes = nil }
 }
 
-func (r *rig) Silences(_, _ time.Time) silence.List {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.silences
+func (h *harness) Silences(_, _ time.Time) silence.List {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.silences
 }
 
 // silence replaces the silences with one for each job.
-func (r *rig) silence(jobs ...string) {
+func (h *harness) silence(jobs ...string) {
 	synctest.Wait()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.silences = nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.silences = nil
 	for _, job := range jobs {
-		r.silences = append(r.silences, silence.Silence{Match: map[string]string{"job": job}})
+		h.silences = append(h.silences, silence.Silence{Match: map[string]string{"job": job}})
 	}
 }
 
-func (r *rig) offer(alerts ...alert.Alert) error {
+func (h *harness) offer(alerts ...alert.Alert) error {
 	logs, records := record.NewBatch()
 	for _, a := range alerts {
 		a.CopyTo(records.AppendEmpty())
 	}
-	return r.exporter.ConsumeLogs(r.t.Context(), logs)
+	return h.exporter.ConsumeLogs(h.t.Context(), logs)
 }
 
 // send hands over one batch, and lets the exporter do all that takes no time.
-func (r *rig) send(alerts ...alert.Alert) {
-	r.t.Helper()
-	require.NoError(r.t, r.offer(alerts...))
+func (h *harness) send(alerts ...alert.Alert) {
+	h.t.Helper()
+	require.NoError(h.t, h.offer(alerts...))
 	synctest.Wait()
 }
 
-func (r *rig) outbox() console.Outbox {
+func (h *harness) outbox() console.Outbox {
 	synctest.Wait()
-	return r.outboxes[0]
+	return h.outboxes[0]
 }
 
-func (r *rig) list(query console.Query) console.List[console.Delivery] {
-	r.t.Helper()
+func (h *harness) list(query console.Query) console.List[console.Delivery] {
+	h.t.Helper()
 	query.Limit = 1000
-	list, err := r.outbox().Deliveries(r.t.Context(), query)
-	require.NoError(r.t, err)
+	list, err := h.outbox().Deliveries(h.t.Context(), query)
+	require.NoError(h.t, err)
 	return list
 }
 
-func (r *rig) delivery(key string) console.Delivery {
-	r.t.Helper()
-	list := r.list(console.Query{Key: key})
-	require.Len(r.t, list.Items, 1, key)
+func (h *harness) delivery(key string) console.Delivery {
+	h.t.Helper()
+	list := h.list(console.Query{Key: key})
+	require.Len(h.t, list.Items, 1, key)
 	return list.Items[0]
 }
 
-func (r *rig) replay(keys ...string) int {
-	r.t.Helper()
-	n, err := r.outbox().Replay(r.t.Context(), keys)
-	require.NoError(r.t, err)
+func (h *harness) replay(keys ...string) int {
+	h.t.Helper()
+	n, err := h.outbox().Replay(h.t.Context(), keys)
+	require.NoError(h.t, err)
 	return n
 }
 
 // metric sums the series that have all the labels, each written name=value.
-func (r *rig) metric(name string, labels ...string) (sum float64) {
-	r.t.Helper()
+func (h *harness) metric(name string, labels ...string) (sum float64) {
+	h.t.Helper()
 	synctest.Wait()
-	m, err := r.telemetry.GetMetric(name)
-	require.NoError(r.t, err)
+	m, err := h.telemetry.GetMetric(name)
+	require.NoError(h.t, err)
 	add := func(set attribute.Set, value float64) {
 		have := strings.Split(set.Encoded(attribute.DefaultEncoder()), ",")
 		if !slices.ContainsFunc(labels, func(label string) bool { return !slices.Contains(have, label) }) {
@@ -330,11 +336,11 @@ func (r *rig) metric(name string, labels ...string) (sum float64) {
 	return sum
 }
 
-func (r *rig) logText() string {
+func (h *harness) logText() string {
 	var text bytes.Buffer
-	for _, entry := range r.logs.All() {
+	for _, entry := range h.logs.All() {
 		text.WriteString(entry.Message)
-		require.NoError(r.t, json.NewEncoder(&text).Encode(entry.ContextMap()))
+		require.NoError(h.t, json.NewEncoder(&text).Encode(entry.ContextMap()))
 	}
 	return text.String()
 }

@@ -43,7 +43,7 @@ func (e *webhookExporter) read(r record.Record, identifier *seen.Identifier, now
 		a.IncidentKey = fmt.Sprintf("%s:%016x", typeRecord, identifier.ID(r))
 	}
 	redactor := e.redactor.For(r)
-	a = tamed(a, r, redactor).Redacted(redactor)
+	a = normalize(a, r, redactor).Redacted(redactor)
 	if a.Summary == "" && oneOff {
 		// Cut after redaction, which might not recognise half a secret.
 		line, _, _ := strings.Cut(strings.TrimSpace(a.LatestError), "\n")
@@ -65,8 +65,8 @@ func describe(a *alert.Alert, r record.Record, now time.Time) {
 	a.SetLabel(record.Service, r.Text(record.Service))
 }
 
-// tamed gives an alert from another program the form of jobwatch's own.
-func tamed(a alert.Alert, r record.Record, redactor redact.Redactor) alert.Alert {
+// normalize gives an alert from another program the form of jobwatch's own.
+func normalize(a alert.Alert, r record.Record, redactor redact.Redactor) alert.Alert {
 	a.Type = cmp.Or(a.Type, typeRecord)
 	for _, key := range []*string{&a.Type, &a.IncidentKey, &a.GroupKey, &a.TraceID, &a.SpanID} {
 		if len(*key) > maxKey || !utf8.ValidString(*key) || strings.ContainsFunc(*key, unicode.IsControl) {
@@ -74,17 +74,20 @@ func tamed(a alert.Alert, r record.Record, redactor redact.Redactor) alert.Alert
 		}
 	}
 	resolved := strings.EqualFold(string(a.Status), string(alert.Resolved))
-	if a.Status = alert.Firing; resolved {
+	a.Status = alert.Firing
+	if resolved {
 		a.Status = alert.Resolved
 	}
 	if a.Version < 1 {
-		if a.Version = 1; resolved {
-			a.Version = 2 // Under its firing's key it would be a repeat.
+		a.Version = 1
+		if resolved {
+			a.Version = 2 // As version 1 it would be taken for a repeat of its firing.
 		}
 	}
 	a.Severity = alert.SeverityOf(cmp.Or(a.Severity.Number(), r.Severity()))
 	for _, t := range []*time.Time{&a.FirstSeen, &a.LatestSeen, &a.ScheduledAt} {
-		if *t = t.UTC(); t.Year() < 1 || t.Year() > 9999 { // JSON has no form for it.
+		*t = t.UTC()
+		if t.Year() < 1 || t.Year() > 9999 { // JSON has no form for it.
 			*t = time.Time{}
 		}
 	}

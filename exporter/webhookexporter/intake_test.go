@@ -18,51 +18,51 @@ import (
 )
 
 // assertHidden checks the store, the log, the console and the health status.
-func (r *rig) assertHidden(secrets ...string) {
-	r.t.Helper()
-	shown, err := json.Marshal([]any{r.list(console.Query{}), r.outbox().Destination()})
-	require.NoError(r.t, err)
-	text := string(shown) + r.logText()
-	if trouble := r.host.Status().Err(); trouble != nil {
-		text += trouble.Error()
+func (h *harness) assertHidden(secrets ...string) {
+	h.t.Helper()
+	shown, err := json.Marshal([]any{h.list(console.Query{}), h.outbox().Destination()})
+	require.NoError(h.t, err)
+	text := string(shown) + h.logText()
+	if failure := h.host.Status().Err(); failure != nil {
+		text += failure.Error()
 	}
 	for _, secret := range secrets {
-		assert.NotContains(r.t, text, secret)
-		assert.False(r.t, r.host.Holds(secret), "the store holds %s", secret)
+		assert.NotContains(h.t, text, secret)
+		assert.False(h.t, h.host.Holds(secret), "the store holds %s", secret)
 	}
 }
 
 func TestTheDestinationsSecretsAreNeverKeptOrShown(t *testing.T) {
-	run(t, pagerDuty+"headers: {X-Key: s3cr3tHeaderValue}", func(t *testing.T, r *rig) {
-		r.hook.answerWith(func(got request) answer {
+	run(t, pagerDuty+"headers: {X-Key: s3cr3tHeaderValue}", func(t *testing.T, h *harness) {
+		h.hook.answerWith(func(got request) answer {
 			return answer{status: 500, body: "no route for " + got.url + " " + got.Header.Get("X-Key") + " " + string(got.Body)}
 		})
-		r.send(firing("a"))
-		r.hook.always(answer{err: errors.New("lookup hooks.example.invalid: no such host")})
+		h.send(firing("a"))
+		h.hook.always(answer{err: errors.New("lookup hooks.example.invalid: no such host")})
 		time.Sleep(time.Minute)
 
-		assert.Contains(t, r.delivery("a:1").Attempts[0].Answer, "no route for")
-		r.assertHidden("s3cr3t", "R0UT1NGK3Y", "hooks.example.invalid")
-		assert.NotContains(t, r.logText(), "arena-eu", "the message is not logged")
-		line := r.logs.FilterMessage("Attempt failed").All()[0].ContextMap()
+		assert.Contains(t, h.delivery("a:1").Attempts[0].Answer, "no route for")
+		h.assertHidden("s3cr3t", "R0UT1NGK3Y", "hooks.example.invalid")
+		assert.NotContains(t, h.logText(), "arena-eu", "the message is not logged")
+		line := h.logs.FilterMessage("Attempt failed").All()[0].ContextMap()
 		assert.Subset(t, line, map[string]any{"operation": "send", "status": int64(500), "attempt": int64(1), "key": "a:1"})
 		assert.Positive(t, line["wait"])
 	})
 }
 
 func TestAnAlertFromAnotherProgramIsRedacted(t *testing.T) {
-	run(t, `redaction: {patterns: ['guild-\d+']}`, func(t *testing.T, r *rig) {
+	run(t, `redaction: {patterns: ['guild-\d+']}`, func(t *testing.T, h *harness) {
 		a := firing("a")
 		a.Summary, a.LatestError = "guild-4711 broke", "no mail to ana@example.invalid"
 		a.Labels = map[string]string{"password": "hunter2hunter2"}
-		r.send(a)
-		assert.Equal(t, "[redacted] broke", r.hook.requests()[0].Alert.Summary)
-		r.assertHidden("guild-4711", "ana@", "hunter2")
+		h.send(a)
+		assert.Equal(t, "[redacted] broke", h.hook.requests()[0].Alert.Summary)
+		h.assertHidden("guild-4711", "ana@", "hunter2")
 	})
 }
 
 func TestAnOrdinaryRecordIsAnAlertOfItsOwnAndACheckInIsNone(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
+	run(t, "", func(t *testing.T, h *harness) {
 		logs, records := record.NewBatch()
 		checkin.CheckIn{Job: "payout", Status: checkin.Failure}.CopyTo(records.AppendEmpty())
 		for range 2 {
@@ -73,10 +73,10 @@ func TestAnOrdinaryRecordIsAnAlertOfItsOwnAndACheckInIsNone(t *testing.T) {
 			log.Attributes().PutStr(record.Player, "NightOwl77")
 		}
 		for range 2 {
-			require.NoError(t, r.exporter.ConsumeLogs(t.Context(), logs))
+			require.NoError(t, h.exporter.ConsumeLogs(t.Context(), logs))
 		}
 
-		requests := r.hook.requests()
+		requests := h.hook.requests()
 		require.Len(t, requests, 2, "two identical records, sent twice")
 		got := requests[0].Alert
 		assert.Equal(t, alert.Alert{
@@ -84,7 +84,7 @@ func TestAnOrdinaryRecordIsAnAlertOfItsOwnAndACheckInIsNone(t *testing.T) {
 			Summary: "no payout for [redacted]", LatestError: "no payout for [redacted]\n  at pay.lua:7", Job: "payout",
 			Count: 1, FirstSeen: time.Now().UTC(), LatestSeen: time.Now().UTC(),
 		}, got)
-		r.assertHidden("NightOwl77")
+		h.assertHidden("NightOwl77")
 	})
 }
 
@@ -98,15 +98,15 @@ func TestAMalformedAlertIsStillDelivered(t *testing.T) {
 		"year 10000":       {"incidentKey": "k", "firstSeen": "9999-12-31T23:59:59-12:00"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, "", func(t *testing.T, r *rig) {
+			run(t, "", func(t *testing.T, h *harness) {
 				logs, records := record.NewBatch()
 				log := records.AppendEmpty()
 				log.SetEventName(alert.EventName)
 				require.NoError(t, log.Attributes().FromRaw(attributes))
-				require.NoError(t, r.exporter.ConsumeLogs(t.Context(), logs))
+				require.NoError(t, h.exporter.ConsumeLogs(t.Context(), logs))
 
-				require.Len(t, r.hook.requests(), 1)
-				got := r.hook.requests()[0]
+				require.Len(t, h.hook.requests(), 1)
+				got := h.hook.requests()[0]
 				assert.Regexp(t, `^[\w:]{1,40}:1$`, got.Key())
 				assert.Equal(t, alert.Firing, got.Alert.Status)
 				assert.Equal(t, alert.Error, got.Alert.Severity)
@@ -116,16 +116,16 @@ func TestAMalformedAlertIsStillDelivered(t *testing.T) {
 }
 
 func TestAResolveWithoutAVersionIsNoRepeatOfItsFiring(t *testing.T) {
-	run(t, "", func(t *testing.T, r *rig) {
-		r.send(version(firing("a"), 0), version(resolved(firing("a")), 0))
-		assert.Equal(t, []string{"a:1", "a:2"}, keys(r.hook.requests()))
+	run(t, "", func(t *testing.T, h *harness) {
+		h.send(version(firing("a"), 0), version(resolved(firing("a")), 0))
+		assert.Equal(t, []string{"a:1", "a:2"}, keys(h.hook.requests()))
 	})
 }
 
 func TestATokenInPlaceOfTheURLsUserIsNeverKeptOrShown(t *testing.T) {
-	run(t, "url: https://plainwordsonly@hooks.example.invalid/hook", func(_ *testing.T, r *rig) {
-		r.hook.always(answer{status: 401, body: "plainwordsonly is not known"})
-		r.send(firing("a"))
-		r.assertHidden("plainwordsonly")
+	run(t, "url: https://plainwordsonly@hooks.example.invalid/hook", func(_ *testing.T, h *harness) {
+		h.hook.always(answer{status: 401, body: "plainwordsonly is not known"})
+		h.send(firing("a"))
+		h.assertHidden("plainwordsonly")
 	})
 }

@@ -14,25 +14,25 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// Whatever fails, and whenever the exporter is killed or steered: each alert is accounted for, and
+// Whatever fails, and whenever the exporter is killed or an alert is replayed: each alert is accounted for, and
 // once every incident has resolved, neither destination is left with an open one.
 func TestNoAlertIsLostAndNoIncidentLeftOpen(t *testing.T) {
 	for seed := range uint64(15) {
 		folding := []string{"", pagerDuty, "format: slack\n"}[seed%3]
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
-			run(t, folding+"max_attempts: {total: 3}\n"+withFallback, func(t *testing.T, r *rig) {
-				sent := playAtRandom(r, seed)
-				r.hook.always(answer{})
+			run(t, folding+"max_attempts: {total: 3}\n"+withFallback, func(t *testing.T, h *harness) {
+				sent := playAtRandom(h, seed)
+				h.hook.always(answer{})
 				time.Sleep(time.Hour)
-				r.replay()
+				h.replay()
 				time.Sleep(time.Hour)
 
 				states := map[string]console.Delivery{}
-				for _, d := range r.list(console.Query{}).Items {
+				for _, d := range h.list(console.Query{}).Items {
 					states[d.Key] = d
 					require.NotContains(t, []string{console.Pending, console.Failed}, d.State, d.Key)
 				}
-				accepted := keys(r.hook.accepted())
+				accepted := keys(h.hook.accepted())
 				for _, key := range sent {
 					require.Contains(t, states, key)
 					if states[key].State == console.Delivered {
@@ -43,7 +43,7 @@ func TestNoAlertIsLostAndNoIncidentLeftOpen(t *testing.T) {
 				for _, key := range accepted {
 					last[states[key].Alert.IncidentKey] = states[key].Alert.Status
 				}
-				for _, got := range r.fallback.accepted() {
+				for _, got := range h.fallback.accepted() {
 					if got.Alert.Type != typeOutage {
 						last["fallback's "+got.Alert.IncidentKey] = got.Alert.Status
 					}
@@ -58,13 +58,13 @@ func TestNoAlertIsLostAndNoIncidentLeftOpen(t *testing.T) {
 }
 
 // playAtRandom returns the keys of the alerts that it sent. It resolves every incident.
-func playAtRandom(r *rig, seed uint64) (sent []string) {
+func playAtRandom(h *harness, seed uint64) (sent []string) {
 	random, luck := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
 	answers := []answer{{}, {}, {}, unavailable, refused, retryAfter("2"), badRequest, {status: 404}}
-	r.hook.latency = 300 * time.Millisecond
-	r.hook.answerWith(func(request) answer { return answers[luck.IntN(len(answers))] })
+	h.hook.latency = 300 * time.Millisecond
+	h.hook.answerWith(func(request) answer { return answers[luck.IntN(len(answers))] })
 	send := func(a alert.Alert) alert.Alert {
-		r.send(a)
+		h.send(a)
 		sent = append(sent, a.IdempotencyKey())
 		return a
 	}
@@ -81,11 +81,11 @@ func playAtRandom(r *rig, seed uint64) (sent []string) {
 			send(resolved(open[i]))
 			open = append(open[:i], open[i+1:]...)
 		case action == 7:
-			r.silence(fmt.Sprint("*", random.IntN(10)), open[i].Job)
+			h.silence(fmt.Sprint("*", random.IntN(10)), open[i].Job)
 		case action == 8:
-			r.crash()
+			h.crash()
 		case action == 9:
-			r.replay()
+			h.replay()
 		default:
 			time.Sleep(time.Duration(random.IntN(20_000)) * time.Millisecond)
 		}

@@ -103,7 +103,7 @@ func (s *sender) newRequest(ctx context.Context, send outbox.Send, movedTo strin
 	if err != nil {
 		return nil, err
 	}
-	// With GetBody, the transport resends on a dead connection, unseen by the pace and the record.
+	// With GetBody, the transport resends on a dead connection, which would be neither paced nor stored.
 	request.GetBody = nil
 	request.Header.Set("Content-Type", s.format.ContentType)
 	request.Header.Set("User-Agent", s.userAgent)

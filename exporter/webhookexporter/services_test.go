@@ -177,21 +177,21 @@ func TestEachServiceGetsInertTextWithinItsLimits(t *testing.T) {
 	}
 	for name, service := range services() {
 		t.Run(name, func(t *testing.T) {
-			run(t, service.yaml+"digest: {enabled: false}", func(t *testing.T, r *rig) {
-				r.hook.answerWith(func(got request) answer {
+			run(t, service.yaml+"digest: {enabled: false}", func(t *testing.T, h *harness) {
+				h.hook.answerWith(func(got request) answer {
 					for _, allow := range service.limiters {
 						assert.True(t, allow(got.At), "the rate limit is passed")
 					}
 					return service.success
 				})
 				for i, text := range texts {
-					r.send(awkward(fmt.Sprint(i), text))
+					h.send(awkward(fmt.Sprint(i), text))
 				}
-				r.send(many(130)...)
+				h.send(many(130)...)
 				time.Sleep(30 * time.Minute)
-				assert.Equal(t, len(texts)+130, r.list(console.Query{State: console.Delivered}).Total)
-				assert.Len(t, r.hook.requests(), len(texts)+130)
-				for _, got := range r.hook.requests() {
+				assert.Equal(t, len(texts)+130, h.list(console.Query{State: console.Delivered}).Total)
+				assert.Len(t, h.hook.requests(), len(texts)+130)
+				for _, got := range h.hook.requests() {
 					service.inspect(t, got)
 				}
 			})
@@ -202,28 +202,28 @@ func TestEachServiceGetsInertTextWithinItsLimits(t *testing.T) {
 func TestEachServiceTakesTheLongestDigest(t *testing.T) {
 	for name, service := range services() {
 		t.Run(name, func(t *testing.T) {
-			run(t, service.yaml+"digest: {after: 0}", func(t *testing.T, r *rig) {
+			run(t, service.yaml+"digest: {after: 0}", func(t *testing.T, h *harness) {
 				alerts := many(150)
 				for i := range alerts {
 					alerts[i].Job = strings.Repeat("<\x01😀", 40)
 				}
-				r.send(alerts...)
-				require.Len(t, r.hook.requests(), 1)
-				service.inspect(t, r.hook.requests()[0])
-				assert.Contains(t, string(r.hook.requests()[0].Body), "150 more related alerts")
-				assert.Contains(t, string(r.hook.requests()[0].Body), "…", "the cut is marked")
+				h.send(alerts...)
+				require.Len(t, h.hook.requests(), 1)
+				service.inspect(t, h.hook.requests()[0])
+				assert.Contains(t, string(h.hook.requests()[0].Body), "150 more related alerts")
+				assert.Contains(t, string(h.hook.requests()[0].Body), "…", "the cut is marked")
 			})
 		})
 	}
 }
 
 func TestAFailureInsideA200IsRetriedOrKept(t *testing.T) {
-	run(t, "format: teams", func(t *testing.T, r *rig) {
+	run(t, "format: teams", func(t *testing.T, h *harness) {
 		const hidden = "Microsoft Teams endpoint returned HTTP error "
-		r.hook.first(answer{body: hidden + "429"}, answer{body: hidden + "413"})
-		r.send(firing("a"))
+		h.hook.first(answer{body: hidden + "429"}, answer{body: hidden + "413"})
+		h.send(firing("a"))
 		time.Sleep(time.Minute)
-		d := r.delivery("a:1")
+		d := h.delivery("a:1")
 		assert.Equal(t, console.Failed, d.State)
 		require.Len(t, d.Attempts, 2)
 		assert.EqualValues(t, "rate_limited", d.Attempts[0].Class)
@@ -232,35 +232,35 @@ func TestAFailureInsideA200IsRetriedOrKept(t *testing.T) {
 }
 
 func TestATelegramGroupThatMovesIsFollowedUntilTheConfigurationChanges(t *testing.T) {
-	run(t, telegram, func(t *testing.T, r *rig) {
-		r.hook.first(answer{status: 400, body: `{"ok": false, "error_code": 400, "parameters": {"migrate_to_chat_id": -1002003004005}}`})
-		r.send(firing("#7 map_gen-v1.2 (eu)!"))
+	run(t, telegram, func(t *testing.T, h *harness) {
+		h.hook.first(answer{status: 400, body: `{"ok": false, "error_code": 400, "parameters": {"migrate_to_chat_id": -1002003004005}}`})
+		h.send(firing("#7 map_gen-v1.2 (eu)!"))
 		time.Sleep(time.Minute)
-		assert.Equal(t, 1, r.logs.FilterMessageSnippet("new id").Len())
-		r.crash()
-		r.send(firing("b"))
-		r.configure("format: telegram\nchat_id: '-7'")
-		r.crash()
-		r.send(firing("c"))
+		assert.Equal(t, 1, h.logs.FilterMessageSnippet("new id").Len())
+		h.crash()
+		h.send(firing("b"))
+		h.configure("format: telegram\nchat_id: '-7'")
+		h.crash()
+		h.send(firing("c"))
 		time.Sleep(time.Minute)
 
 		var chats []int64
-		for _, got := range r.hook.requests() {
+		for _, got := range h.hook.requests() {
 			chats = append(chats, decode[telegramMessage](t, got).ChatID)
 		}
 		assert.Equal(t, []int64{-1001, -1002003004005, -1002003004005, -7}, chats)
-		assert.Contains(t, decode[telegramMessage](t, r.hook.requests()[1]).Text, "\n#7 map_gen-v1.2 (eu)! failed")
+		assert.Contains(t, decode[telegramMessage](t, h.hook.requests()[1]).Text, "\n#7 map_gen-v1.2 (eu)! failed")
 	})
 }
 
 func TestAlertmanagerHearsOfAnOpenIncidentBeforeEachEndPasses(t *testing.T) {
-	run(t, "format: alertmanager\nretention: 5m", func(t *testing.T, r *rig) {
-		r.hook.first(retryAfter("600")) // An end computed on arrival would be long past.
-		r.send(many(250)...)
+	run(t, "format: alertmanager\nretention: 5m", func(t *testing.T, h *harness) {
+		h.hook.first(retryAfter("600")) // An end computed on arrival would be long past.
+		h.send(many(250)...)
 		time.Sleep(12 * time.Minute)
 		active := func() (n int) {
 			ends := map[string]time.Time{}
-			for _, got := range r.hook.accepted() {
+			for _, got := range h.hook.accepted() {
 				for _, posted := range decode[[]struct {
 					Labels map[string]string
 					EndsAt time.Time
@@ -278,9 +278,9 @@ func TestAlertmanagerHearsOfAnOpenIncidentBeforeEachEndPasses(t *testing.T) {
 		for range 7 {
 			time.Sleep(3 * time.Minute)
 			require.Equal(t, 250, active())
-			r.crash()
+			h.crash()
 		}
-		r.send(resolved(firing("job-0")), version(severe(firing("job-1"), alert.Critical), 2))
+		h.send(resolved(firing("job-0")), version(severe(firing("job-1"), alert.Critical), 2))
 		assert.Equal(t, 249, active())
 		time.Sleep(10 * time.Minute)
 		assert.Equal(t, 249, active())

@@ -3,17 +3,15 @@ package outbox
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 // Arrival is a redacted alert, and how to treat it.
 type Arrival struct {
 	Alert alert.Alert
 	// Unwanted means that it does not meet the destination's conditions. It is still taken if it
-	// resolves an incident that was.
+	// resolves an incident whose firing was taken.
 	Unwanted bool
 	// Forced takes it past silences, digests and a full queue.
 	Forced bool
@@ -30,7 +28,8 @@ func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool
 	}
 	room := o.settings.Capacity
 	if closes {
-		room += o.episodes.Len() // Nobody offers a fallback a resolve again.
+		// A fallback is offered each resolve only once, so every open incident has room for its own.
+		room += o.episodes.Len()
 	}
 	if o.pending.Len() >= room && !arrival.Forced {
 		return false
@@ -45,8 +44,9 @@ func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool
 	if a.Status == alert.Firing {
 		o.renew(r, now)
 	}
-	// A resolve behind a waiting firing is judged when its turn comes.
-	if (a.Status == alert.Firing || len(s.pending) == 0) && o.silence(r, a, silences, now) {
+	// Whether a resolve is silenced depends on its firing, so behind a waiting one Dispatch decides.
+	if (a.Status == alert.Firing || len(s.pending) == 0) && o.silenced(r, a, silences) {
+		o.silence(r, a, now)
 		return true
 	}
 	if into := o.digestFor(r, a, now); into != "" {
@@ -61,10 +61,10 @@ func (o *Outbox) queue(r *row, a alert.Alert) {
 	if len(o.bodies) < maxBodies {
 		o.bodies[r.key] = a
 	}
-	o.setState(r, console.Pending)
+	o.setState(r, Pending)
 }
 
 func (o *Outbox) fold(r *row, a alert.Alert, into string, now time.Time) {
 	r.Into = into
-	o.end(r, a, console.Folded, now)
+	o.end(r, a, Folded, now)
 }

@@ -2,10 +2,11 @@ package outbox
 
 import (
 	"fmt"
+	"time"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
 const (
@@ -13,6 +14,16 @@ const (
 	maxBodies = 2048
 	readAhead = 256
 )
+
+// attempt is the stored record of one request and its answer.
+type attempt struct {
+	At     time.Time   `cbor:"at"`
+	Class  retry.Class `cbor:"class"`
+	Status int         `cbor:"status,omitempty"`
+	// WaitSeconds is the wait that followed.
+	WaitSeconds float64 `cbor:"waitSeconds,omitempty"`
+	Answer      string  `cbor:"answer,omitempty"`
+}
 
 // bodyKey and attemptKey sort in order of arrival, so that a batch rewrites a few neighbouring pages
 // of a B-tree. Incident keys are hashes, and would take a page each.
@@ -56,16 +67,18 @@ func decodeAlert(blob []byte, outline alert.Alert) (a alert.Alert) {
 	return a
 }
 
-// want asks for the alerts that are next in line, from those of first.
+// want asks for the alerts that are next in line, beginning with those of the stream first.
 func (o *Outbox) want(work *Work, first *stream) {
-	add := func(s *stream) bool {
+	add := func(s *stream) {
 		work.wanted = append(work.wanted, s.pending[:min(len(s.pending), readAhead-len(work.wanted))]...)
-		return len(work.wanted) < readAhead
 	}
 	add(first)
 	for s := range o.lanes.inOrder(true, true) {
-		if s != first && !add(s) {
+		if len(work.wanted) == readAhead {
 			break
+		}
+		if s != first {
+			add(s)
 		}
 	}
 	for _, r := range work.wanted {
@@ -79,7 +92,7 @@ func (o *Outbox) Supply(work Work, blobs [][]byte) {
 		clear(o.bodies)
 	}
 	for i, r := range work.wanted {
-		if r.State == console.Pending {
+		if r.State == Pending {
 			o.bodies[r.key] = decodeAlert(blobs[i], r.outline())
 		}
 	}

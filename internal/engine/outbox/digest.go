@@ -60,7 +60,7 @@ func (d *digest) add(a alert.Alert, now time.Time) {
 			*field = ""
 		}
 	}
-	if rank(a.Severity) < rank(common.Severity) {
+	if a.Severity.Compare(common.Severity) > 0 {
 		common.Severity, d.QuietUntil = a.Severity, now
 	}
 	common.Count++
@@ -100,10 +100,11 @@ func (d *digest) next(now time.Time) alert.Alert {
 	d.Alert.Version++
 
 	a := d.Alert
-	if a.Status = alert.Firing; d.Open == 0 {
+	a.Status = alert.Firing
+	if d.Open == 0 {
 		a.Status = alert.Resolved
 	}
-	a.Summary, a.LatestError = d.summary(), d.roll()
+	a.Summary, a.LatestError = d.summary(), d.memberList()
 	return a
 }
 
@@ -125,8 +126,8 @@ func (d *digest) summary() string {
 	return text
 }
 
-// roll names the members, the open ones first, so that a cut loses the least.
-func (d *digest) roll() string {
+// memberList names the members, the open ones first, so that a cut loses the least.
+func (d *digest) memberList() string {
 	var open, closed []string
 	for _, m := range d.Named {
 		if m.Closed && d.Open > 0 {

@@ -3,13 +3,12 @@ package outbox
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
-// Send is one request to make. Its [Result] must be given to [Outbox.Settle].
+// Send is one request to make. Its [Result] must be given to [Outbox.Record].
 type Send struct {
 	Alert alert.Alert
 	// Unannounced marks a resolve that also stands for its firing, which was never delivered.
@@ -19,7 +18,7 @@ type Send struct {
 	// Refresh, in place of Alert, has alerts that were delivered and are still firing.
 	Refresh []alert.Alert
 
-	setbacks uint64
+	generation uint64 // the outbox's, when the request started
 }
 
 // Work is what the outbox needs done.
@@ -35,12 +34,11 @@ type Work struct {
 
 // Dispatch does what is due, and returns the requests that may start now.
 func (o *Outbox) Dispatch(silences silence.List, now time.Time) (work Work) {
-	o.keepTime(now)
-	o.tidy(now)
+	o.expire(now)
 	o.updateDigests(now)
 	o.lanes.wake(now)
 	wait := o.fill(&work, silences, now)
-	work.Next = agenda.Earliest(wait, o.lanes.resting.Next(), o.updates.Next(), o.nextTidy())
+	work.Next = agenda.Earliest(wait, o.lanes.delayed.Next(), o.updates.Next(), o.nextExpiry())
 	return work
 }
 
@@ -48,12 +46,14 @@ func (o *Outbox) Dispatch(silences silence.List, now time.Time) (work Work) {
 func (o *Outbox) fill(work *Work, silences silence.List, now time.Time) time.Time {
 	for {
 		opens, known := o.opens(now)
-		switch {
-		case !known:
+		if !known {
 			return time.Time{}
-		case opens.After(now):
+		}
+		if opens.After(now) {
 			return opens
-		case o.refreshDue(now):
+		}
+		o.advanceRefresh(now)
+		if len(o.refresh.incidents) > 0 {
 			// A refresh goes alone, or it could overtake a resolve and undo it.
 			if o.inFlight > 0 {
 				return time.Time{}
@@ -71,7 +71,12 @@ func (o *Outbox) fill(work *Work, silences silence.List, now time.Time) time.Tim
 			o.want(work, s)
 			return now
 		}
-		if !o.silence(r, a, silences, now) && !o.merge(s, a, now) {
+		switch {
+		case o.silenced(r, a, silences):
+			o.silence(r, a, now)
+		case o.superseded(s):
+			o.merge(s, a, now)
+		default:
 			s.inFlight = true
 			o.lanes.place(s)
 			o.start(work, Send{Alert: a, Unannounced: r.Unannounced, Standing: o.standing(a.IncidentKey)})
@@ -81,44 +86,48 @@ func (o *Outbox) fill(work *Work, silences silence.List, now time.Time) time.Tim
 
 func (o *Outbox) start(work *Work, send Send) {
 	o.inFlight++
-	send.setbacks = o.setbacks
+	send.generation = o.generation
 	work.Sends = append(work.Sends, send)
 }
 
-// choose returns the stream whose turn it is, or else when the gate lets more through.
+// choose returns the stream whose turn it is, or else when the backoff lets more through.
 func (o *Outbox) choose(now time.Time) (s *stream, wait time.Time) {
-	g := o.gate.Get()
-	fresh, retries := !g.FreshAt.After(now), !g.RetriesAt.After(now)
-	if g.Failures <= 1 {
+	b := o.backoff.Get()
+	fresh, retries := !b.FreshAt.After(now), !b.RetriesAt.After(now)
+	if b.Failures <= 1 {
 		s = o.lanes.first(fresh, retries)
 	} else if s = o.lanes.first(fresh, false); s == nil && retries {
-		// Probes rotate, so that no alert which the destination chokes on blocks the others.
+		// Retries take turns, so that an alert on which the destination always fails blocks no other.
 		s = o.lanes.longestWaiting()
 	}
 	if !fresh {
-		wait = g.FreshAt
+		wait = b.FreshAt
 	}
 	if !retries {
-		wait = agenda.Earliest(wait, g.RetriesAt)
+		wait = agenda.Earliest(wait, b.RetriesAt)
 	}
 	return s, wait
 }
 
-// merge folds a chat message, whose alert is a, into a newer one about the same incident.
-func (o *Outbox) merge(s *stream, a alert.Alert, now time.Time) bool {
-	if policy := o.settings.Digest; policy == nil || !policy.Chat || len(s.pending) < 2 {
-		return false
-	}
+// superseded reports whether the stream's next message is for a chat, and a newer one waits behind it.
+func (o *Outbox) superseded(s *stream) bool {
+	return o.settings.Digest != nil && o.settings.Digest.Chat && len(s.pending) > 1
+}
+
+// merge folds the stream's next message, whose alert is a, into the one behind it.
+func (o *Outbox) merge(s *stream, a alert.Alert, now time.Time) {
 	r, next := s.pending[0], s.pending[1]
-	if r.Status == alert.Firing && !o.withdraw(r, now).Heard && next.Status == alert.Resolved {
-		// It is the only word of the incident, so no earlier silence may hold it back.
-		next.Unannounced, next.Forced = true, true
+	if r.Status == alert.Firing {
+		e := o.withdraw(r, now)
+		if !e.Heard && next.Status == alert.Resolved {
+			// The resolve is now the incident's only message, so no earlier silence may hold it back.
+			next.Unannounced, next.Forced = true, true
+		}
 	}
 	if next.Status == alert.Firing {
-		// Or reminders would keep it from ever failing, and so from the fallback.
-		next.Failures, next.FirstAttempt = r.Failures, r.FirstAttempt
+		// If each reminder began with no attempts spent, the alert would never fail and go to the fallback.
+		next.Spent, next.FirstAttempt = r.Spent, r.FirstAttempt
 	}
 	o.rows.Put(next.key, next)
 	o.fold(r, a, a.IncidentKey, now)
-	return true
 }

@@ -33,7 +33,7 @@ func (o *Outbox) digestFor(r *row, a alert.Alert, now time.Time) string {
 	if e == nil || r.Forced && e.Digest == "" {
 		return ""
 	}
-	if key := e.Digest; key != "" && o.follow(e, a, now) {
+	if key := e.Digest; key != "" && o.passToDigest(e, a, now) {
 		return key
 	}
 	// An incident that has begun alone stays alone.
@@ -46,15 +46,15 @@ func (o *Outbox) digestFor(r *row, a alert.Alert, now time.Time) string {
 	return e.Digest
 }
 
-// follow tells a digest the news of its member, and reports whether the digest speaks for that.
-func (o *Outbox) follow(e *episode, a alert.Alert, now time.Time) bool {
+// passToDigest gives a digest the news of its member, and reports whether the digest speaks for that.
+func (o *Outbox) passToDigest(e *episode, a alert.Alert, now time.Time) bool {
 	d := o.digests.Get(e.Digest)
 	switch {
 	case a.Status == alert.Resolved:
 		// To a pager an update is a trigger, which good news must not be.
 		d.Changed = d.Changed || d.Chat
 		o.leave(e, a.IncidentKey, now)
-	case o.settings.Digest == nil || rank(a.Severity) < rank(d.Alert.Severity):
+	case o.settings.Digest == nil || a.Severity.Compare(d.Alert.Severity) > 0:
 		// An incident that has outgrown its digest is news of its own.
 		o.leave(e, a.IncidentKey, now)
 		return false
@@ -100,13 +100,8 @@ func (o *Outbox) group(key string, now time.Time) *group {
 	if g == nil || !g.Closes.After(now) {
 		g = &group{Closes: now.Add(o.settings.Digest.Window)}
 	}
-	o.putGroup(key, g)
-	return g
-}
-
-func (o *Outbox) putGroup(key string, g *group) {
 	o.groups.Put(key, g)
-	o.closings.Set(key, g.Closes)
+	return g
 }
 
 func (o *Outbox) putDigest(d *digest) {
@@ -127,7 +122,8 @@ func (o *Outbox) leave(e *episode, incident string, now time.Time) {
 	if d.Open == 1 && (d.Alert.Version == 0 || d.Changed && !d.Chat) {
 		o.announce(d, now) // A resolve would tell a pager nothing of the members that it has yet to hear of.
 	}
-	if d.close(incident); d.Open > 0 {
+	d.close(incident)
+	if d.Open > 0 {
 		o.putDigest(d)
 		return
 	}
@@ -138,7 +134,8 @@ func (o *Outbox) leave(e *episode, incident string, now time.Time) {
 // abandon takes out a member that never resolved. That is no recovery, so nobody is told.
 func (o *Outbox) abandon(key string) {
 	d := o.digests.Get(key)
-	if d.Open--; d.Open > 0 {
+	d.Open--
+	if d.Open > 0 {
 		o.putDigest(d)
 	} else {
 		o.dropDigest(key)

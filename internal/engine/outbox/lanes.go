@@ -18,15 +18,15 @@ type stream struct {
 	element *list.Element
 }
 
-// rank is that of the stream's first or last pending row, whichever is more severe: an escalation
-// hurries what is ahead of it.
+// rank is that of the stream's first or last pending row, whichever is more severe, so that an
+// escalation does not wait behind its own incident's milder alerts.
 func (s *stream) rank() int {
 	return min(rank(s.pending[0].Severity), rank(s.pending[len(s.pending)-1].Severity))
 }
 
 const ranks = 4
 
-// rank numbers the severities from the most urgent.
+// rank returns the index of a severity's lanes. The most urgent is 0.
 func rank(severity alert.Severity) int {
 	switch severity {
 	case alert.Critical:
@@ -42,22 +42,22 @@ func rank(severity alert.Severity) int {
 // lanes queues the streams that have something to send, by rank.
 type lanes struct {
 	fresh, retries [ranks]list.List
-	// resting streams join a retry lane when their own backoff ends.
-	resting agenda.Agenda[*stream]
+	// delayed streams join a retry lane when their own backoff ends.
+	delayed agenda.Agenda[*stream]
 }
 
 // place puts a stream where it now belongs. It keeps its turn if that is where it was.
 func (l *lanes) place(s *stream) {
 	var lane *list.List
-	var restUntil time.Time
+	var retryAt time.Time
 	switch {
 	case s.inFlight || len(s.pending) == 0:
 	case s.pending[0].RetryAt.IsZero():
 		lane = &l.fresh[s.rank()]
 	default:
-		restUntil = s.pending[0].RetryAt
+		retryAt = s.pending[0].RetryAt
 	}
-	l.resting.Set(s, restUntil)
+	l.delayed.Set(s, retryAt)
 	s.moveTo(lane)
 }
 
@@ -68,13 +68,14 @@ func (s *stream) moveTo(lane *list.List) {
 	if s.lane != nil {
 		s.lane.Remove(s.element)
 	}
-	if s.lane, s.element = lane, nil; lane != nil {
+	s.lane, s.element = lane, nil
+	if lane != nil {
 		s.element = lane.PushBack(s)
 	}
 }
 
 func (l *lanes) wake(now time.Time) {
-	for s, ok := l.resting.PopDue(now); ok; s, ok = l.resting.PopDue(now) {
+	for s, ok := l.delayed.PopDue(now); ok; s, ok = l.delayed.PopDue(now) {
 		s.moveTo(&l.retries[s.rank()])
 	}
 }
@@ -109,12 +110,14 @@ func (l *lanes) first(fresh, retries bool) *stream {
 // longestWaiting returns the retry that has been due for longest, whatever its severity.
 func (l *lanes) longestWaiting() (longest *stream) {
 	for rank := range ranks {
-		each(&l.retries[rank], func(s *stream) bool {
-			if longest == nil || s.pending[0].RetryAt.Before(longest.pending[0].RetryAt) {
-				longest = s
-			}
-			return false
-		})
+		front := l.retries[rank].Front()
+		if front == nil {
+			continue
+		}
+		s := front.Value.(*stream)
+		if longest == nil || s.pending[0].RetryAt.Before(longest.pending[0].RetryAt) {
+			longest = s
+		}
 	}
 	return longest
 }

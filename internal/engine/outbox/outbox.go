@@ -6,38 +6,14 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/retention"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/pace"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
-
-// Attempts has a number for each class of failure that is retried. Timeouts count as Network.
-type Attempts struct {
-	RateLimited int `mapstructure:"rate_limited" cbor:"1,keyasint,omitempty"`
-	ServerError int `mapstructure:"server_error" cbor:"2,keyasint,omitempty"`
-	Network     int `mapstructure:"network" cbor:"3,keyasint,omitempty"`
-}
-
-func (a *Attempts) of(class retry.Class) *int {
-	switch class {
-	case retry.RateLimited:
-		return &a.RateLimited
-	case retry.ServerError:
-		return &a.ServerError
-	}
-	return &a.Network
-}
-
-func (a *Attempts) total() int { return a.RateLimited + a.ServerError + a.Network }
-
-// Caps limit an alert's attempts, the first included.
-type Caps struct {
-	Attempts `mapstructure:",squash"`
-	// Total, unless it is 0, caps the classes together.
-	Total int `mapstructure:"total"`
-}
 
 // Settings is an outbox's policy.
 type Settings struct {
@@ -65,7 +41,7 @@ type Settings struct {
 type Ending struct {
 	Alert  alert.Alert
 	At     time.Time
-	State  string
+	State  State
 	OnTime bool
 	// OneOff is as in [Arrival].
 	OneOff bool
@@ -76,51 +52,52 @@ type Outbox struct {
 	settings Settings
 
 	rows     store.Table[row]
-	episodes store.Table[episode]
-	groups   store.Table[group]
+	episodes *retention.Table[episode]
+	groups   *retention.Table[group]
 	digests  store.Table[digest]
-	gate     store.Cell[gate]
+	backoff  store.Cell[backoff]
 	sequence store.Cell[uint64]
-	clock    store.Cell[clock]
-	quota    *pace.Quota
-	blobs    *store.Blobs
+	// Before keepUntil, no row or episode expires by age.
+	keepUntil store.Cell[time.Time]
+	quota     *pace.Quota
+	blobs     *store.Blobs
 
-	// The rest is rebuilt by Resume.
-	streams   map[string]*stream
-	lanes     lanes
-	bodies    map[string]alert.Alert
-	pending   agenda.Agenda[*row] // by QueuedAt
-	finished  agenda.Agenda[*row] // by EndedAt; the oldest give way to History
-	kept      agenda.Agenda[*row] // by EndedAt; failed rows, and those that a replay needs
-	lapses    agenda.Agenda[string]
-	closings  agenda.Agenda[string]
-	updates   agenda.Agenda[string]
-	counts    counts
-	learner   pace.Learner
-	refresh   refresh
-	inFlight  int
-	setbacks  uint64 // how often the gate has counted a failure
-	inherited uint64 // the last sequence number of the run before this one
+	// The rest is not stored. Resume rebuilds the indexes among it.
+	streams         map[string]*stream
+	lanes           lanes
+	bodies          map[string]alert.Alert
+	pending         agenda.Agenda[*row]   // by QueuedAt
+	finished        agenda.Agenda[*row]   // by EndedAt; the oldest give way to History
+	kept            agenda.Agenda[*row]   // by EndedAt; failed rows, and those that a replay needs
+	updates         agenda.Agenda[string] // digests, by when their next message is due
+	counts          counts
+	learner         pace.Learner
+	refresh         refresh
+	inFlight        int
+	generation      uint64 // rises with each failure that the backoff counts
+	lastRunSequence uint64 // rows up to this one were added before this run
 }
 
 // New returns an outbox whose parts are added to layout. Call Resume once they are loaded.
 func New(settings Settings, layout store.Layout) *Outbox {
 	o := &Outbox{
 		settings: settings, quota: pace.NewQuota(settings.Limits), blobs: layout.Blobs,
-		streams: map[string]*stream{}, bodies: map[string]alert.Alert{},
+		episodes: retention.NewTable(retention.Policy[episode]{Since: func(e *episode) time.Time { return e.Expires }, Limit: settings.History}),
+		groups:   retention.NewTable(retention.Policy[group]{Since: func(g *group) time.Time { return g.Closes }}),
+		streams:  map[string]*stream{}, bodies: map[string]alert.Alert{},
 	}
 	for name, part := range map[string]store.Part{
-		"rows": &o.rows, "episodes": &o.episodes, "groups": &o.groups, "digests": &o.digests,
-		"gate": &o.gate, "sequence": &o.sequence, "clock": &o.clock, "quota": o.quota,
+		"rows": &o.rows, "episodes": o.episodes, "groups": o.groups, "digests": &o.digests,
+		"backoff": &o.backoff, "sequence": &o.sequence, "keep_until": &o.keepUntil, "quota": o.quota,
 	} {
 		layout.Parts[settings.Prefix+name] = part
 	}
 	return o
 }
 
-// Resume builds the indexes of what was loaded.
-func (o *Outbox) Resume() {
-	o.inherited = o.sequence.Get()
+// Resume takes up what was loaded, after the gap since the last run.
+func (o *Outbox) Resume(gap clock.Gap) {
+	o.lastRunSequence = o.sequence.Get()
 	for key, r := range o.rows.All() {
 		r.key = key
 	}
@@ -128,12 +105,26 @@ func (o *Outbox) Resume() {
 		o.join(r)
 		o.index(r)
 	}
-	for incident, e := range o.episodes.All() {
-		o.lapses.Set(incident, e.Lapses)
+	o.indexDigests()
+	o.postponeExpiry(gap)
+}
+
+// Skip takes a gap within this run. If the clock was set back, the stored times have been moved
+// already, and what is only in memory follows here.
+func (o *Outbox) Skip(gap clock.Gap) {
+	o.postponeExpiry(gap)
+	if !gap.SetBack() {
+		return
 	}
-	for key, g := range o.groups.All() {
-		o.closings.Set(key, g.Closes)
+	for _, r := range o.rowsInSequence() {
+		o.unindex(r)
+		o.index(r)
 	}
+	o.indexDigests()
+	o.learner, o.refresh.next = pace.Learner{}, time.Time{}
+}
+
+func (o *Outbox) indexDigests() {
 	for key, d := range o.digests.All() {
 		o.updates.Set(key, d.due())
 	}
@@ -144,20 +135,20 @@ type counts struct{ failed, delivered, onTime int }
 
 // Status describes the destination, all but its name and format.
 func (o *Outbox) Status(now time.Time) console.Destination {
-	g := o.gate.Get()
+	b := o.backoff.Get()
 	status := console.Destination{
-		Pending: o.pending.Len(), OldestPending: o.pending.Next(), FailingSince: g.FailingSince,
+		Pending: o.pending.Len(), OldestPending: o.pending.Next(), FailingSince: b.FailingSince,
 		Failed: o.counts.failed, Ended: o.counts.failed + o.counts.delivered, OnTime: o.counts.onTime,
 		DeadlineSeconds: o.settings.Deadline.Seconds(),
 	}
-	if g.PausedUntil.After(now) {
-		status.PausedUntil = g.PausedUntil
+	if b.PausedUntil.After(now) {
+		status.PausedUntil = b.PausedUntil
 	}
 	if !status.PausedUntil.IsZero() || !status.FailingSince.IsZero() {
-		status.Reason = g.Reason
+		status.Reason = b.Reason
 	}
 	return status
 }
 
-// Unauthorized reports whether the destination's last word was to refuse the credentials or address.
-func (o *Outbox) Unauthorized() bool { return o.gate.Get().Class == retry.Unauthorized }
+// Unauthorized reports whether the destination's last failure was a refusal of the credentials or address.
+func (o *Outbox) Unauthorized() bool { return o.backoff.Get().Class == retry.Unauthorized }

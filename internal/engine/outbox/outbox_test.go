@@ -9,12 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
-// The exporter's tests cover the outbox's behaviour. These are of the bounds that they cannot reach.
+// The exporter's tests cover the outbox's behaviour. These cover what those cannot bring about.
 
 var now = time.Date(2026, 10, 18, 12, 0, 0, 0, time.UTC)
 
@@ -29,7 +30,7 @@ func message(incident string, version int64, status alert.Status) Arrival {
 
 func deliver(t *testing.T, o *Outbox, arrival Arrival, class retry.Class) {
 	require.True(t, o.Add(arrival, nil, now))
-	o.Settle(Result{Send: o.Dispatch(nil, now).Sends[0], At: now, Class: class})
+	o.Record(Result{Send: o.Dispatch(nil, now).Sends[0], At: now, Class: class})
 	o.Dispatch(nil, now)
 }
 
@@ -62,7 +63,26 @@ func TestABacklogsAlertsAreNotAllInMemory(t *testing.T) {
 			continue
 		}
 		require.Equal(t, "payout failed", work.Sends[0].Alert.Summary)
-		o.Settle(Result{Send: work.Sends[0], At: now, Class: retry.Delivered})
+		o.Record(Result{Send: work.Sends[0], At: now, Class: retry.Delivered})
 	}
 	assert.Equal(t, maxBodies/readAhead, reads)
+}
+
+func TestARetryKeepsItsWaitWhenTheClockIsSetBackWithinARun(t *testing.T) {
+	settings := Settings{Capacity: 1, Consumers: 1, MaxAttempts: Caps{ServerError: 2}}
+	settings.Retry.Enabled, settings.Retry.Multiplier = true, 1
+	settings.Retry.InitialInterval, settings.Retry.MaxInterval = time.Minute, time.Minute
+	layout := store.Layout{Parts: map[string]store.Part{}, Blobs: &store.Blobs{}}
+	o := New(settings, layout)
+	deliver(t, o, message("a", 1, alert.Firing), retry.ServerError)
+
+	gap := clock.Gap{From: now, To: now.AddDate(-1, 0, 0), Cause: clock.Stall}
+	for _, part := range layout.Parts {
+		part.(store.TimeMapper).MapTimes(gap.Move)
+	}
+	o.Skip(gap)
+
+	assert.Equal(t, gap.To, o.Status(gap.To).OldestPending)
+	assert.Empty(t, o.Dispatch(nil, gap.To.Add(time.Minute-1)).Sends)
+	assert.Len(t, o.Dispatch(nil, gap.To.Add(time.Minute)).Sends, 1)
 }

@@ -10,18 +10,18 @@ import (
 
 const maxRefreshBatch = 200
 
-// refresh is a round of telling the destination again what is still firing. It is not stored: a
-// restart begins with one.
+// refresh is a round in which all that is still firing is sent again. It is not stored, so every
+// run begins with a round.
 type refresh struct {
 	next      time.Time
 	incidents []string // those that the round has yet to send
 	inFlight  bool
 }
 
-// refreshDue begins a round if it is time, and reports whether the round has more to send.
-func (o *Outbox) refreshDue(now time.Time) bool {
+// advanceRefresh begins a round if it is time, and moves on to the next incident with an alert to send.
+func (o *Outbox) advanceRefresh(now time.Time) {
 	if o.settings.Refresh == 0 {
-		return false
+		return
 	}
 	round := &o.refresh
 	if len(round.incidents) == 0 && !round.next.After(now) {
@@ -34,7 +34,6 @@ func (o *Outbox) refreshDue(now time.Time) bool {
 	for len(round.incidents) > 0 && o.standing(round.incidents[0]) == nil {
 		round.incidents = round.incidents[1:]
 	}
-	return len(round.incidents) > 0
 }
 
 func (o *Outbox) standing(incident string) *alert.Alert {

@@ -6,13 +6,25 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // maxTitle bounds the text that a row keeps in memory for searches.
 const maxTitle = 160
+
+// State says where a delivery stands. Its values are stored.
+type State string
+
+// The states of a delivery.
+const (
+	Pending   State = "pending"
+	Delivered State = "delivered"
+	Failed    State = "failed"
+	Silenced  State = "silenced"
+	Folded    State = "folded"
+	Discarded State = "discarded"
+)
 
 // row is one delivery. Its alert and its attempts are blobs.
 type row struct {
@@ -23,7 +35,7 @@ type row struct {
 	Status   alert.Status   `cbor:"3,keyasint"`
 	Severity alert.Severity `cbor:"4,keyasint"`
 	Title    string         `cbor:"5,keyasint"`
-	State    string         `cbor:"6,keyasint"`
+	State    State          `cbor:"6,keyasint"`
 	Into     string         `cbor:"7,keyasint,omitempty"`
 	QueuedAt time.Time      `cbor:"8,keyasint"`
 	EndedAt  time.Time      `cbor:"9,keyasint,omitzero"`
@@ -31,7 +43,7 @@ type row struct {
 
 	// Attempts counts the stored attempts. A replay resets the three fields after it.
 	Attempts     int       `cbor:"11,keyasint,omitempty"`
-	Failures     Attempts  `cbor:"12,keyasint,omitzero"`
+	Spent        spent     `cbor:"12,keyasint,omitzero"`
 	FirstAttempt time.Time `cbor:"13,keyasint,omitzero"`
 	RetryAt      time.Time `cbor:"14,keyasint,omitzero"`
 
@@ -47,7 +59,7 @@ func (r *row) incident() string { return r.key[:strings.LastIndexByte(r.key, ':'
 
 // startOver gives the row all its attempts again.
 func (r *row) startOver() {
-	r.Failures, r.FirstAttempt, r.RetryAt = Attempts{}, time.Time{}, time.Time{}
+	r.Spent, r.FirstAttempt, r.RetryAt = spent{}, time.Time{}, time.Time{}
 }
 
 func bySequence(a, b *row) int { return cmp.Compare(a.Sequence, b.Sequence) }
@@ -64,7 +76,6 @@ func (o *Outbox) rowsInSequence() []*row {
 // newRow stores the alert, and returns its row for the caller to queue or end.
 func (o *Outbox) newRow(arrival Arrival, now time.Time) *row {
 	a := arrival.Alert
-	o.note(now)
 	o.sequence.Set(o.sequence.Get() + 1)
 	r := &row{
 		key: a.IdempotencyKey(), Sequence: o.sequence.Get(), Version: a.Version, Status: a.Status, Severity: a.Severity,
@@ -86,7 +97,7 @@ func title(a alert.Alert) string {
 }
 
 // setState is the one way in which a row changes state, so that the indexes follow.
-func (o *Outbox) setState(r *row, state string) {
+func (o *Outbox) setState(r *row, state State) {
 	o.unindex(r)
 	r.State = state
 	o.rows.Put(r.key, r)
@@ -94,25 +105,25 @@ func (o *Outbox) setState(r *row, state string) {
 }
 
 // end finishes a delivery, whose alert is a.
-func (o *Outbox) end(r *row, a alert.Alert, state string, now time.Time) {
+func (o *Outbox) end(r *row, a alert.Alert, state State, now time.Time) {
 	r.EndedAt = now
-	r.OnTime = state == console.Delivered && !r.Replayed && now.Sub(r.QueuedAt) <= o.settings.Deadline
+	r.OnTime = state == Delivered && !r.Replayed && now.Sub(r.QueuedAt) <= o.settings.Deadline
 	o.setState(r, state)
 	delete(o.bodies, r.key)
 	if r.Status == alert.Resolved {
-		o.forget(r.incident())
+		o.closeEpisode(r.incident())
 	}
 	o.settings.OnEnd(Ending{Alert: a, At: now, State: state, OnTime: r.OnTime, OneOff: r.OneOff})
 }
 
 func (o *Outbox) index(r *row) {
 	switch r.State {
-	case console.Pending:
+	case Pending:
 		o.pending.Set(r, r.QueuedAt)
 		s := o.streams[r.incident()]
 		s.pending = insert(s.pending, r)
 		o.lanes.place(s)
-	case console.Failed:
+	case Failed:
 		o.kept.Set(r, r.EndedAt)
 	default:
 		o.finished.Set(r, r.EndedAt)
@@ -121,7 +132,7 @@ func (o *Outbox) index(r *row) {
 }
 
 func (o *Outbox) unindex(r *row) {
-	if r.State == console.Pending {
+	if r.State == Pending {
 		o.pending.Remove(r)
 		s := o.streams[r.incident()]
 		s.pending = remove(s.pending, r)
@@ -134,9 +145,9 @@ func (o *Outbox) unindex(r *row) {
 
 func (o *Outbox) count(r *row, n int) {
 	switch r.State {
-	case console.Failed:
+	case Failed:
 		o.counts.failed += n
-	case console.Delivered:
+	case Delivered:
 		o.counts.delivered += n
 		if r.OnTime {
 			o.counts.onTime += n
@@ -166,6 +177,7 @@ func remove(rows []*row, r *row) []*row {
 	if i := position(rows, r); i > 0 {
 		return slices.Delete(rows, i, i+1)
 	}
-	rows[0] = nil // The usual case moves nothing, however long the stream.
+	// The first row is the usual one, and is dropped without copying the rest.
+	rows[0] = nil
 	return rows[1:]
 }

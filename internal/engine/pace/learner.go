@@ -41,7 +41,8 @@ func (l *Learner) Opens(inFlight int, now time.Time) (time.Time, bool) {
 	if !now.Before(l.testUntil) {
 		return time.Time{}, true
 	}
-	// A test follows a success at once, when a refusal's wait is one that was due anyway.
+	// Once the hold is over, a request beyond the limit goes straight after a success. If it is
+	// refused, the wait is no longer than keeping to the limit would have been.
 	if inFlight == 0 && len(l.run) > 0 && !l.run[len(l.run)-1].Before(l.holdUntil) {
 		return time.Time{}, true
 	}

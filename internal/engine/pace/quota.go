@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
@@ -39,7 +40,8 @@ type Quota struct {
 	limits    []Limit
 	keep      int
 	answers   []time.Time // oldest first
-	unwritten int
+	unwritten int         // how many of the newest answers are not stored yet
+	moved     bool        // whether the stored answers are out of date
 }
 
 // NewQuota returns an unused quota.
@@ -52,28 +54,23 @@ func NewQuota(limits []Limit) *Quota {
 }
 
 // Opens returns when every limit has room, or false if that depends on a request in flight.
-func (q *Quota) Opens(inFlight int, now time.Time) (at time.Time, known bool) {
+func (q *Quota) Opens(inFlight int) (at time.Time, known bool) {
 	for _, limit := range q.limits {
 		opens, known := limit.opens(q.answers, inFlight)
 		if !known {
 			return time.Time{}, false
 		}
-		if opens.Sub(now) > limit.Per {
-			q.rewind(now)
-			opens = now.Add(limit.Per)
-		}
-		at = Later(at, opens)
+		at = agenda.Latest(at, opens)
 	}
 	return at, true
 }
 
-// rewind takes answers from the future, as after the clock was set back, to have come just now.
-func (q *Quota) rewind(now time.Time) {
+// MapTimes implements [store.TimeMapper].
+func (q *Quota) MapTimes(move func(time.Time) time.Time) {
 	for i, at := range q.answers {
-		if at.After(now) {
-			q.answers[i] = now
-		}
+		q.answers[i] = move(at)
 	}
+	q.moved = true
 }
 
 // Spend counts a request that has ended, however it did.
@@ -82,37 +79,45 @@ func (q *Quota) Spend(now time.Time) {
 	q.unwritten++
 }
 
+// Entry is what one write of a quota stores.
+type Entry struct {
+	Answers []time.Time `cbor:"1,keyasint"`
+	// Whole means that they replace the earlier answers, and do not follow them.
+	Whole bool `cbor:"2,keyasint,omitempty"`
+}
+
 // WriteChanges implements [store.Part].
 func (q *Quota) WriteChanges(buf *bytes.Buffer) error {
-	return q.write(buf, last(q.answers, q.unwritten))
+	if q.moved {
+		return q.WriteSnapshot(buf)
+	}
+	return q.write(buf, Entry{Answers: last(q.answers, q.unwritten)})
 }
 
 // WriteSnapshot implements [store.Part].
-func (q *Quota) WriteSnapshot(buf *bytes.Buffer) error { return q.write(buf, q.answers) }
+func (q *Quota) WriteSnapshot(buf *bytes.Buffer) error {
+	return q.write(buf, Entry{Answers: q.answers, Whole: true})
+}
 
 // Replay implements [store.Part].
 func (q *Quota) Replay(data []byte) error {
-	var answers []time.Time
-	err := store.Unmarshal(data, &answers)
-	q.answers = last(append(q.answers, answers...), q.keep)
+	var e Entry
+	err := store.Unmarshal(data, &e)
+	if e.Whole {
+		q.answers = nil
+	}
+	q.answers = last(append(q.answers, e.Answers...), q.keep)
 	return err
 }
 
-func (q *Quota) write(buf *bytes.Buffer, answers []time.Time) error {
-	if q.unwritten = 0; len(answers) == 0 {
+func (q *Quota) write(buf *bytes.Buffer, e Entry) error {
+	q.unwritten, q.moved = 0, false
+	if len(e.Answers) == 0 {
 		return nil
 	}
-	data, err := store.Marshal(answers)
+	data, err := store.Marshal(e)
 	buf.Write(data)
 	return err
-}
-
-// Later returns the later of two times.
-func Later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 func last(times []time.Time, n int) []time.Time { return times[max(0, len(times)-n):] }

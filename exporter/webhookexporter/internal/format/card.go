@@ -56,8 +56,8 @@ func cardOf(m Message) card {
 		{"Players", number(m.Affected)},
 		{"Nodes", number(m.Nodes)},
 		{"Deployment", m.Deployment},
-		{"Scheduled", clock(m.ScheduledAt)},
-		{"Since", clock(m.FirstSeen)},
+		{"Scheduled", timestamp(m.ScheduledAt)},
+		{"Since", timestamp(m.FirstSeen)},
 		{"Trace", m.TraceID},
 	} {
 		if value := oneLine(f.Value); value != "" {
@@ -86,7 +86,7 @@ func number(n int64) string {
 	return strconv.FormatInt(n, 10)
 }
 
-func clock(t time.Time) string {
+func timestamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -102,7 +102,8 @@ func link(address string) string {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return ""
 	}
-	if address = linkEscapes.Replace(u.String()); len(address) > maxLink {
+	address = linkEscapes.Replace(u.String())
+	if len(address) > maxLink {
 		return ""
 	}
 	return address
@@ -129,7 +130,8 @@ func fit(text string, limit int, escapes *strings.Replacer) string {
 	room := limit - length(ellipsis)
 	for _, r := range text {
 		escaped := escapes.Replace(string(r))
-		if room -= length(escaped); room < 0 {
+		room -= length(escaped)
+		if room < 0 {
 			break
 		}
 		kept.WriteString(escaped)

@@ -1,4 +1,5 @@
-// Package format speaks each destination's language. A format is one file, which registers it.
+// Package format renders alerts for each kind of destination, and reads its answers.
+// Each format is one file, which registers it.
 package format
 
 import (

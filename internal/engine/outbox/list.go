@@ -1,62 +1,14 @@
 package outbox
 
 import (
-	"slices"
-	"time"
-
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
-	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// Replay queues again the failed deliveries with these keys, or with nil all, and returns how many
-// there were. Each takes its incident's later versions along, so that it cannot have the last word.
-func (o *Outbox) Replay(keys []string, now time.Time) int {
-	o.note(now)
-	failed := o.failed(keys)
-	for _, r := range failed {
-		if r.State == console.Pending { // An earlier version took it along.
-			continue
-		}
-		rows := o.streams[r.incident()].rows
-		for _, later := range rows[position(rows, r):] {
-			if later.State == console.Failed || later.State == console.Delivered ||
-				later.Status == alert.Resolved && later.State != console.Pending {
-				o.requeue(later, now)
-			}
-		}
-	}
-	return len(failed)
-}
-
-func (o *Outbox) requeue(r *row, now time.Time) {
-	r.startOver()
-	r.QueuedAt, r.EndedAt, r.Into = now, time.Time{}, ""
-	r.Forced, r.Replayed = true, true
-	o.setState(r, console.Pending)
-}
-
-// Discard gives up the failed deliveries with these keys, or with nil all, and returns how many
-// there were. They stay listed, so that a repeat is still known as one.
-func (o *Outbox) Discard(keys []string) int {
-	failed := o.failed(keys)
-	for _, r := range failed {
-		o.setState(r, console.Discarded)
-	}
-	return len(failed)
-}
-
-// failed returns the failed rows with these keys, or with nil all, oldest first.
-func (o *Outbox) failed(keys []string) (rows []*row) {
-	if keys == nil {
-		rows = o.rowsInSequence()
-	}
-	for _, key := range keys {
-		rows = append(rows, o.rows.Get(key))
-	}
-	rows = slices.DeleteFunc(rows, func(r *row) bool { return r == nil || r.State != console.Failed })
-	slices.SortFunc(rows, bySequence)
-	return slices.Compact(rows)
+// consoleStates has the console's name for each stored state.
+var consoleStates = map[State]string{
+	Pending: console.Pending, Delivered: console.Delivered, Failed: console.Failed,
+	Silenced: console.Silenced, Folded: console.Folded, Discarded: console.Discarded,
 }
 
 // Listing is a list of deliveries that lacks its alerts and attempts.
@@ -70,14 +22,14 @@ type Listing struct {
 func (o *Outbox) List(query console.Query) (listing Listing) {
 	top := console.NewTop(query.Limit, func(a, b *row) int { return bySequence(b, a) })
 	o.visit(query, func(r *row) {
-		if (query.Incident == "" || query.Incident == r.incident()) && query.Selects(r.State, r.key, r.Title) {
+		if (query.Incident == "" || query.Incident == r.incident()) && query.Selects(consoleStates[r.State], r.key, r.Title) {
 			top.Add(r)
 		}
 	})
 	rows := top.Sorted()
 	rows.Items = rows.Items[min(query.Skip, len(rows.Items)):]
 	listing.list = console.View(rows, func(r *row) console.Delivery {
-		d := console.Delivery{Key: r.key, State: r.State, QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into}
+		d := console.Delivery{Key: r.key, State: consoleStates[r.State], QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into}
 		if !query.Outline {
 			listing.Wanted = append(listing.Wanted, o.blobKeys(r)...)
 			d.Alert, d.Attempts = r.outline(), make([]console.Attempt, r.Attempts)
@@ -123,9 +75,9 @@ func (l Listing) Complete(destination string, blobs [][]byte) console.List[conso
 		attempts := blobs[1 : 1+len(d.Attempts)]
 		blobs, d.Attempts = blobs[1+len(attempts):], d.Attempts[:0]
 		for _, blob := range attempts {
-			var attempt console.Attempt
-			if store.Unmarshal(blob, &attempt) == nil {
-				d.Attempts = append(d.Attempts, attempt)
+			var a attempt
+			if err := store.Unmarshal(blob, &a); err == nil {
+				d.Attempts = append(d.Attempts, console.Attempt{At: a.At, Class: a.Class, Status: a.Status, WaitSeconds: a.WaitSeconds, Answer: a.Answer})
 			}
 		}
 	}

@@ -3,9 +3,8 @@ package outbox
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/engine/pace"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
@@ -30,10 +29,9 @@ type Outcome struct {
 	Failed bool
 }
 
-// Settle records the result of a request that Dispatch asked for.
-func (o *Outbox) Settle(result Result) Outcome {
+// Record notes the result of a request that Dispatch asked for.
+func (o *Outbox) Record(result Result) Outcome {
 	o.inFlight--
-	o.note(result.At)
 	o.learn(result)
 	if result.Send.Refresh != nil {
 		o.refreshed(result.Class)
@@ -43,60 +41,63 @@ func (o *Outbox) Settle(result Result) Outcome {
 	a, now := result.Send.Alert, result.At
 	r, s := o.rows.Get(a.IdempotencyKey()), o.streams[a.IncidentKey]
 	outcome := Outcome{Attempt: r.Attempts + 1}
-	again := result.Class.Transient() && o.retry(r, result)
+	again := o.scheduleRetry(r, result)
 	if again {
-		g := o.gate.Get()
-		outcome.Wait = pace.Later(r.RetryAt, pace.Later(g.PausedUntil, g.RetriesAt)).Sub(now)
+		b := o.backoff.Get()
+		outcome.Wait = agenda.Latest(r.RetryAt, b.PausedUntil, b.RetriesAt).Sub(now)
 	}
-	o.putBlob(o.attemptKey(r, r.Attempts), console.Attempt{
+	o.putBlob(o.attemptKey(r, r.Attempts), attempt{
 		At: result.Began, Class: result.Class, Status: result.Status, WaitSeconds: outcome.Wait.Seconds(), Answer: result.Answer,
 	})
 	r.Attempts++
 	o.rows.Put(r.key, r)
 
-	// A firing that has failed counts as told too, since it can be replayed.
+	// Only a 429 shows that the destination did not take the firing. Even then, one that has failed
+	// for good may be replayed, so its resolve must not be silenced.
 	if a.Status == alert.Firing && (result.Class != retry.RateLimited || !again) {
-		o.tell(r, a, result.Class == retry.Delivered, now)
+		o.markTold(r, a, result.Class == retry.Delivered, now)
 	}
 	switch {
 	case again:
 	case s.pending[0] != r: // An earlier version was replayed meanwhile, and this one must follow it.
 		r.startOver()
 	case result.Class == retry.Delivered:
-		o.end(r, a, console.Delivered, now)
+		o.end(r, a, Delivered, now)
 	default:
 		outcome.Failed = true
-		o.end(r, a, console.Failed, now)
+		o.end(r, a, Failed, now)
 	}
 	s.inFlight = false
 	o.lanes.place(s)
 	return outcome
 }
 
-// retry counts a transient failure and, if the row has attempts and time left, says when it is due.
-func (o *Outbox) retry(r *row, result Result) bool {
-	policy, caps := o.settings.Retry, o.settings.MaxAttempts
+// scheduleRetry counts a transient failure, and sets the row's RetryAt if it has attempts and time left.
+func (o *Outbox) scheduleRetry(r *row, result Result) (scheduled bool) {
+	if !result.Class.Transient() {
+		return false
+	}
+	policy := o.settings.Retry
 	if r.FirstAttempt.IsZero() {
 		r.FirstAttempt = result.Began
 	}
-	failures := r.Failures.of(result.Class)
-	*failures++
-	if !policy.Enabled || *failures >= *caps.of(result.Class) || caps.Total > 0 && r.Failures.total() >= caps.Total ||
-		policy.MaxElapsedTime > 0 && result.At.Sub(r.FirstAttempt) >= policy.MaxElapsedTime {
+	last := r.Spent.add(result.Class, o.settings.MaxAttempts)
+	if last || !policy.Enabled || policy.MaxElapsedTime > 0 && result.At.Sub(r.FirstAttempt) >= policy.MaxElapsedTime {
 		return false
 	}
-	switch g := o.gate.Get(); {
+	switch b := o.backoff.Get(); {
 	case result.Class == retry.RateLimited || policy.Obeys(result.Hint):
 		r.RetryAt = result.At // The pause holds it back, and it keeps its place in line.
-	case r.Failures.total() == g.Failures:
-		r.RetryAt = g.RetriesAt // The later of two draws would lengthen the backoff.
+	case r.Spent.total() == b.Failures:
+		// The row shares the destination's wait. With jitter of its own, it would wait the longer of two.
+		r.RetryAt = b.RetriesAt
 	default:
-		r.RetryAt = result.At.Add(policy.Wait(r.Failures.total(), 0))
+		r.RetryAt = result.At.Add(policy.Wait(r.Spent.total(), 0))
 	}
 	return true
 }
 
-func (o *Outbox) tell(r *row, a alert.Alert, delivered bool, now time.Time) {
+func (o *Outbox) markTold(r *row, a alert.Alert, delivered bool, now time.Time) {
 	e := o.renew(r, now)
 	e.Told, e.Heard = true, e.Heard || delivered
 	if delivered && o.settings.Refresh > 0 && !r.OneOff {
