@@ -41,7 +41,7 @@ func TestWaitsSurviveTheMigrationFromVersion1(t *testing.T) {
 		h.send(firing("a"))
 		time.Sleep(time.Minute - 1)
 		assert.Empty(t, h.hook.requests(), "both answers still count against the quota")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Len(t, h.hook.requests(), 1)
 	})
 }
