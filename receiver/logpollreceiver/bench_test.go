@@ -37,7 +37,7 @@ func BenchmarkPresets(b *testing.B) {
 func replies(b *testing.B, config *Config, total int) (pages [][]byte) {
 	requester, err := newRequester(config)
 	require.NoError(b, err)
-	at, size := place{from: ago(time.Hour), to: ago(0)}, 1000
+	at, size := pageRequest{from: ago(time.Hour), to: ago(0)}, 1000
 	switch config.Preset {
 	case "gcp":
 		at.token = `"0"`

@@ -21,6 +21,7 @@ const checkInTimeout = 5 * time.Second
 // checkIns reports the receiver as a job, so that heartbeat watches it.
 type checkIns struct {
 	next   consumer.Logs
+	origin record.Origin
 	health *health.Reporter
 	common checkin.CheckIn
 }
@@ -42,16 +43,16 @@ func (c *checkIns) start(settings receiver.Settings, config *Config, reporter *h
 	}
 }
 
-// tell sends a check-in that is about no poll.
-func (c *checkIns) tell(ctx context.Context, status checkin.Status) {
+// sendStatus sends a check-in that is about no poll.
+func (c *checkIns) sendStatus(ctx context.Context, status checkin.Status) {
 	in := c.common
 	in.ID, in.Status = uuid.NewString(), status
 	c.send(ctx, in)
 }
 
-func (c *checkIns) tellStart(ctx context.Context, run *run) { c.send(ctx, c.about(run, checkin.Start)) }
+func (c *checkIns) sendStart(ctx context.Context, run *run) { c.send(ctx, c.about(run, checkin.Start)) }
 
-func (c *checkIns) tellFinish(ctx context.Context, run *run) {
+func (c *checkIns) sendFinish(ctx context.Context, run *run) {
 	in := c.about(run, checkin.Success)
 	if run.Class != "" {
 		in = c.about(run, checkin.Failure)
@@ -75,11 +76,12 @@ func (c *checkIns) about(run *run, status checkin.Status) checkin.CheckIn {
 // send does not try again: a check-in that is lost shows in heartbeat as a missed start or finish.
 func (c *checkIns) send(ctx context.Context, in checkin.CheckIn) {
 	in.At = time.Now()
-	logs, records := record.NewBatch()
-	in.CopyTo(records.AppendEmpty())
+	logs, records := c.origin.NewBatch()
+	in.CopyTo(records.Append())
 	bounded, cancel := context.WithTimeout(ctx, checkInTimeout)
 	defer cancel()
-	if err := c.next.ConsumeLogs(bounded, logs); ctx.Err() == nil {
+	err := c.next.ConsumeLogs(bounded, logs)
+	if ctx.Err() == nil {
 		c.health.Set("check-ins", err)
 	}
 }

@@ -16,13 +16,13 @@ func TestAClockThatWasAheadLosesAndRepeatsNothing(t *testing.T) {
 	for _, config := range []string{endpoint, bounded} {
 		for _, ahead := range []time.Duration{4 * time.Hour, 50 * time.Hour} {
 			var stored *storetest.Host
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				r.gameAPI(row("read", ago(time.Minute)))
 				r.start(config)
 				r.wait(ahead)
 				stored = r.host.Crash()
 			})
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				missed := series("missed-", 3, ago(90*time.Second), time.Hour)
 				r.gameAPI(append(missed, row("read", ago(time.Minute)))...)
 				r.host = stored
@@ -37,7 +37,7 @@ func TestAClockThatWasAheadLosesAndRepeatsNothing(t *testing.T) {
 
 func TestAFirstStartUnderAClockThatWasAheadLeavesNoCursorOrPauseThere(t *testing.T) {
 	var stored *storetest.Host
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		r.wait(1000 * time.Hour)
 		r.serve(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "600")
@@ -46,7 +46,7 @@ func TestAFirstStartUnderAClockThatWasAheadLeavesNoCursorOrPauseThere(t *testing
 		r.start(endpoint)
 		stored = r.host.Crash()
 	})
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 2, ago(59*time.Minute), time.Second)
 		r.gameAPI(rows...)
 		r.host = stored
@@ -56,7 +56,7 @@ func TestAFirstStartUnderAClockThatWasAheadLeavesNoCursorOrPauseThere(t *testing
 }
 
 func TestASlotFromAClockThatWasAheadIsNotWaitedFor(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 1, ago(0), 0)
 		r.gameAPI(rows...)
 		r.start(endpoint + "schedule: '*/5 * * * *'")

@@ -113,8 +113,8 @@ func (c *Config) Validate() error {
 		httpclient.CheckURL("endpoint", c.Client.Endpoint),
 		check.OneOf("method", c.Method, http.MethodGet, http.MethodPost),
 		check.AtLeast("timeout", c.Client.Timeout, time.Millisecond),
-		checkReach("overlap", c.Overlap),
-		checkReach("lookback", c.Lookback),
+		checkDuration("overlap", c.Overlap),
+		checkDuration("lookback", c.Lookback),
 		check.AtLeast("max_window", c.MaxWindow, time.Second),
 		c.validatePreset(),
 	)
@@ -124,8 +124,8 @@ func (c *Config) Validate() error {
 	return errors.Join(err, scheduleErr)
 }
 
-// checkReach catches a bare number, which counts as nanoseconds and would lose rows without a word.
-func checkReach(key string, value time.Duration) error {
+// checkDuration catches a bare number, which counts as nanoseconds and would lose rows without a word.
+func checkDuration(key string, value time.Duration) error {
 	if value > 0 && value < time.Millisecond {
 		return fmt.Errorf("%s is %v, and must have a unit, as in 60s", key, value)
 	}
@@ -150,7 +150,8 @@ func (c *Config) validateRequest() error {
 	if c.Project != "" {
 		unused("project", "{{ .Project }}", func(v *variables) { v.Project += "x" })
 	}
-	switch key := "pagination.type " + c.Pagination.Type; c.Pagination.Type {
+	key := "pagination.type " + c.Pagination.Type
+	switch c.Pagination.Type {
 	case byToken, bySearchAfter:
 		unused(key, "{{ .Token }}", setToken)
 	case byOffset:
@@ -168,9 +169,11 @@ func (c *Config) validateRequest() error {
 	return errors.Join(errs...)
 }
 
-// validatePlaceholders refuses one that would never change, with which only a first page would be read.
+// validatePlaceholders refuses a placeholder that the pagination never fills in, since only the
+// first page would then be read.
 func (c *Config) validatePlaceholders(r *requester) error {
-	switch unset := c.Preset == "" && c.Pagination.Type == byLink; {
+	unset := c.Preset == "" && c.Pagination.Type == byLink
+	switch {
 	case unset && r.dependsOn(setToken):
 		return errors.New("{{ .Token }} needs pagination.type token or search_after")
 	case unset && r.dependsOn(moveOffset):

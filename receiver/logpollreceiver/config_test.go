@@ -62,7 +62,7 @@ func TestValuesAreEscapedForWhereTheyLand(t *testing.T) {
 		"body: 'q={{ .Query }}'\nheaders: {content-type: application/x-www-form-urlencoded}":          "q=a%26b%3D%22c%22%20%231%2B1%2F%C3%A9",
 		`body: '{"q": "", "at": "{{ .From.Format "2006-01-02 15:04" }}"}'` + "\ntimezone: Asia/Tokyo": `{"q": "", "at": "2000-01-01 08:00"}`,
 	} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			r.serve(func(_ http.ResponseWriter, req *http.Request) {
 				body, _ := io.ReadAll(req.Body)
 				assert.Equal(r.t, want, string(body))

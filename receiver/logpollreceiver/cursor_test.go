@@ -33,14 +33,14 @@ func TestWhereTheCursorMoves(t *testing.T) {
 		"no further behind than allowed": {minute(-90), time.Time{}, minute(-60), 2 * time.Hour},
 		"to the end of a backlog window": {minute(-300), minute(-299), minute(-180), 2 * time.Hour},
 	} {
-		r, at := reach{overlap: time.Minute, lookback: time.Hour}, cursor{At: c.cursor}
+		r, at := windowRules{overlap: time.Minute, lookback: time.Hour}, cursor{At: c.cursor}
 		next, _ := r.advance(at, r.window(at, start, c.span), c.newest)
 		assert.Equal(t, c.want, next.At, name)
 	}
 }
 
 func TestRowsThatComeInEveryReplyAreEmittedOnceAndBlindNothing(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		core, logs := observer.New(zap.WarnLevel)
 		r.settings.Logger = zap.New(core)
 		rows := []any{row("future", ago(-1000*time.Hour)), row("ancient", ago(1000*time.Hour)), object{"message": "undated", "occurredAt": "2000-01-01 00:00:00"}}
@@ -58,8 +58,8 @@ func TestRowsThatComeInEveryReplyAreEmittedOnceAndBlindNothing(t *testing.T) {
 	})
 }
 
-func TestIDsThatNoWindowReachesAreForgotten(t *testing.T) {
-	bubble(t, func(r *rig) {
+func TestIDsThatNoWindowCoversAreForgotten(t *testing.T) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 3600, ago(0), time.Second)
 		r.boundedAPI(rows...)
 		r.start(bounded + "interval: 1m")
@@ -70,7 +70,7 @@ func TestIDsThatNoWindowReachesAreForgotten(t *testing.T) {
 }
 
 func TestAFirstPollThatFailsForHoursLosesNothing(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 1, ago(59*time.Minute), 0)
 		r.serve(text(http.StatusUnauthorized, ""))
 		r.start(endpoint)
@@ -82,7 +82,7 @@ func TestAFirstPollThatFailsForHoursLosesNothing(t *testing.T) {
 }
 
 func TestWindowsShrinkUntilASlowAPICanAnswerThem(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 360, ago(time.Hour), 10*time.Second)
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
 			if found := asked(rows, req); len(found) > 50 {
@@ -110,7 +110,7 @@ query: status:error`
 		"pass-1": true, "key-1": true, "bearer-1": true, "token-1": true, "body-1": true,
 		"api.example": false, "/errors": false, "arena": false, "tenant-a": false, "crash": false, `"error`: false, "status:error": false,
 	} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			api := r.gameAPI(row("42", ago(time.Minute)))
 			r.start(config)
 			r.crash(strings.Replace(config, old, old+"2", 1))
@@ -127,7 +127,7 @@ query: status:error`
 }
 
 func TestRowsOfAFailedWindowAreRememberedThroughTheShorterOnesAfterIt(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 100, ago(time.Second), -5*time.Minute)
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
 			if len(r.requests) == 2 {
@@ -149,7 +149,7 @@ func TestRowsOfAFailedWindowAreRememberedThroughTheShorterOnesAfterIt(t *testing
 func TestEveryRowArrivesOnce(t *testing.T) {
 	for seed := range uint64(36) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				script, chance := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 				kind, size := pagings[seed%uint64(len(pagings))], 12+script.IntN(30)
 				config := kind.config(size) + "interval: 20s\nmax_window: 90s\nlookback: 5m"
@@ -219,7 +219,7 @@ func TestWindowsShrinkHoweverAnAPIRefusesALongOne(t *testing.T) {
 		"an error line":    text(http.StatusOK, "{\"rows\": []}\nthe query took too long"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				rows := series("evt-", 60, ago(time.Hour), time.Minute)
 				r.serve(func(w http.ResponseWriter, req *http.Request) {
 					if len(asked(rows, req)) > 40 {

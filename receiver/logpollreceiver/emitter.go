@@ -24,12 +24,13 @@ const (
 // emitter sends on the rows that are new, and remembers them once they are accepted.
 type emitter struct {
 	name   string
+	origin record.Origin
 	next   consumer.Logs
 	report *receiverhelper.ObsReport
 	state  *state
 
 	logs    plog.Logs
-	records plog.LogRecordSlice
+	records record.Appender
 	ids     map[seen.ID]struct{}
 	size    int
 	undated int64
@@ -38,21 +39,22 @@ type emitter struct {
 
 // begin starts an empty batch.
 func (e *emitter) begin() {
-	e.logs, e.records = record.NewBatch()
+	e.logs, e.records = e.origin.NewBatch()
 	e.size, e.undated, e.arrival = 0, 0, time.Now()
 	clear(e.ids)
 }
 
 func (e *emitter) add(ctx context.Context, run *run, row *rows.Row) error {
-	if e.state.renew(row.ID) {
+	if e.state.seen.Has(row.ID) {
+		e.state.reread[row.ID] = struct{}{}
 		return nil
 	}
-	before := len(e.ids)
-	if e.ids[row.ID] = struct{}{}; len(e.ids) == before {
+	if _, inBatch := e.ids[row.ID]; inBatch {
 		return nil
 	}
+	e.ids[row.ID] = struct{}{}
 
-	log := e.records.AppendEmpty()
+	log := e.records.Append()
 	e.size += row.CopyTo(log, e.arrival)
 	attributes := log.Attributes()
 	attributes.PutStr(record.PollSource, e.name)
@@ -79,10 +81,10 @@ func (e *emitter) flush(ctx context.Context, run *run) error {
 	err := e.next.ConsumeLogs(reportCtx, e.logs)
 	e.report.EndLogsOp(reportCtx, "json", count, err)
 	if err != nil {
-		return &failure{class: downstream, err: fmt.Errorf("the next component refused rows: %w", err), transient: !consumererror.IsPermanent(err)}
+		return &pollError{class: downstream, err: fmt.Errorf("the next component refused rows: %w", err), transient: !consumererror.IsPermanent(err)}
 	}
 	run.RowsNew += int64(count)
 	run.RowsUndated += e.undated
 	// A kill here emits this batch again. Its event ids are the same, so it counts once.
-	return e.state.remember(ctx, e.ids)
+	return e.state.update(ctx, func(time.Time) { e.state.addSeen(e.ids) })
 }

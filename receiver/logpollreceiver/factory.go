@@ -1,4 +1,3 @@
-// Package logpollreceiver polls a log API from a durable cursor, and emits each row once.
 package logpollreceiver
 
 import (
@@ -13,14 +12,13 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/jobwatch/jobwatch/internal/text/rows"
+	"github.com/jobwatch/jobwatch/receiver/logpollreceiver/internal/metadata"
 )
-
-var componentType = component.MustNewType("log_poll")
 
 // NewFactory returns the factory of log_poll.
 func NewFactory() receiver.Factory {
-	return receiver.NewFactory(componentType, func() component.Config { return defaultConfig() },
-		receiver.WithLogs(createLogs, component.StabilityLevelBeta))
+	return receiver.NewFactory(metadata.Type, func() component.Config { return defaultConfig() },
+		receiver.WithLogs(createLogs, metadata.LogsStability))
 }
 
 func defaultConfig() *Config {

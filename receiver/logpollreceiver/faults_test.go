@@ -54,7 +54,7 @@ func slice[T any](all []T, offset, size int) []T {
 	return all[min(offset, len(all)):min(offset+size, len(all))]
 }
 
-func (r *rig) boundedAPI(rows ...sample.Row) {
+func (r *harness) boundedAPI(rows ...sample.Row) {
 	r.serve(func(w http.ResponseWriter, req *http.Request) { send(w, asked(rows, req)) })
 }
 
@@ -71,7 +71,7 @@ func tokenAPI(rows []sample.Row, size int) http.HandlerFunc {
 }
 
 func TestARowThatAppearsAfterItsWindowClosedIsEmittedOnce(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		late, newer := row("late", ago(time.Second)), row("newer", ago(time.Millisecond))
 		r.boundedAPI(newer)
 		r.start(bounded)
@@ -82,7 +82,7 @@ func TestARowThatAppearsAfterItsWindowClosedIsEmittedOnce(t *testing.T) {
 }
 
 func TestEmptyPagesWithATokenDoNotEndTheWindow(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 5, ago(time.Minute), time.Second)
 		pages := []object{{"rows": rows[:2], "next": 1}, {"rows": nil, "next": 2}, {"rows": rows[:0], "next": 3}, {"rows": rows[2:]}}
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
@@ -97,7 +97,7 @@ func TestEmptyPagesWithATokenDoNotEndTheWindow(t *testing.T) {
 
 func TestARowOnTheCursorsOwnTimestampIsNotSkipped(t *testing.T) {
 	for _, overlap := range []string{"1m", "0s"} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			rows := series("evt-", 2, ago(1500*time.Microsecond), 0)
 			api := r.gameAPI(rows[0])
 			r.start(endpoint + "overlap: " + overlap)
@@ -109,7 +109,7 @@ func TestARowOnTheCursorsOwnTimestampIsNotSkipped(t *testing.T) {
 }
 
 func TestAKillAfterTheFirstPageOfANewestFirstAPILosesNoOlderPage(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 100, ago(time.Second), -10*time.Second)
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
 			if intParam(req, "token") > 0 {
@@ -126,7 +126,7 @@ func TestAKillAfterTheFirstPageOfANewestFirstAPILosesNoOlderPage(t *testing.T) {
 }
 
 func TestEveryRequestOfAWindowHasTheSameBounds(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows, start := series("evt-", 10, ago(time.Hour), time.Second), ago(0)
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
 			time.Sleep(5 * time.Second)
@@ -142,7 +142,7 @@ func TestEveryRequestOfAWindowHasTheSameBounds(t *testing.T) {
 }
 
 func TestLargeNumbersStayExactAsIDsAndTokens(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		const config = endpoint + `
 body: '{"after": {{ json .Token }}, "text": "{{ .Token }}"}'
 records: rows
@@ -150,7 +150,8 @@ pagination: {type: token, path: next}`
 		var bodies []string
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
 			body, _ := io.ReadAll(req.Body)
-			if bodies = append(bodies, string(body)); len(bodies)%2 == 1 {
+			bodies = append(bodies, string(body))
+			if len(bodies)%2 == 1 {
 				_, _ = io.WriteString(w, `{"next": 9007199254740993, "rows": [{"id": 9007199254740992}, {"id": 9007199254740993}]}`)
 			}
 		})
@@ -165,7 +166,7 @@ pagination: {type: token, path: next}`
 func TestNoRequestLeavesBeforeRetryAfterAndTheWindowThenCompletes(t *testing.T) {
 	// A short wait is sat out within the poll. A long one spans polls, and a restart.
 	for _, wait := range []time.Duration{30 * time.Second, 25 * time.Minute} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			rows := series("evt-", 10, ago(time.Minute), time.Second)
 			r.serve(func(w http.ResponseWriter, req *http.Request) {
 				if len(r.requests) == 3 {
@@ -176,7 +177,8 @@ func TestNoRequestLeavesBeforeRetryAfterAndTheWindowThenCompletes(t *testing.T) 
 				tokenAPI(rows, 2)(w, req)
 			})
 			r.start(tokens + "interval: 5s")
-			if r.wait(time.Minute); wait > time.Minute {
+			r.wait(time.Minute)
+			if wait > time.Minute {
 				assert.Equal(r.t, "rate_limited", r.lastPoll().Class)
 				r.crash(tokens)
 				r.wait(2 * wait)
@@ -191,7 +193,7 @@ func TestNoRequestLeavesBeforeRetryAfterAndTheWindowThenCompletes(t *testing.T) 
 }
 
 func TestTheOverlapRepeatsNothingAfterARestart(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 5, ago(30*time.Second), time.Second)
 		r.gameAPI(rows...)
 		r.start(endpoint)
@@ -204,7 +206,7 @@ func TestTheOverlapRepeatsNothingAfterARestart(t *testing.T) {
 }
 
 func TestASlowServerHasOneRequestAtATimeAndASilentOneTimesOut(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		var inFlight atomic.Int32
 		rows := series("evt-", 1, ago(time.Second), 0)
 		r.serve(func(w http.ResponseWriter, _ *http.Request) {
@@ -226,7 +228,7 @@ func TestASlowServerHasOneRequestAtATimeAndASilentOneTimesOut(t *testing.T) {
 }
 
 func TestEachPollHasAFreshAllowanceOfPages(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 10, ago(time.Minute), time.Second)
 		r.serve(tokenAPI(rows, 1))
 		r.start(tokens + "pagination::max_pages: 3")
@@ -241,7 +243,7 @@ func TestEachPollHasAFreshAllowanceOfPages(t *testing.T) {
 }
 
 func TestABacklogIsReadInBoundedWindowsEachCommittedBeforeTheNext(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 60, ago(10*time.Hour), 10*time.Minute)
 		committed := ago(10 * time.Hour)
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
@@ -257,7 +259,7 @@ func TestABacklogIsReadInBoundedWindowsEachCommittedBeforeTheNext(t *testing.T) 
 }
 
 func TestIDsAreComparedAsTextOnly(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := []sample.Row{row("10", ago(time.Second)), row("9", ago(time.Second)), row("009", ago(time.Second))}
 		r.gameAPI(rows...)
 		r.start(endpoint)
@@ -266,7 +268,7 @@ func TestIDsAreComparedAsTextOnly(t *testing.T) {
 }
 
 func TestARepeatedTokenEndsThePagesAndIsReported(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 2, ago(time.Minute), time.Second)
 		r.serve(func(w http.ResponseWriter, _ *http.Request) { send(w, object{"rows": rows, "next": "same"}) })
 		r.start(tokens)
@@ -278,7 +280,7 @@ func TestARepeatedTokenEndsThePagesAndIsReported(t *testing.T) {
 }
 
 func TestRowsThatAreRefusedOrNotStoredComeAgainAndHoldTheCursor(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows, origin := series("evt-", 3, ago(time.Minute), time.Second), ago(time.Hour)
 		r.gameAPI(rows...)
 		r.refuseWith(func(rec record.Record) error {

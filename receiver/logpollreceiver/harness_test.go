@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
@@ -26,6 +27,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
 	"github.com/jobwatch/jobwatch/internal/testutil/sample"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
+	"github.com/jobwatch/jobwatch/receiver/logpollreceiver/internal/metadata"
 )
 
 const endpoint = "endpoint: https://api.example.invalid/errors\n"
@@ -35,8 +37,10 @@ func loadConfig(text string) (*Config, error) {
 	return config, configtest.Load(config, text)
 }
 
-// rig is a receiver between a handler and a sink. It has no sockets, so it runs on a fake clock.
-type rig struct {
+func newStorageHost() component.Host { return storetest.NewHost() }
+
+// harness is a receiver between a handler and a sink. It has no sockets, so it runs on a fake clock.
+type harness struct {
 	component.StartFunc
 	component.ShutdownFunc
 
@@ -59,36 +63,36 @@ type request struct {
 	at time.Time
 }
 
-func bubble(t *testing.T, test func(*rig)) {
+func bubble(t *testing.T, test func(*harness)) {
 	synctest.Test(t, func(t *testing.T) {
-		settings := receivertest.NewNopSettings(componentType)
+		settings := receivertest.NewNopSettings(metadata.Type)
 		settings.ID = component.MustNewIDWithName("log_poll", "eu")
-		r := &rig{t: t, host: storetest.NewHost(), settings: settings}
+		r := &harness{t: t, host: storetest.NewHost(), settings: settings}
 		defer r.stop()
 		test(r)
 	})
 }
 
 // start returns when the receiver has nothing more to do at this instant.
-func (r *rig) start(text string) {
+func (r *harness) start(text string) {
 	r.t.Helper()
-	config, err := loadConfig(text + "\nauth: {authenticator: rig}")
+	config, err := loadConfig(text + "\nauth: {authenticator: harness}")
 	require.NoError(r.t, err)
-	r.host.Extensions[component.MustNewID("rig")] = r
+	r.host.Extensions[component.MustNewID("harness")] = r
 	r.receiver, err = newReceiver(r.settings, config, r)
 	require.NoError(r.t, err)
 	require.NoError(r.t, r.receiver.Start(r.t.Context(), r.host))
 	synctest.Wait()
 }
 
-func (r *rig) stop() {
+func (r *harness) stop() {
 	if r.receiver != nil {
 		_ = r.receiver.Shutdown(context.Background()) // A test may have broken the storage.
 	}
 }
 
 // crash starts again on what was stored up to now.
-func (r *rig) crash(text string) {
+func (r *harness) crash(text string) {
 	r.t.Helper()
 	after := r.host.Crash()
 	r.stop()
@@ -96,7 +100,7 @@ func (r *rig) crash(text string) {
 	r.start(text)
 }
 
-func (r *rig) wait(d time.Duration) {
+func (r *harness) wait(d time.Duration) {
 	// Taking the lock orders what the test has read before what the receiver does meanwhile.
 	r.mu.Lock()
 	timer := time.After(d)
@@ -105,25 +109,25 @@ func (r *rig) wait(d time.Duration) {
 	synctest.Wait()
 }
 
-func (r *rig) serve(api http.HandlerFunc) {
+func (r *harness) serve(api http.HandlerFunc) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.api = api
 }
 
-func (r *rig) refuseWith(refuse func(record.Record) error) {
+func (r *harness) refuseWith(refuse func(record.Record) error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.refuse = refuse
 }
 
-// RoundTripper makes the rig an authenticator, which is the collector's way into a client's transport.
-func (r *rig) RoundTripper(http.RoundTripper) (http.RoundTripper, error) { return r, nil }
+// RoundTripper makes the harness an authenticator, which is the collector's way into a client's transport.
+func (r *harness) RoundTripper(http.RoundTripper) (http.RoundTripper, error) { return r, nil }
 
 // brokenStream is the header with which a handler has the connection break after its body.
 const brokenStream = "X-Test-Broken"
 
-func (r *rig) RoundTrip(req *http.Request) (*http.Response, error) {
+func (r *harness) RoundTrip(req *http.Request) (*http.Response, error) {
 	r.mu.Lock()
 	r.requests = append(r.requests, request{req, time.Now()})
 	api := r.api
@@ -145,11 +149,12 @@ type brokenReader struct{}
 
 func (brokenReader) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
 
-func (*rig) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
+func (*harness) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
-func (r *rig) ConsumeLogs(_ context.Context, logs plog.Logs) error {
+func (r *harness) ConsumeLogs(_ context.Context, logs plog.Logs) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	assert.Equal(r.t, metadata.ScopeName, logs.ResourceLogs().At(0).ScopeLogs().At(0).Scope().Name())
 	records := slices.Collect(record.All(logs))
 	if r.refuse != nil {
 		if err := r.refuse(records[0]); err != nil {
@@ -165,36 +170,36 @@ func (r *rig) ConsumeLogs(_ context.Context, logs plog.Logs) error {
 	return nil
 }
 
-func (r *rig) messages() (messages []string) {
+func (r *harness) messages() (messages []string) {
 	for _, row := range r.rows {
 		messages = append(messages, row.Message())
 	}
 	return messages
 }
 
-func (r *rig) statuses() (statuses []checkin.Status) {
+func (r *harness) statuses() (statuses []checkin.Status) {
 	for _, in := range r.checkIns {
 		statuses = append(statuses, in.Status)
 	}
 	return statuses
 }
 
-func (r *rig) cursor() time.Time { return r.receiver.Poller().Cursor.UTC() }
+func (r *harness) cursor() time.Time { return r.receiver.Poller().Cursor.UTC() }
 
-func (r *rig) lastPoll() console.Poll {
+func (r *harness) lastPoll() console.Poll {
 	r.t.Helper()
 	polls := r.receiver.Poller().Polls
 	require.NotEmpty(r.t, polls)
 	return polls[len(polls)-1]
 }
 
-func (r *rig) requireSuccess() {
+func (r *harness) requireSuccess() {
 	r.t.Helper()
 	require.Empty(r.t, r.lastPoll().Error)
 }
 
 // requireOnce checks that the sink has these rows and no others, each under an event id of its own.
-func (r *rig) requireOnce(rows []sample.Row) {
+func (r *harness) requireOnce(rows []sample.Row) {
 	r.t.Helper()
 	var want []string
 	for _, row := range rows {

@@ -29,8 +29,8 @@ const (
 // maxCrowded is how many instants may each fill a page before the API is taken to ignore its bounds.
 const maxCrowded = 10
 
-// place is all that tells one request from another.
-type place struct {
+// pageRequest is what differs between the requests of a poll.
+type pageRequest struct {
 	from, to     time.Time
 	link         string
 	token        token
@@ -73,7 +73,7 @@ type pager struct {
 	window window
 	newest time.Time
 	// todo is a stack whose top is the next request.
-	todo []place
+	todo []pageRequest
 	// incomplete fails the window once the rest of it has been read.
 	incomplete error
 	crowded    int
@@ -83,49 +83,53 @@ type pager struct {
 }
 
 func newPager(config Pagination, w window) *pager {
-	first := place{from: w.from, to: w.to, page: config.FirstPage}
-	return &pager{Pagination: config, window: w, todo: []place{first}, followed: map[seen.ID]bool{}}
+	first := pageRequest{from: w.from, to: w.to, page: config.FirstPage}
+	return &pager{Pagination: config, window: w, todo: []pageRequest{first}, followed: map[seen.ID]bool{}}
 }
 
 func (p *pager) done() bool { return len(p.todo) == 0 }
 
-func (p *pager) current() place { return p.todo[len(p.todo)-1] }
+func (p *pager) current() pageRequest { return p.todo[len(p.todo)-1] }
 
-func (p *pager) counts() bool { return p.Type == byOffset || p.Type == byPage }
+// isNumbered reports whether pages are asked for by an offset or a page number.
+func (p *pager) isNumbered() bool { return p.Type == byOffset || p.Type == byPage }
 
 // rereads reports whether a page may have rows of the one before.
 func (p *pager) rereads() bool { return p.Type == bySplit || p.Type == bySearchAfter }
 
 // repeats reports whether an API that counts pages has sent the last one again.
-func (p *pager) repeats(got page) bool { return p.counts() && got.rows > 0 && got.sum == p.lastSum }
+func (p *pager) repeats(got page) bool { return p.isNumbered() && got.rows > 0 && got.sum == p.lastSum }
 
 // isPastTheEnd reports whether a status is some APIs' way to send the empty page after the last.
 func (p *pager) isPastTheEnd(status int) bool {
-	return p.counts() && p.current().offset > 0 && (status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable)
+	return p.isNumbered() && p.current().offset > 0 && (status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable)
 }
 
 // turn replaces the current request with those that its reply calls for.
 func (p *pager) turn(got page) error {
 	at := p.current()
 	p.todo, p.newest = p.todo[:len(p.todo)-1], agenda.Latest(p.newest, got.newest)
-	switch full := got.rows >= p.PageSize; {
+	full := got.rows >= p.PageSize
+	switch {
 	case p.Type == byLink:
 		return p.followLink(at, got)
 	case p.Type == byToken:
-		if at.token = token(got.envelope.Find(rows.ParsePath(p.Path)).JSON()); at.token != "" && at.token != "false" {
+		at.token = token(got.envelope.Find(rows.ParsePath(p.Path)).JSON())
+		if at.token != "" && at.token != "false" {
 			return p.follow(at)
 		}
 	case p.repeats(got):
 		if full {
 			return fmt.Errorf("the API sent the same page twice; does it read the %s that it is sent?", p.Type)
 		}
-	case p.counts() && got.rows > 0:
+	case p.isNumbered() && got.rows > 0:
 		// A short page is not the end, since a server may cap the size without saying so.
 		at.offset, at.page, p.lastSum = at.offset+got.rows, at.page+1, got.sum
 		p.todo = append(p.todo, at)
 	case p.Type == bySearchAfter && full:
 		// More rows may share the last key, so the next page starts before it.
-		if at.token = got.resumeKey; at.token == "" {
+		at.token = got.resumeKey
+		if at.token == "" {
 			return fmt.Errorf("a whole page has the same sort key at %q, or none; raise pagination.page_size or sort by one more field", p.Path)
 		}
 		return p.follow(at)
@@ -135,7 +139,7 @@ func (p *pager) turn(got page) error {
 	return nil
 }
 
-func (p *pager) follow(next place) error {
+func (p *pager) follow(next pageRequest) error {
 	id := seen.IDOf(next.link + string(next.token))
 	if p.followed[id] {
 		return errors.New("the API repeated a next-page link or token, so its pages would never end")
@@ -147,35 +151,41 @@ func (p *pager) follow(next place) error {
 
 // split reads a stretch whose reply may be cut as several shorter ones. The rows only suggest where
 // to divide it, so nothing depends on which of them the API left out.
-func (p *pager) split(at place, got page) {
+func (p *pager) split(at pageRequest, got page) {
 	cuts := []time.Time{got.oldest, got.oldest.Add(p.Precision)} // These isolate a crowded instant.
 	if spread := got.newest.Sub(got.oldest); spread >= p.Precision {
 		cuts = []time.Time{got.oldest.Add(p.Precision), got.newest}
 	}
-	if !p.divide(at, cuts...) && !p.divide(at, at.from.Add(at.to.Sub(at.from)/2)) {
-		p.incomplete = fmt.Errorf("the instant %s has more rows than one reply holds; raise pagination.page_size (now %d) or narrow the query",
-			at.from.UTC().Format(time.RFC3339Nano), p.PageSize)
-		if p.crowded++; p.crowded == maxCrowded {
-			p.todo = nil
-		}
+	parts := p.divide(at, cuts...)
+	if len(parts) == 1 {
+		parts = p.divide(at, at.from.Add(at.to.Sub(at.from)/2))
+	}
+	if len(parts) > 1 {
+		p.todo = append(p.todo, parts...)
+		return
+	}
+	p.incomplete = fmt.Errorf("the instant %s has more rows than one reply holds; raise pagination.page_size (now %d) or narrow the query",
+		at.from.UTC().Format(time.RFC3339Nano), p.PageSize)
+	p.crowded++
+	if p.crowded == maxCrowded {
+		p.todo = nil
 	}
 }
 
-// divide reports whether any of the ascending cuts falls inside the stretch.
-func (p *pager) divide(at place, cuts ...time.Time) (divided bool) {
+// divide returns the parts of a stretch between those of the ascending cuts that fall inside it,
+// latest first.
+func (p *pager) divide(at pageRequest, cuts ...time.Time) (parts []pageRequest) {
 	for _, cut := range slices.Backward(cuts) {
-		if cut = cut.Truncate(p.Precision); cut.After(at.from) && cut.Before(at.to) {
-			p.todo = append(p.todo, place{from: cut, to: at.to, page: at.page})
-			at.to, divided = cut, true
+		cut = cut.Truncate(p.Precision)
+		if cut.After(at.from) && cut.Before(at.to) {
+			parts = append(parts, pageRequest{from: cut, to: at.to, page: at.page})
+			at.to = cut
 		}
 	}
-	if divided {
-		p.todo = append(p.todo, at)
-	}
-	return divided
+	return append(parts, at)
 }
 
-func (p *pager) followLink(at place, got page) error {
+func (p *pager) followLink(at pageRequest, got page) error {
 	link := nextLink(got.header)
 	if p.Path != "" {
 		link = got.envelope.Find(rows.ParsePath(p.Path)).Text()

@@ -61,7 +61,7 @@ var pagings = []paging{
 	}},
 }
 
-func (r *rig) startPaging(name string, rows []sample.Row, size int) {
+func (r *harness) startPaging(name string, rows []sample.Row, size int) {
 	kind := pagings[slices.IndexFunc(pagings, func(p paging) bool { return p.name == name })]
 	r.serve(func(w http.ResponseWriter, req *http.Request) { kind.serve(w, req, asked(rows, req), size) })
 	r.start(kind.config(size))
@@ -70,7 +70,7 @@ func (r *rig) startPaging(name string, rows []sample.Row, size int) {
 func TestIdenticalRowsWithoutAnIDEachCountAcrossPages(t *testing.T) {
 	for _, kind := range pagings {
 		t.Run(kind.name, func(t *testing.T) {
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				var rows []sample.Row
 				for _, twin := range series("evt-", 20, ago(time.Minute), time.Second) {
 					twin.ID = ""
@@ -87,7 +87,7 @@ func TestIdenticalRowsWithoutAnIDEachCountAcrossPages(t *testing.T) {
 
 func TestATieThatFillsAPageFailsTheWindowAndSaysWhatToDo(t *testing.T) {
 	for _, name := range []string{bySplit, bySearchAfter} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			r.startPaging(name, append(series("tied-", 11, ago(time.Minute), 0), row("after", ago(time.Second))), 10)
 			assert.Contains(r.t, r.lastPoll().Error, "raise pagination.page_size")
 			assert.Equal(r.t, ago(time.Hour), r.cursor())
@@ -99,7 +99,7 @@ func TestATieThatFillsAPageFailsTheWindowAndSaysWhatToDo(t *testing.T) {
 
 func TestSplittingCostsRequestsInProportionToTheRows(t *testing.T) {
 	for _, step := range []time.Duration{time.Second, -time.Second} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			rows := series("evt-", 1000, ago(30*time.Minute), step)
 			r.startPaging(bySplit, rows, 50)
 			r.requireOnce(rows)
@@ -109,7 +109,7 @@ func TestSplittingCostsRequestsInProportionToTheRows(t *testing.T) {
 }
 
 func TestSplittingGivesUpOnAnAPIThatIgnoresItsBounds(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 5, ago(time.Minute), time.Second)
 		r.serve(func(w http.ResponseWriter, _ *http.Request) { send(w, rows) })
 		r.start(bounded + "pagination: {type: split, page_size: 5}")
@@ -120,7 +120,7 @@ func TestSplittingGivesUpOnAnAPIThatIgnoresItsBounds(t *testing.T) {
 }
 
 func TestAnAPIThatIgnoresTheOffsetIsReported(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 5, ago(time.Minute), time.Second)
 		r.gameAPI(rows...)
 		r.start(endpoint + `params: {from: "{{ .From }}", skip: "{{ .Offset }}"}` + "\npagination: {type: offset}")
@@ -135,7 +135,7 @@ func TestALinkIsFollowedOnlyWithinTheOrigin(t *testing.T) {
 		"https://other.example.invalid/more": false, "//other.example.invalid/more": false, "http://api.example.invalid/more": false,
 		"https://api.example.invalid:8443/more": false, "https://api.example.invalid@other.example.invalid/more": false,
 	} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			r.serve(func(w http.ResponseWriter, req *http.Request) {
 				if req.URL.Path == "/errors" {
 					send(w, object{"rows": nil, "next": link})
@@ -167,7 +167,7 @@ func TestLinkHeadersAsServersWriteThem(t *testing.T) {
 }
 
 func TestALargePageGoesInSeveralBatches(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 2*maxBatchRows+1, ago(time.Minute), time.Millisecond)
 		r.gameAPI(append(rows, rows...)...)
 		r.start(endpoint)

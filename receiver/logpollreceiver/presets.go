@@ -125,7 +125,8 @@ func (c *Config) findProject() error {
 	if !needed {
 		return nil
 	}
-	if c.Project = strings.Trim(c.Project, "/ "); c.Preset == "gcp" {
+	c.Project = strings.Trim(c.Project, "/ ")
+	if c.Preset == "gcp" {
 		c.Project = strings.TrimPrefix(c.Project, "projects/")
 	}
 	address, query, hasQuery := strings.Cut(c.Client.Endpoint, "?")
@@ -137,7 +138,8 @@ func (c *Config) findProject() error {
 	if c.Project != "" && c.Project != named {
 		return fmt.Errorf("project is %q, and the endpoint names another; set only one of them", c.Project)
 	}
-	if c.Project, c.Client.Endpoint = named, strings.TrimSuffix(address, match[0]); hasQuery {
+	c.Project, c.Client.Endpoint = named, strings.TrimSuffix(address, match[0])
+	if hasQuery {
 		c.Client.Endpoint += "?" + query
 	}
 	return nil

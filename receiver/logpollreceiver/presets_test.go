@@ -28,7 +28,7 @@ var (
 	projects = map[string]string{"sentry": "project: studio/arena", "gcp": "project: arena"}
 )
 
-func (r *rig) startPreset(name, keys string, api mock, rows []sample.Row) {
+func (r *harness) startPreset(name, keys string, api mock, rows []sample.Row) {
 	r.serve(func(w http.ResponseWriter, req *http.Request) { api(r.t, w, req, rows) })
 	r.start(fmt.Sprintf("endpoint: https://logs.example.invalid/\npreset: %s\nquery: %q\n%s", name, testQuery, keys))
 }
@@ -170,7 +170,7 @@ func gcp(t testing.TB, w http.ResponseWriter, req *http.Request, rows []sample.R
 func TestEachPresetReadsEveryRowOnceWithItsFields(t *testing.T) {
 	for name, api := range mocks {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				rows := series("evt-", 1200, ago(10*time.Minute), 0)
 				for i := range rows {
 					rows[i].OccurredAt = rows[i].OccurredAt.Add(time.Duration(i/10) * time.Second)
@@ -190,7 +190,7 @@ func TestEachPresetReadsEveryRowOnceWithItsFields(t *testing.T) {
 
 func TestABusyAndASparseLokiStreamGiveTheSameRowsAtAnyPageSize(t *testing.T) {
 	for _, size := range []int{10, 100, 5000} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			rows := series("evt-", 600, ago(10*time.Minute), 333*time.Millisecond+1)
 			r.startPreset("loki", fmt.Sprintf("pagination: {page_size: %d}", size), loki, rows)
 			r.requireSuccess()
@@ -207,7 +207,7 @@ func TestAPartialResultFailsTheWindow(t *testing.T) {
 		`{"data": [], "meta": {"warnings": [{"code": "unknown_index"}]}}`: "datadog",
 		`{"data": {"resultType": "matrix", "result": []}}`:                "loki",
 	} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			r.serve(text(http.StatusOK, reply))
 			r.start(endpoint + "query: x\nretry_on_failure: {enabled: false}\npreset: " + preset)
 			assert.Equal(r.t, "partial_result", r.lastPoll().Class, reply)
@@ -218,7 +218,7 @@ func TestAPartialResultFailsTheWindow(t *testing.T) {
 
 func TestTheEndpointMayBeTheServerOrTheWholeAddress(t *testing.T) {
 	for path, want := range map[string]string{"": "/_search", "/logs-*,other/": "/logs-*,other/_search", "/logs/_search": ""} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			r.serve(text(http.StatusOK, ""))
 			r.start("preset: elasticsearch\nquery: x\nendpoint: https://logs.example.invalid" + path)
 			assert.Equal(r.t, cmp.Or(want, path), r.requests[0].URL.Path)
@@ -231,7 +231,7 @@ func TestTheEndpointMayEndInTheStartOfThePresetsPath(t *testing.T) {
 		"/loki/api/v1/": "/loki/api/v1/query_range",
 		"/loki":         "/loki/loki/api/v1/query_range", // a proxy's prefix
 	} {
-		bubble(t, func(r *rig) {
+		bubble(t, func(r *harness) {
 			r.serve(text(http.StatusOK, ""))
 			r.start("preset: loki\nquery: x\nendpoint: https://logs.example.invalid" + path)
 			assert.Equal(r.t, want, r.requests[0].URL.Path)
@@ -251,7 +251,7 @@ func TestTheEndpointMayNameTheProject(t *testing.T) {
 		"/v2/entries:list\nproject: projects/arena":            "gcp",
 	} {
 		t.Run(address, func(t *testing.T) {
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				rows := series("evt-", 3, ago(time.Minute), time.Second)
 				r.serve(func(w http.ResponseWriter, req *http.Request) { mocks[preset](r.t, w, req, rows) })
 				r.start(fmt.Sprintf("preset: %s\nquery: %q\nendpoint: https://logs.example.invalid%s", preset, testQuery, address))

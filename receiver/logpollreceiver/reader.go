@@ -27,7 +27,7 @@ type reader struct {
 	policy    retry.Policy
 	failIf    []string
 
-	// pausedUntil is the API's own word on when it will answer again. It outlasts a poll.
+	// pausedUntil is the end of the wait that the API asked for. It outlasts a poll.
 	pausedUntil time.Time
 	// credential is the last one sent. An authenticator's is not in the configuration, and may be echoed too.
 	credential string
@@ -54,11 +54,12 @@ func (r *reader) read(ctx context.Context, run *run, p *pager) (page, error) {
 		// Backing off ends where the next poll takes over. A wait that the API names may run past that.
 		next = r.pausedUntil
 		if now := time.Now(); !next.After(now) {
-			if next = now.Add(r.policy.Wait(failures, 0)); next.After(run.deadline) {
+			next = now.Add(r.policy.Wait(failures, 0))
+			if next.After(run.deadline) {
 				return got, err
 			}
 		}
-		if !r.policy.Enabled || !asFailure(err).transient || next.After(giveUp) {
+		if !r.policy.Enabled || !asPollError(err).transient || next.After(giveUp) {
 			return got, err
 		}
 	}
@@ -71,7 +72,7 @@ func (r *reader) attempt(ctx context.Context, run *run, p *pager) (page, error) 
 	}
 	response, err := r.client.Do(request)
 	if err != nil {
-		return page{}, networkFailure(err)
+		return page{}, networkError(err)
 	}
 	defer response.Body.Close()
 	_, r.credential, _ = strings.Cut(response.Request.Header.Get("Authorization"), " ")
@@ -83,11 +84,11 @@ func (r *reader) attempt(ctx context.Context, run *run, p *pager) (page, error) 
 			return got, nil
 		}
 		if class.Transient() || response.StatusCode == http.StatusForbidden {
-			r.obey(class, response.Header, answer)
+			r.notePause(class, response.Header, answer)
 		}
-		return got, statusFailure(response.StatusCode, answer)
+		return got, statusError(response.StatusCode, answer)
 	}
-	r.obey(retry.Delivered, response.Header, nil)
+	r.notePause(retry.Delivered, response.Header, nil)
 
 	if p.rereads() {
 		r.decoder.Restart()
@@ -111,10 +112,10 @@ func (r *reader) decode(ctx context.Context, run *run, p *pager, body io.Reader,
 	})
 	switch {
 	case errors.Is(err, rows.ErrTooLarge) && p.Type == bySplit && p.current().to.Sub(p.current().from) > p.Precision:
-		got.rows = p.PageSize // Less of it will fit.
+		got.rows = p.PageSize // Counting the page as full has the pager split it.
 		return nil
 	case err != nil:
-		f := asFailure(err)
+		f := asPollError(err)
 		if f.class == badReply {
 			f.answer = answer.withoutRows()
 		}
@@ -127,7 +128,8 @@ func (r *reader) decode(ctx context.Context, run *run, p *pager, body io.Reader,
 	return r.emitter.flush(ctx, run)
 }
 
-func (r *reader) obey(class retry.Class, header http.Header, answer []byte) {
+// notePause keeps the wait that a reply asks for.
+func (r *reader) notePause(class retry.Class, header http.Header, answer []byte) {
 	now := time.Now()
 	if hint := retry.Hint(class, header, answer, now); r.policy.Obeys(hint) {
 		r.pausedUntil = now.Add(r.policy.Wait(0, hint))

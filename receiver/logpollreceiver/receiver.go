@@ -15,18 +15,18 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
-	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
-	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/internal/text/rows"
+	"github.com/jobwatch/jobwatch/receiver/logpollreceiver/internal/metadata"
 )
 
-// pollReceiver runs the poller on its timetable, one poll at a time, and tells of each.
+// pollReceiver runs the poller on its timetable, one poll at a time, and reports each.
 type pollReceiver struct {
 	settings  receiver.Settings
 	config    *Config
@@ -35,9 +35,8 @@ type pollReceiver struct {
 	state     *state
 	redactor  redact.Redactor
 	checkIns  checkIns
-	metrics   metrics
-	health    *health.Reporter
-	console   console.Link
+	telemetry *metadata.TelemetryBuilder
+	runner    *runner.Runner
 	loop      *loop.Loop
 
 	announced bool // belongs to the loop
@@ -56,7 +55,8 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 	report, reportErr := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{
 		ReceiverID: settings.ID, Transport: "http", ReceiverCreateSettings: settings,
 	})
-	if err := errors.Join(timetableErr, requesterErr, reportErr); err != nil {
+	telemetry, telemetryErr := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	if err := errors.Join(timetableErr, requesterErr, reportErr, telemetryErr); err != nil {
 		return nil, err
 	}
 	source, secrets := identify(config, requester.endpoint)
@@ -66,66 +66,73 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 	}
 	decoder.MaxSize = maxReplySize
 
-	state := &state{}
+	self := runner.Component{
+		Kind: component.KindReceiver, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo,
+		Scope: metadata.ScopeName, Storage: config.Storage,
+	}
+	state := newState(runner.New(self))
 	poller := &poller{
-		config: config, logger: settings.Logger, source: source, reach: reach{config.Overlap, config.Lookback}, state: state,
+		config: config, logger: settings.Logger, source: source, windows: windowRules{config.Overlap, config.Lookback}, state: state,
 		reader: &reader{
 			requester: requester, decoder: decoder, failIf: config.FailIf,
 			policy:  retry.Policy{BackOffConfig: config.Retry, MaxHint: maxHint},
-			emitter: &emitter{name: settings.ID.String(), next: next, report: report, state: state, ids: map[seen.ID]struct{}{}},
+			emitter: &emitter{name: settings.ID.String(), origin: self.Origin(), next: next, report: report, state: state, ids: map[seen.ID]struct{}{}},
 		},
 	}
 	if requester.dependsOn(moveEnd) {
 		poller.span = config.MaxWindow
 	}
 	return &pollReceiver{
-		settings: settings, config: config, timetable: timetable, poller: poller, state: state,
-		redactor: redact.Redactor{}.Knowing(secrets...), checkIns: checkIns{next: next}, loop: loop.New(),
+		settings: settings, config: config, timetable: timetable, poller: poller, state: state, runner: state.runner,
+		redactor: redact.Redactor{}.Knowing(secrets...), checkIns: checkIns{next: next, origin: self.Origin()},
+		telemetry: telemetry, loop: loop.New(),
 	}, nil
 }
 
 // Start implements [component.Component].
 func (r *pollReceiver) Start(ctx context.Context, host component.Host) (err error) {
-	r.health = health.NewReporter(host, r.settings.Logger)
 	if r.poller.reader.client, err = httpclient.New(ctx, r.config.Client, host, r.settings.TelemetrySettings); err != nil {
 		return err
 	}
-	owner := store.Owner{Kind: component.KindReceiver, ID: r.settings.ID, Storage: r.config.Storage, Health: r.health}
-	if err := r.state.open(ctx, host, owner); err != nil {
+	r.setNextPoll(r.timetable.resume(time.Now()))
+	if err := r.runner.Start(ctx, host, runner.Plan{Layout: r.state.layout(), Core: r.state, Source: r}); err != nil {
 		return err
 	}
-	now, status := time.Now(), r.state.status.Get()
-	if err := r.metrics.start(ctx, r.settings, status.LastGood); err != nil {
+	if err := r.startMetrics(ctx); err != nil {
 		return err
 	}
-	if stored := r.state.cursor.Get().Source; stored == r.poller.source {
-		// No wait that is obeyed is this long, so a later end was stored under a clock that was ahead.
-		if status.PausedUntil.Before(now.Add(2 * maxHint)) {
-			r.poller.reader.pausedUntil = status.PausedUntil
-		}
-	} else if stored != "" {
-		r.settings.Logger.Info("The endpoint or the query has changed, so reading starts again from the lookback")
-	}
-	r.checkIns.start(r.settings, r.config, r.health)
-	r.due = r.timetable.resume(now)
-	r.console = console.Find(host)
-	r.console.Attach(r)
+	r.runner.View(r.restorePause)
+	r.checkIns.start(r.settings, r.config, r.runner.Health)
 	r.loop.Start(r.step)
 	return nil
+}
+
+// restorePause takes up the wait that the API asked of the last run, if it is still the same API.
+func (r *pollReceiver) restorePause() {
+	switch r.state.cursor.Get().Source {
+	case "": // This is the first start.
+	case r.poller.source:
+		// No wait that is obeyed is this long, so a later end was stored under a clock that was ahead.
+		if end := r.state.status.Get().PausedUntil; time.Until(end) < 2*maxHint {
+			r.poller.reader.pausedUntil = end
+		}
+	default:
+		r.settings.Logger.Info("The endpoint or the query has changed, so reading starts again from the lookback")
+	}
 }
 
 // Shutdown implements [component.Component].
 func (r *pollReceiver) Shutdown(ctx context.Context) (err error) {
 	r.shutdown.Do(func() {
-		r.console.Detach()
 		r.loop.Stop()
 		if r.announced {
-			r.checkIns.tell(ctx, checkin.Stop)
+			r.checkIns.sendStatus(ctx, checkin.Stop)
 		}
 		if client := r.poller.reader.client; client != nil {
 			client.CloseIdleConnections()
 		}
-		err = errors.Join(r.metrics.stop(), r.state.store.Close(ctx))
+		r.telemetry.Shutdown()
+		err = r.runner.Shutdown(ctx)
 	})
 	return err
 }
@@ -133,7 +140,7 @@ func (r *pollReceiver) Shutdown(ctx context.Context) (err error) {
 // Poller implements [console.PollSource].
 func (r *pollReceiver) Poller() console.Poller {
 	view := console.Poller{Name: r.settings.ID.String(), NextPoll: r.nextPoll()}
-	r.state.store.View(func() { view.Cursor, view.Polls = r.state.cursor.Get().At, r.state.recent() })
+	r.runner.View(func() { view.Cursor, view.Polls = r.state.cursor.Get().At, r.state.recentPolls() })
 	return view
 }
 
@@ -158,21 +165,24 @@ func (r *pollReceiver) setNextPoll(due time.Time) {
 func (r *pollReceiver) step(ctx context.Context) time.Time {
 	if !r.announced {
 		r.announced = true
-		r.checkIns.tell(ctx, checkin.Log)
+		r.checkIns.sendStatus(ctx, checkin.Log)
 	}
 	now := time.Now()
-	due := earlier(r.nextPoll(), r.timetable.after(now)) // The clock may have been set back.
+	// No poll is due later than the next slot from now, whatever the clock said when it was planned.
+	due := earlier(r.nextPoll(), r.timetable.after(now))
 	r.setNextPoll(due)
-	if asked := r.asked.Swap(false); !asked && now.Before(due) {
+	asked := r.asked.Swap(false)
+	if !asked && now.Before(due) {
 		return due
 	}
 	run := &run{Poll: console.Poll{RunID: uuid.NewString(), At: now.UTC()}}
 	run.scheduled, run.deadline = r.timetable.slot(due, now)
 	r.setNextPoll(run.deadline)
 
-	r.checkIns.tellStart(ctx, run)
+	r.checkIns.sendStart(ctx, run)
+	err := r.poller.poll(ctx, run)
 	// A poll that shutdown cuts short has not failed.
-	if err := r.poller.poll(ctx, run); err == nil || ctx.Err() == nil {
+	if err == nil || ctx.Err() == nil {
 		run.Seconds = time.Since(now).Seconds()
 		r.finish(context.WithoutCancel(ctx), run, err)
 	}
@@ -182,15 +192,13 @@ func (r *pollReceiver) step(ctx context.Context) time.Time {
 	return r.nextPoll()
 }
 
-// finish keeps and tells the outcome of a poll.
+// finish stores and reports the outcome of a poll.
 func (r *pollReceiver) finish(ctx context.Context, run *run, err error) {
 	run.Cursor = r.state.storedCursor
-	status := r.state.status.Get()
-	status.PausedUntil = r.poller.reader.pausedUntil
-	if err == nil {
-		status.LastGood = run.At
-	} else {
-		f, redactor := asFailure(err), r.redactor.Knowing(r.poller.reader.credential)
+	result := succeeded
+	if err != nil {
+		result = failed
+		f, redactor := asPollError(err), r.redactor.Knowing(r.poller.reader.credential)
 		run.Class, run.Error, run.Answer = string(f.class), redactor.Head(f.Error(), redact.MaxText), redactor.Head(f.answer, maxAnswer)
 		err = errors.New(run.Error)
 	}
@@ -200,11 +208,8 @@ func (r *pollReceiver) finish(ctx context.Context, run *run, err error) {
 	}
 	r.settings.Logger.Debug("Polled", zap.Any("poll", run.Poll))
 	// The cursor is stored already, and the store reports its own failure.
-	_ = r.state.update(ctx, func() {
-		r.state.keep(run.Poll)
-		r.state.status.Set(status)
-	})
-	r.health.Set("poll", err)
-	r.metrics.count(ctx, run)
-	r.checkIns.tellFinish(ctx, run)
+	_ = r.state.update(ctx, func(now time.Time) { r.state.addPoll(run.Poll, r.poller.reader.pausedUntil, now) })
+	r.runner.Health.Set("poll", err)
+	r.countPolls(ctx, result, 1)
+	r.checkIns.sendFinish(ctx, run)
 }

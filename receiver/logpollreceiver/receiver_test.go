@@ -18,9 +18,10 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/sample"
+	"github.com/jobwatch/jobwatch/receiver/logpollreceiver/internal/metadata"
 )
 
-func (r *rig) gameAPI(rows ...sample.Row) *sample.GameAPI {
+func (r *harness) gameAPI(rows ...sample.Row) *sample.GameAPI {
 	api := &sample.GameAPI{}
 	api.Add(rows...)
 	r.serve(api.ServeHTTP)
@@ -28,7 +29,7 @@ func (r *rig) gameAPI(rows ...sample.Row) *sample.GameAPI {
 }
 
 func TestAPageIsOneBatchOfRecordsAndIsEmittedOnce(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 7, ago(10*time.Second), time.Second)
 		api := r.gameAPI(rows...)
 		start := ago(0)
@@ -46,12 +47,13 @@ func TestAPageIsOneBatchOfRecordsAndIsEmittedOnce(t *testing.T) {
 			record.UID: r.receiver.poller.source + "/evt-0", record.Game: "arena-eu", record.Job: "settle", record.ErrorType: "Timeout",
 			record.PollSource: "log_poll/eu", record.RunID: r.checkIns[1].RunID,
 		}, first.Log.Attributes().AsRaw())
+		assert.NotZero(r.t, first.Log.ObservedTimestamp())
 		assert.False(r.t, r.host.Holds("evt-"), "no id or message is stored")
 	})
 }
 
-func TestCheckInsTellOfTheReceiverAndOfEachPoll(t *testing.T) {
-	bubble(t, func(r *rig) {
+func TestCheckInsReportTheReceiverAndEachPoll(t *testing.T) {
+	bubble(t, func(r *harness) {
 		r.settings.Resource.Attributes().PutStr(record.Host, "watch-1")
 		r.settings.BuildInfo.Version = "1.2.3"
 		rows, start := series("evt-", 2, ago(time.Minute), time.Second), ago(0)
@@ -75,7 +77,7 @@ func TestCheckInsTellOfTheReceiverAndOfEachPoll(t *testing.T) {
 }
 
 func TestAScheduledPollerIsKnownBeforeItsFirstSlot(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		r.gameAPI()
 		slot := ago(0).Add(5 * time.Hour) // The clock starts at midnight UTC in January.
 		r.start(endpoint + "schedule: 0 6 * * *\ntimezone: Europe/Berlin")
@@ -93,7 +95,7 @@ func TestAScheduledPollerIsKnownBeforeItsFirstSlot(t *testing.T) {
 }
 
 func TestAPollCutShortByShutdownIsNoFailure(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		r.serve(func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
 		r.start(endpoint)
 		r.stop()
@@ -103,7 +105,7 @@ func TestAPollCutShortByShutdownIsNoFailure(t *testing.T) {
 }
 
 func TestARefusedCheckInStopsNoPoll(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 2, ago(time.Minute), time.Second)
 		r.gameAPI(rows...)
 		r.refuseWith(func(rec record.Record) error {
@@ -119,7 +121,7 @@ func TestARefusedCheckInStopsNoPoll(t *testing.T) {
 }
 
 func TestAFailingPollShowsInHealthAndMetricsUntilOneSucceeds(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		telemetry := componenttest.NewTelemetry()
 		r.settings.TelemetrySettings = telemetry.NewTelemetrySettings()
 		lag := func() float64 {
@@ -149,7 +151,7 @@ func TestAFailingPollShowsInHealthAndMetricsUntilOneSucceeds(t *testing.T) {
 }
 
 func TestRecentPollsAreBoundedAndOutliveARestart(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		r.gameAPI()
 		r.start(endpoint)
 		r.wait(150 * 10 * time.Minute)
@@ -167,7 +169,7 @@ func TestShutdownIsSafeWithoutStartAndAfterAFailedOne(t *testing.T) {
 	require.NoError(t, err)
 	for _, start := range []bool{false, true} {
 		sink := new(consumertest.LogsSink)
-		r, err := NewFactory().CreateLogs(t.Context(), receivertest.NewNopSettings(componentType), config, sink)
+		r, err := NewFactory().CreateLogs(t.Context(), receivertest.NewNopSettings(metadata.Type), config, sink)
 		require.NoError(t, err)
 		if start {
 			require.ErrorContains(t, r.Start(t.Context(), componenttest.NewNopHost()), "file_storage")

@@ -81,13 +81,14 @@ func newRequester(c *Config) (*requester, error) {
 	}
 	var urlErr, zoneErr error
 	r.endpoint, urlErr = url.Parse(c.Client.Endpoint)
-	if r.zone, zoneErr = schedule.Zone(c.Mapping.Timezone); zoneErr != nil {
+	r.zone, zoneErr = schedule.Zone(c.Mapping.Timezone)
+	if zoneErr != nil {
 		r.zone = time.UTC // The mapping's Validate reports it.
 	}
 	return r, errors.Join(append(errs, httpclient.WithoutURL(urlErr))...)
 }
 
-func (r *requester) request(ctx context.Context, at place) (*http.Request, error) {
+func (r *requester) request(ctx context.Context, at pageRequest) (*http.Request, error) {
 	v := r.constants
 	v.From, v.To, v.Token, v.Offset, v.Page = at.from.In(r.zone), at.to.In(r.zone), at.token, at.offset, at.page
 	address, body, err := r.render(v)
@@ -134,15 +135,16 @@ func (r *requester) render(v variables) (address, body string, err error) {
 	return u.String(), body, err
 }
 
-// joinPath lets the endpoint be the server's address, its API's, or the whole one as its manual gives it.
-// A first segment alone, as in /loki, is more likely a proxy's prefix.
+// joinPath appends path to base without repeating what they share, so /api/v2 and /api/v2/logs give
+// /api/v2/logs. A single shared segment, such as /loki, is repeated: it is more likely a proxy's prefix.
 func joinPath(base, path string) string {
 	base = strings.TrimSuffix(base, "/")
 	for start := strings.TrimSuffix(path, "/"); ; {
 		if server, ok := strings.CutSuffix(base, start); ok {
 			return server + path
 		}
-		if start = start[:strings.LastIndexByte(start, '/')]; strings.Count(start, "/") < 2 {
+		start = start[:strings.LastIndexByte(start, '/')]
+		if strings.Count(start, "/") < 2 {
 			return base + path
 		}
 	}

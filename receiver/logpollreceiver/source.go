@@ -38,7 +38,8 @@ func identify(c *Config, endpoint *url.URL) (source string, secrets []string) {
 		}
 	}
 	for name, value := range c.Client.Headers.Iter {
-		if name = strings.ToLower(name); slices.Contains(tenantHeaders, name) {
+		name = strings.ToLower(name)
+		if slices.Contains(tenantHeaders, name) {
 			own = append(own, name+"="+string(value))
 		}
 	}

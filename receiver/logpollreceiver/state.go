@@ -2,32 +2,38 @@ package logpollreceiver
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/component"
-
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/retention"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 )
 
 const (
-	formatVersion = 1
 	// maxSeen ids fit a table of 8 MiB. The newest half of them are sure to be remembered.
 	maxSeen  = 700_000
 	maxPolls = 100
 )
 
-// state is all that the receiver stores. Only the polling goroutine changes it, so that one
-// reads it without the store's lock. Nothing else looks at the seen ids.
+// state is all that the receiver stores, and is its runner's core.
 type state struct {
-	store  *store.Store
+	runner.Idle
+	runner *runner.Runner
+
+	// Only the polling goroutine changes these two, so it reads them without the runner's lock.
 	cursor store.Cell[cursor]
 	seen   *seen.Set
-	polls  store.Table[console.Poll]
+
+	polls  *retention.Table[storedPoll]
 	status store.Cell[status]
 
+	// The fields below belong to the polling goroutine.
+
+	// reread has the seen ids that were read again. The next update renews them.
+	reread map[seen.ID]struct{}
 	// storedCursor is behind the cursor while storage refuses to write.
 	storedCursor time.Time
 }
@@ -36,56 +42,110 @@ type state struct {
 type status struct {
 	// LastGood is when the last successful poll started.
 	LastGood    time.Time `cbor:"last_good"`
-	PausedUntil time.Time `cbor:"paused_until"`
+	PausedUntil time.Time `cbor:"paused_until" clock:"fixed"`
+	// SetBack means that the clock was set back behind the last poll, so the next rewinds the cursor.
+	SetBack bool `cbor:"set_back,omitempty"`
 }
 
-func (s *state) open(ctx context.Context, host component.Host, owner store.Owner) (err error) {
-	s.seen = seen.NewSet(maxSeen)
-	s.store, err = store.Open(ctx, host, owner, store.Layout{
-		Version: formatVersion,
-		Parts:   map[string]store.Part{"cursor": &s.cursor, "seen": s.seen, "polls": &s.polls, "status": &s.status},
-	})
+// storedPoll is the stored form of a [console.Poll].
+type storedPoll struct {
+	RunID       string    `cbor:"runId"`
+	At          time.Time `cbor:"at" clock:"fixed"`
+	Seconds     float64   `cbor:"seconds"`
+	From        time.Time `cbor:"from" clock:"fixed"`
+	To          time.Time `cbor:"to" clock:"fixed"`
+	Cursor      time.Time `cbor:"cursor,omitzero" clock:"fixed"`
+	RowsRead    int64     `cbor:"rowsRead"`
+	RowsNew     int64     `cbor:"rowsNew"`
+	RowsUndated int64     `cbor:"rowsUndated,omitempty"`
+	Class       string    `cbor:"class,omitempty"`
+	Error       string    `cbor:"error,omitempty"`
+	Answer      string    `cbor:"answer,omitempty"`
+}
+
+func newState(r *runner.Runner) *state {
+	return &state{
+		runner: r, seen: seen.NewSet(maxSeen), reread: map[seen.ID]struct{}{},
+		polls: retention.NewTable(retention.Policy[storedPoll]{
+			Since: func(poll *storedPoll) time.Time { return poll.At }, Age: retention.Forever, Limit: maxPolls,
+		}),
+	}
+}
+
+func (s *state) layout() store.Layout {
+	return store.Layout{
+		Version: 2,
+		Steps:   map[int]store.Step{1: addClock},
+		Parts:   map[string]store.Part{"cursor": &s.cursor, "seen": s.seen, "polls": s.polls, "status": &s.status},
+	}
+}
+
+// Resume implements [runner.Core].
+func (s *state) Resume(gap clock.Gap) {
 	s.storedCursor = s.cursor.Get().At
-	return err
+	s.Skip(gap)
+}
+
+// Skip implements [runner.Core]. It leaves the rewinding to the next poll, since one that is under
+// way would move the cursor forward again.
+func (s *state) Skip(gap clock.Gap) {
+	if gap.SetBack() && gap.To.Before(s.cursor.Get().PolledAt) {
+		status := s.status.Get()
+		status.SetBack = true
+		s.status.Set(status)
+	}
 }
 
 // update runs change even while storage is failing, since each change records what has already happened.
-func (s *state) update(ctx context.Context, change func()) error {
-	s.store.View(change)
-	if err := s.store.Update(ctx, func() error { return nil }); err != nil {
+func (s *state) update(ctx context.Context, change func(now time.Time)) error {
+	err := s.runner.Record(ctx, func(now time.Time) {
+		s.addSeen(s.reread)
+		clear(s.reread)
+		change(now)
+	})
+	if err != nil {
 		return fail(storageFailed, err)
 	}
 	s.storedCursor = s.cursor.Get().At
 	return nil
 }
 
-// renew reports whether a row has been emitted, and if so keeps its id from ageing.
-func (s *state) renew(id seen.ID) bool { return s.seen.Has(id) && !s.seen.Add(id) }
-
-func (s *state) remember(ctx context.Context, ids map[seen.ID]struct{}) error {
-	return s.update(ctx, func() {
-		for id := range ids {
-			s.seen.Add(id)
-		}
-	})
+func (s *state) addSeen(ids map[seen.ID]struct{}) {
+	for id := range ids {
+		s.seen.Add(id)
+	}
 }
 
-// keep adds a poll to the recent ones. Those from a clock that was ahead go, or they would stay the latest.
-func (s *state) keep(poll console.Poll) {
-	for _, old := range s.recent() {
-		if s.polls.Len() >= maxPolls || old.At.After(poll.At) {
-			s.polls.Delete(old.RunID)
+// rewind undoes what polls did under a clock that was ahead. They leave the recent polls too, where
+// they would stay the latest.
+func (s *state) rewind(now time.Time) {
+	s.cursor.Set(s.cursor.Get().rewind(now))
+	for runID, poll := range s.polls.All() {
+		if poll.At.After(now) {
+			s.polls.Delete(runID)
 		}
 	}
-	s.polls.Put(poll.RunID, &poll)
+	status := s.status.Get()
+	status.SetBack = false
+	s.status.Set(status)
 }
 
-// recent returns the kept polls, oldest first.
-func (s *state) recent() []console.Poll {
-	polls := make([]console.Poll, 0, s.polls.Len())
-	for _, poll := range s.polls.All() {
-		polls = append(polls, *poll)
+// addPoll keeps a finished poll, and the end of any wait that the API asked for.
+func (s *state) addPoll(poll console.Poll, pausedUntil, now time.Time) {
+	s.polls.Put(poll.RunID, new(storedPoll(poll)))
+	s.polls.Expire(now, nil)
+	status := s.status.Get()
+	status.PausedUntil = pausedUntil
+	if poll.Class == "" {
+		status.LastGood = poll.At
 	}
-	slices.SortFunc(polls, func(a, b console.Poll) int { return a.At.Compare(b.At) })
+	s.status.Set(status)
+}
+
+// recentPolls returns the kept polls, oldest first.
+func (s *state) recentPolls() (polls []console.Poll) {
+	for _, poll := range s.polls.OldestFirst() {
+		polls = append(polls, console.Poll(*poll))
+	}
 	return polls
 }

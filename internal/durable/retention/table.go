@@ -14,6 +14,9 @@ import (
 // maxRemovals keeps one batch of the store small. What is left is due at once.
 const maxRemovals = 2000
 
+// Forever is the [Policy.Age] of rows that expire only by number.
+const Forever = 100 * 365 * 24 * time.Hour
+
 // Policy says how long rows are kept.
 type Policy[V any] struct {
 	// Since returns the time from which a row's age counts, or the zero time to keep it for now.

@@ -38,7 +38,7 @@ func TestAFailedPollHasItsClassAndCauseAndLeavesTheCursor(t *testing.T) {
 		}, "network", "connection", "", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				origin := ago(time.Hour)
 				r.serve(c.api)
 				r.start(endpoint + "records: rows\nfail_if: [shards.failed]")
@@ -61,7 +61,7 @@ func TestAFailedPollHasItsClassAndCauseAndLeavesTheCursor(t *testing.T) {
 }
 
 func TestATransientErrorIsRetriedWithinThePoll(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 2, ago(time.Minute), time.Second)
 		r.serve(text(http.StatusBadGateway, ""))
 		r.start(endpoint)
@@ -73,7 +73,7 @@ func TestATransientErrorIsRetriedWithinThePoll(t *testing.T) {
 }
 
 func TestAUsedUpQuotaIsWaitedOutBeforeItIsExceeded(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		rows := series("evt-", 2, ago(time.Minute), time.Second)
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
 			w.Header().Set("X-RateLimit-Remaining", "0")
@@ -88,7 +88,7 @@ func TestAUsedUpQuotaIsWaitedOutBeforeItIsExceeded(t *testing.T) {
 }
 
 func TestAnAnswerThatEchoesTheRequestLeaksNoSecret(t *testing.T) {
-	bubble(t, func(r *rig) {
+	bubble(t, func(r *harness) {
 		core, logs := observer.New(zap.DebugLevel)
 		r.settings.Logger = zap.New(core)
 		r.serve(func(w http.ResponseWriter, req *http.Request) {
@@ -119,7 +119,7 @@ func TestNoSecretLeaksWhereverItIsKept(t *testing.T) {
 		"an authenticator":        endpoint,
 	} {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, func(r *rig) {
+			bubble(t, func(r *harness) {
 				r.serve(func(w http.ResponseWriter, req *http.Request) {
 					if config == endpoint {
 						req.Header.Set("Authorization", "Bearer hushhushhush")

@@ -14,7 +14,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
-// The classes of failure beside those of package retry.
+// The classes of error beside those of package retry.
 const (
 	badReply      retry.Class = "bad_reply"
 	partialResult retry.Class = "partial_result"
@@ -30,35 +30,35 @@ const (
 	answerRead = 8 << 10
 )
 
-// failure is why a request or a poll failed. Its texts are not yet redacted.
-type failure struct {
+// pollError is why a request or a poll failed. Its texts are not yet redacted.
+type pollError struct {
 	class     retry.Class
 	err       error
 	answer    string
 	transient bool
 }
 
-func (f *failure) Error() string { return f.err.Error() }
-func (f *failure) Unwrap() error { return f.err }
+func (f *pollError) Error() string { return f.err.Error() }
+func (f *pollError) Unwrap() error { return f.err }
 
-func fail(class retry.Class, err error) *failure {
-	return &failure{class: class, err: err, transient: class.Transient() || class == partialResult}
+func fail(class retry.Class, err error) *pollError {
+	return &pollError{class: class, err: err, transient: class.Transient() || class == partialResult}
 }
 
-// asFailure takes an error without a class for the reply's fault.
-func asFailure(err error) *failure {
-	if f, ok := errors.AsType[*failure](err); ok {
+// asPollError classes an error that has no class as a bad reply.
+func asPollError(err error) *pollError {
+	if f, ok := errors.AsType[*pollError](err); ok {
 		return f
 	}
 	return fail(badReply, err)
 }
 
-// wantsLess reports whether a shorter window might succeed. APIs refuse a long one in all these ways.
-func (f *failure) wantsLess() bool {
+// needsShorterWindow reports whether a shorter window might succeed. APIs refuse a long one in all these ways.
+func (f *pollError) needsShorterWindow() bool {
 	return slices.Contains([]retry.Class{retry.Timeout, retry.ServerError, retry.Rejected, partialResult, badReply}, f.class)
 }
 
-func networkFailure(err error) *failure {
+func networkError(err error) *pollError {
 	class := retry.OfError(err)
 	if class == retry.Timeout {
 		return fail(class, errors.New("the API sent no whole answer within `timeout`"))
@@ -66,7 +66,7 @@ func networkFailure(err error) *failure {
 	return fail(class, fmt.Errorf("the connection to the API failed: %w", httpclient.WithoutURL(err)))
 }
 
-func statusFailure(status int, answer []byte) *failure {
+func statusError(status int, answer []byte) *pollError {
 	cause := ""
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -111,7 +111,7 @@ func (a *answerReader) Read(p []byte) (int, error) {
 	n, err := a.body.Read(p)
 	a.start = append(a.start, p[:min(n, answerRead-len(a.start))]...)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return n, networkFailure(err)
+		return n, networkError(err)
 	}
 	return n, err
 }
