@@ -25,14 +25,14 @@ import (
 const maxKeys = 1000
 
 func (c *alertConsole) replay(r *http.Request, selection consoleapi.Selection) (any, error) {
-	return c.settleFailed(r, "replay", selection, outbox.Replay)
+	return c.actOnFailed(r, "replay", selection, outbox.Replay)
 }
 
 func (c *alertConsole) discard(r *http.Request, selection consoleapi.Selection) (any, error) {
-	return c.settleFailed(r, "discard", selection, outbox.Discard)
+	return c.actOnFailed(r, "discard", selection, outbox.Discard)
 }
 
-func (c *alertConsole) settleFailed(r *http.Request, action string, selection consoleapi.Selection,
+func (c *alertConsole) actOnFailed(r *http.Request, action string, selection consoleapi.Selection,
 	act func(outbox, context.Context, []string) (int, error),
 ) (any, error) {
 	if selection.All == (len(selection.Keys) > 0) || len(selection.Keys) > maxKeys {
@@ -42,31 +42,34 @@ func (c *alertConsole) settleFailed(r *http.Request, action string, selection co
 	if err != nil {
 		return nil, err
 	}
-	var settled consoleapi.SelectionResult
+	var result consoleapi.SelectionResult
 	var keys []string // Nil means all.
 	which := "all that had failed"
 	if !selection.All {
-		if keys, settled.NotFound, err = findFailed(r.Context(), outboxes, selection.Keys); err != nil || len(keys) == 0 {
-			return settled, err
+		keys, result.NotFound, err = findFailed(r.Context(), outboxes, selection.Keys)
+		if err != nil || len(keys) == 0 {
+			return result, err
 		}
 		which = strings.Join(keys, ", ")
 	}
 	var errs []error
 	for _, box := range outboxes {
 		n, err := act(box, r.Context(), keys)
-		if settled.Count += n; n > 0 {
+		result.Count += n
+		if n > 0 {
 			c.record(r, action, "%s to %s: %s", alert.Plural(n, "alert"), box.name, which)
 		}
 		if !errors.Is(err, console.ErrNotFound) {
 			errs = append(errs, check.Key(box.name, err))
 		}
 	}
-	return settled, errors.Join(errs...)
+	return result, errors.Join(errs...)
 }
 
 func findFailed(ctx context.Context, outboxes []outbox, keys []string) (found, missing []string, err error) {
 	for _, key := range keys {
-		switch list, err := deliveries(ctx, outboxes, console.Query{Key: key, State: console.Failed, Outline: true}, nil); {
+		list, err := deliveries(ctx, outboxes, console.Query{Key: key, State: console.Failed, Outline: true}, nil)
+		switch {
 		case err != nil:
 			return nil, nil, err
 		case key == "" || list.Total == 0:
@@ -151,7 +154,7 @@ func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence
 	c.record(r, "silence", "%s (%s) from %s to %s: %s", s.ID, s.Matchers(),
 		s.Start.Format(time.RFC3339), s.End.Format(time.RFC3339), s.Comment)
 
-	// The count shows up a misspelt name, which would otherwise pass for a label that no alert has.
+	// A misspelt name is taken for a label and matches nothing, which this count lets the caller see.
 	added := consoleapi.AddedSilence{Silence: viewSilence(s, now)}
 	for _, incident := range c.sources.incidents(console.Query{State: string(alert.Firing), Limit: consoleapi.MaxLimit}).Items {
 		if (silence.List{s}).Cover(incident.Alert) {
@@ -175,7 +178,7 @@ func (c *alertConsole) cancelSilence(r *http.Request) (any, error) {
 // so it is not the caller's error: the log has the note too, and health shows the failure.
 func (c *alertConsole) record(r *http.Request, name, format string, args ...any) {
 	action := consoleapi.Action{At: time.Now().UTC(), By: caller(r), Action: name, Detail: redact.Cut(fmt.Sprintf(format, args...), redact.MaxText)}
-	err := c.ledger.record(r.Context(), action)
+	err := c.ledger.addAction(r.Context(), action)
 	c.settings.Logger.Info("Console action",
 		zap.String("action", name), zap.String("detail", action.Detail), zap.String("by", action.By), zap.Error(err))
 }

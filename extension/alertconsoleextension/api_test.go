@@ -27,7 +27,7 @@ func delivery(incident string, version int64, state string) console.Delivery {
 
 func TestTheStatusOfAnIdleCollectorHasEmptyListsAndNoProblem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		golden.Assert(t, "status-idle.json", newRig(t).send("GET status", "").Body.Bytes())
+		golden.Assert(t, "status-idle.json", newHarness(t).send("GET status", "").Body.Bytes())
 	})
 }
 
@@ -36,7 +36,7 @@ func TestTheStatusSaysWhatIsWrongAndWhoWasTold(t *testing.T) {
 	chat.destination.Failed, chat.destination.PausedUntil = 1, time.Now().Add(time.Hour)
 	unreadable := newOutbox("webhook/pager")
 	unreadable.err = errors.New("storage is down")
-	r := newRig(t, chat, unreadable, &fakePoller{name: "log_poll"},
+	r := newHarness(t, chat, unreadable, &fakePoller{name: "log_poll"},
 		fakeJobs{{Name: "settle", State: console.JobFailing}, {Name: "payout", State: console.JobOK}},
 		fakeIncidents{{Alert: alert.Alert{IncidentKey: "a", Status: alert.Firing, Severity: alert.Error}, Source: "log_poll"}},
 		fakeIncidents{
@@ -59,7 +59,7 @@ func TestTheStatusSaysWhatIsWrongAndWhoWasTold(t *testing.T) {
 }
 
 func TestFailingJobsAreCountedBeyondThoseShown(t *testing.T) {
-	status := ask[consoleapi.Status](newRig(t, slices.Repeat(fakeJobs{{State: console.JobFailing}}, 25)), "GET status", "")
+	status := ask[consoleapi.Status](newHarness(t, slices.Repeat(fakeJobs{{State: console.JobFailing}}, 25)), "GET status", "")
 	assert.Equal(t, []int{10, 25}, []int{len(status.Jobs.Items), status.FailingJobs})
 }
 
@@ -73,7 +73,7 @@ func TestPagesOfSeveralOutboxesHoldEachDeliveryOnceInOrder(t *testing.T) {
 		box := boxes[random.IntN(len(boxes))]
 		box.items = append(box.items, console.Delivery{Key: strconv.Itoa(i), Destination: box.destination.Name, QueuedAt: at})
 	}
-	r := newRig(t, boxes[0], boxes[1], boxes[2])
+	r := newHarness(t, boxes[0], boxes[1], boxes[2])
 	whole := ask[console.List[console.Delivery]](r, "GET deliveries?limit=500", "").Items
 	require.Len(t, whole, total)
 	assert.True(t, slices.IsSortedFunc(whole, func(a, b console.Delivery) int { return b.QueuedAt.Compare(a.QueuedAt) }))
@@ -88,7 +88,7 @@ func TestPagesOfSeveralOutboxesHoldEachDeliveryOnceInOrder(t *testing.T) {
 }
 
 func TestListsFilterAndRefuseWhatTheyCannotRead(t *testing.T) {
-	r := newRig(t, newOutbox("a", delivery("Settle", 1, console.Failed), delivery("payout", 1, console.Delivered)),
+	r := newHarness(t, newOutbox("a", delivery("Settle", 1, console.Failed), delivery("payout", 1, console.Delivered)),
 		newOutbox("b", delivery("Settle", 1, console.Delivered)))
 	for query, want := range map[string]int{
 		"": 3, "state=+FAILED": 1, "q=sETT": 2, "destination=b": 1, "incident=payout": 1, "key=Settle:1&state=delivered": 1, "limit=0": 3,
@@ -104,16 +104,16 @@ func TestListsFilterAndRefuseWhatTheyCannotRead(t *testing.T) {
 func TestReplayAndDiscardTouchOnlyWhatWasNamed(t *testing.T) {
 	a := newOutbox("a", delivery("x", 1, console.Failed), delivery("y", 1, console.Failed), delivery("z", 1, console.Delivered))
 	b := newOutbox("b", delivery("x", 1, console.Failed), delivery("y", 1, console.Failed))
-	r := newRig(t, a, b)
+	r := newHarness(t, a, b)
 	for _, body := range []string{``, `{}`, `{"keys": []}`, `{"keys": ["x:1"], "all": true}`} {
 		r.refuses("POST deliveries/discard", body, http.StatusBadRequest, `"all": true`)
 	}
-	settle := func(verb, body string) consoleapi.SelectionResult {
+	post := func(verb, body string) consoleapi.SelectionResult {
 		return ask[consoleapi.SelectionResult](r, "POST deliveries/"+verb, body)
 	}
-	assert.Equal(t, consoleapi.SelectionResult{NotFound: []string{"", "z:1"}}, settle("discard", `{"keys": ["", "z:1"]}`))
-	assert.Equal(t, consoleapi.SelectionResult{Count: 2, NotFound: []string{"w:1"}}, settle("replay", `{"keys": ["x:1", "w:1"]}`))
-	assert.Equal(t, consoleapi.SelectionResult{Count: 1}, settle("discard", `{"all": true, "destination": "b"}`))
+	assert.Equal(t, consoleapi.SelectionResult{NotFound: []string{"", "z:1"}}, post("discard", `{"keys": ["", "z:1"]}`))
+	assert.Equal(t, consoleapi.SelectionResult{Count: 2, NotFound: []string{"w:1"}}, post("replay", `{"keys": ["x:1", "w:1"]}`))
+	assert.Equal(t, consoleapi.SelectionResult{Count: 1}, post("discard", `{"all": true, "destination": "b"}`))
 
 	assert.Equal(t, []string{"pending", "failed", "delivered"}, a.states())
 	assert.Equal(t, []string{"pending", "discarded"}, b.states())
@@ -123,7 +123,7 @@ func TestReplayAndDiscardTouchOnlyWhatWasNamed(t *testing.T) {
 func TestOneFailingOutboxHoldsBackNoOther(t *testing.T) {
 	a, b := newOutbox("a"), newOutbox("b", delivery("x", 1, console.Failed))
 	a.err = errors.New("disk full")
-	r := newRig(t, a, b)
+	r := newHarness(t, a, b)
 	r.refuses("POST deliveries/replay", `{"all": true}`, http.StatusServiceUnavailable, "a: disk full")
 	r.refuses("POST test", "", http.StatusServiceUnavailable, "a: disk full")
 	assert.Equal(t, []string{"pending", "pending"}, b.states())
@@ -131,9 +131,9 @@ func TestOneFailingOutboxHoldsBackNoOther(t *testing.T) {
 
 func TestEachTestAlertHasItsOwnKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		newRig(t).refuses("POST test", "", http.StatusNotFound, "add a webhook exporter")
+		newHarness(t).refuses("POST test", "", http.StatusNotFound, "add a webhook exporter")
 		a, b := newOutbox("a"), newOutbox("b")
-		r := newRig(t, a, b)
+		r := newHarness(t, a, b)
 		first := ask[consoleapi.QueuedTest](r, "POST test", "")
 		second := ask[consoleapi.QueuedTest](r, "POST test", `{"destination": "b", "severity": "Critical"}`)
 		assert.NotEqual(t, first.Key, second.Key)
@@ -146,7 +146,7 @@ func TestEachTestAlertHasItsOwnKey(t *testing.T) {
 
 func TestAJobIsPausedInWhicheverSourceHasIt(t *testing.T) {
 	jobs := fakeJobs{{Name: "settle", Game: "arena"}}
-	r := newRig(t, fakeJobs{}, jobs, fakeJobs{})
+	r := newHarness(t, fakeJobs{}, jobs, fakeJobs{})
 	ask[any](r, "POST jobs/pause", `{"name": "settle", "game": "arena"}`)
 	assert.Equal(t, console.JobPaused, jobs[0].State)
 	ask[any](r, "POST jobs/resume", `{"name": "settle", "game": "arena"}`)
@@ -157,9 +157,9 @@ func TestAJobIsPausedInWhicheverSourceHasIt(t *testing.T) {
 }
 
 func TestOnlyTheNewestActionsAreKept(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	for n := range maxKeptActions + 5 {
-		require.NoError(t, r.ledger.record(t.Context(), consoleapi.Action{Detail: strconv.Itoa(n)}))
+		require.NoError(t, r.ledger.addAction(t.Context(), consoleapi.Action{Detail: strconv.Itoa(n)}))
 	}
 	kept := ask[console.List[consoleapi.Action]](r, "GET actions?limit=10000", "")
 	assert.Equal(t, []any{10000, "10004", "5"}, []any{kept.Total, kept.Items[0].Detail, kept.Items[9999].Detail})

@@ -20,7 +20,7 @@ import (
 // Config is the configuration of alert_console.
 type Config struct {
 	Server confighttp.ServerConfig `mapstructure:",squash"`
-	// AllowedHosts has the names, besides localhost and the endpoint's, under which it is reached.
+	// AllowedHosts has the names, besides localhost and the endpoint's, under which it is served.
 	AllowedHosts []string `mapstructure:"allowed_hosts"`
 	// Storage holds silences and the record of actions. Nil means the only storage extension.
 	Storage  *component.ID                           `mapstructure:"storage"`

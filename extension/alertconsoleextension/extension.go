@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/config/confighttp"
@@ -18,14 +16,15 @@ import (
 	"go.opentelemetry.io/collector/extension/extensioncapabilities"
 	"go.uber.org/zap"
 
+	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/metadata"
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/durable/store"
-	"github.com/jobwatch/jobwatch/internal/plumbing/health"
-	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
 )
 
-// drainTime is how long Shutdown lets requests finish.
-const drainTime = 2 * time.Second
+// drainTimeout is how long Shutdown lets requests finish.
+const drainTimeout = 2 * time.Second
 
 type alertConsole struct {
 	settings extension.Settings
@@ -33,18 +32,17 @@ type alertConsole struct {
 	host     component.Host
 
 	sources  sources
-	troubles troubles
-	ledger   ledger
+	failures failures
+	ledger   *ledger
 	// openLedger runs on first use, since the storage extension may start after this one.
 	openLedger func() error
 	// ready is true while the pipelines run, and so the ledger is open.
 	ready atomic.Bool
 
-	upkeep      *loop.Loop
-	watchdog    *watchdog // nil unless configured
-	stopMetrics func() error
-	server      *http.Server
-	serving     sync.WaitGroup
+	watchdog  *watchdog // nil unless configured
+	telemetry *metadata.TelemetryBuilder
+	server    *http.Server
+	listening *httpserver.Server
 }
 
 var (
@@ -54,31 +52,25 @@ var (
 )
 
 func newConsole(settings extension.Settings, config *Config) *alertConsole {
-	c := &alertConsole{settings: settings, config: config, upkeep: loop.New()}
-	c.openLedger = sync.OnceValue(func() error {
-		return c.ledger.open(context.Background(), c.host, store.Owner{
-			Kind: component.KindExtension, ID: settings.ID, Storage: config.Storage,
-			Health: health.NewReporter(c.host, settings.Logger),
-		})
-	})
+	c := &alertConsole{settings: settings, config: config, ledger: newLedger(runner.Component{
+		Kind: component.KindExtension, ID: settings.ID, Telemetry: settings.TelemetrySettings, Storage: config.Storage,
+	})}
+	c.openLedger = sync.OnceValue(func() error { return c.ledger.open(context.Background(), c.host) })
 	return c
 }
 
-func (c *alertConsole) Start(ctx context.Context, host component.Host) error {
+func (c *alertConsole) Start(ctx context.Context, host component.Host) (err error) {
 	if err := c.prepare(ctx, host); err != nil {
 		return err
 	}
-	listener, err := c.config.Server.ToListener(ctx)
-	if err != nil {
-		return fmt.Errorf("listen (is another collector using this endpoint?): %w", err)
-	}
-	c.settings.Logger.Info("Serving the console", zap.Stringer("address", listener.Addr()))
-	c.serving.Go(func() {
-		if err := c.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			// Alerts matter more than the console, so the collector runs on.
-			componentstatus.ReportStatus(host, componentstatus.NewPermanentErrorEvent(err))
-		}
+	c.listening, err = httpserver.Start(ctx, &c.config.Server, c.server, func(err error) {
+		// Alerts matter more than the console, so the collector runs on.
+		componentstatus.ReportStatus(host, componentstatus.NewPermanentErrorEvent(err))
 	})
+	if err != nil {
+		return err
+	}
+	c.settings.Logger.Info("Serving the console", zap.Stringer("address", c.listening.Address))
 	return nil
 }
 
@@ -90,7 +82,10 @@ func (c *alertConsole) prepare(ctx context.Context, host component.Host) (err er
 			return fmt.Errorf("watchdog: %w", err)
 		}
 	}
-	if c.stopMetrics, err = c.troubles.export(c.settings); err != nil {
+	if c.telemetry, err = metadata.NewTelemetryBuilder(c.settings.TelemetrySettings); err != nil {
+		return err
+	}
+	if err := c.telemetry.RegisterAlertConsoleFailingComponentsCallback(c.failures.observe(c.settings.ID)); err != nil {
 		return err
 	}
 	c.server, err = c.config.Server.ToServer(ctx, host.GetExtensions(), c.settings.TelemetrySettings, c.routes(),
@@ -107,36 +102,27 @@ func (c *alertConsole) Ready() error {
 		return err
 	}
 	c.ready.Store(true)
-	c.upkeep.Start(c.ledger.tidy)
 	if c.watchdog != nil {
 		c.watchdog.start()
 	}
 	return nil
 }
 
+// NotReady closes the store, since the storage extension may stop before this one. The silences stay
+// readable for the pipelines that are still draining.
 func (c *alertConsole) NotReady() error {
 	c.ready.Store(false)
-	c.upkeep.Stop()
 	if c.watchdog != nil {
 		c.watchdog.stop()
 	}
-	return nil
+	return c.ledger.runner.Shutdown(context.Background())
 }
 
 func (c *alertConsole) Shutdown(ctx context.Context) error {
-	errs := []error{c.NotReady()}
-	if c.server != nil {
-		draining, cancel := context.WithTimeout(ctx, drainTime)
-		defer cancel()
-		if c.server.Shutdown(draining) != nil {
-			errs = append(errs, c.server.Close())
-		}
-		c.serving.Wait()
+	if c.telemetry != nil {
+		c.telemetry.Shutdown()
 	}
-	if c.stopMetrics != nil {
-		errs = append(errs, c.stopMetrics())
-	}
-	return errors.Join(append(errs, c.ledger.store.Close(ctx))...)
+	return errors.Join(c.listening.Shutdown(ctx, drainTimeout), c.NotReady())
 }
 
 func (c *alertConsole) Attach(source any) (detach func()) {
@@ -153,7 +139,7 @@ func (c *alertConsole) Silences(from, to time.Time) silence.List {
 }
 
 func (c *alertConsole) Changed(source *componentstatus.InstanceID, event *componentstatus.Event) {
-	c.troubles.set(source, event)
+	c.failures.set(source, event)
 }
 
 // checkHealth writes to the store, since an idle collector would not notice that it has failed.
@@ -161,7 +147,7 @@ func (c *alertConsole) checkHealth(ctx context.Context) error {
 	if err := c.ledger.probe(ctx); err != nil {
 		return err
 	}
-	if failing := c.troubles.components(); len(failing) > 0 {
+	if failing := c.failures.components(); len(failing) > 0 {
 		return errors.New(areFailing(failing))
 	}
 	for _, box := range c.sources.outboxes() {

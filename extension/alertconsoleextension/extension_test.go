@@ -47,19 +47,28 @@ func TestItServesBetweenStartAndShutdownAndHoldsItsPort(t *testing.T) {
 func TestTheStoreOpensOnFirstUseAndItsFailureStopsTheStart(t *testing.T) {
 	host := storetest.NewHost()
 	host.Fail(errors.New("not started yet"))
-	late := prepareRig(t, host, "{}")
+	late := prepareHarness(t, host, "{}")
 	late.refuses("GET status", "", http.StatusServiceUnavailable, "starting")
 	host.Fail(nil)
 	require.NoError(t, late.Ready())
 
-	broken := prepareRig(t, storetest.NewHost(), "storage: file_storage")
+	broken := prepareHarness(t, storetest.NewHost(), "storage: file_storage")
 	broken.Attach(fakeJobs{})
 	assert.Empty(t, broken.Silences(time.Time{}, time.Now()))
 	assert.ErrorContains(t, broken.Ready(), `"file_storage" is not a running storage extension`)
 }
 
+func TestStorageMayStopBeforeTheConsole(t *testing.T) {
+	r := newHarness(t)
+	r.silence(settleForAnHour)
+	require.NoError(t, r.NotReady())
+	r.Fail(errors.New("stopped"))
+	assert.Len(t, r.allSilences(), 1, "the pipelines are still draining")
+	assert.NoError(t, r.Shutdown(t.Context()))
+}
+
 func TestADetachedComponentIsNoLongerShown(t *testing.T) {
-	r := prepareRig(t, storetest.NewHost(), "{}")
+	r := prepareHarness(t, storetest.NewHost(), "{}")
 	r.Extensions[r.settings.ID] = r.alertConsole
 	r.Attach(fakeJobs{{Name: "stays"}})
 	link := console.Find(r)
@@ -72,7 +81,7 @@ func TestADetachedComponentIsNoLongerShown(t *testing.T) {
 }
 
 func TestHealthFollowsTheComponents(t *testing.T) {
-	r := prepareRig(t, storetest.NewHost(), "{}")
+	r := prepareHarness(t, storetest.NewHost(), "{}")
 	expect := func(status int, body string) {
 		t.Helper()
 		response := r.send("GET /healthz", "")

@@ -1,5 +1,3 @@
-// Package alertconsoleextension serves the page and the API that show and steer jobwatch, keeps
-// its silences, and pings an outside monitor while all is well.
 package alertconsoleextension
 
 import (
@@ -11,12 +9,13 @@ import (
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/extension"
 
+	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/metadata"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 )
 
 // NewFactory returns the factory of the alert_console extension.
 func NewFactory() extension.Factory {
-	return extension.NewFactory(component.MustNewType("alert_console"), defaultConfig, create, component.StabilityLevelBeta)
+	return extension.NewFactory(metadata.Type, defaultConfig, create, metadata.ExtensionStability)
 }
 
 func defaultConfig() component.Config {

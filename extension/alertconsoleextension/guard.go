@@ -66,7 +66,7 @@ func (c *alertConsole) serveHealth(w http.ResponseWriter) {
 		Status  string   `json:"status"`
 		Failing []string `json:"failing,omitempty"`
 	}
-	switch failing := c.troubles.components(); {
+	switch failing := c.failures.components(); {
 	case len(failing) > 0:
 		writeJSON(w, http.StatusServiceUnavailable, health{"failing", failing})
 	case !c.ready.Load():

@@ -15,18 +15,18 @@ import (
 
 const credentials = "Basic b25jYWxsOnNlc2FtZQ==" // oncall:sesame
 
-func newRigWithAuth(t *testing.T, sources ...any) *rig {
+func newRigWithAuth(t *testing.T, sources ...any) *harness {
 	factory, host := basicauthextension.NewFactory(), storetest.NewHost()
 	auth, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()),
 		&basicauthextension.Config{Htpasswd: &basicauthextension.HtpasswdSettings{Inline: "oncall:sesame"}})
 	require.NoError(t, err)
 	require.NoError(t, auth.Start(t.Context(), host))
 	host.Extensions[component.MustNewID("basicauth")] = auth
-	return readyRig(t, host, `{endpoint: "0.0.0.0:8470", auth: {authenticator: basicauth}, allowed_hosts: [Ops.example.invalid]}`, sources...)
+	return readyHarness(t, host, `{endpoint: "0.0.0.0:8470", auth: {authenticator: basicauth}, allowed_hosts: [Ops.example.invalid]}`, sources...)
 }
 
 func TestOnlyKnownHostNamesAreAnswered(t *testing.T) {
-	local, open := newRig(t), newRigWithAuth(t)
+	local, open := newHarness(t), newRigWithAuth(t)
 	for host, want := range map[string]struct{ local, open bool }{
 		"localhost:8470":            {true, true},
 		"LOCALHOST.":                {true, true},
@@ -37,7 +37,7 @@ func TestOnlyKnownHostNamesAreAnswered(t *testing.T) {
 		"localhost.example.invalid": {},
 		"":                          {},
 	} {
-		for r, allowed := range map[*rig]bool{local: want.local, open: want.open} {
+		for r, allowed := range map[*harness]bool{local: want.local, open: want.open} {
 			status := map[bool]int{true: http.StatusOK, false: http.StatusForbidden}[allowed]
 			for _, request := range []string{"GET /", "GET status", "GET /healthz"} {
 				assert.Equal(t, status, r.send(request, "", "Host", host, "Authorization", credentials).Code, "%s at %q", request, host)
@@ -48,7 +48,7 @@ func TestOnlyKnownHostNamesAreAnswered(t *testing.T) {
 
 func TestOtherSitesCannotAct(t *testing.T) {
 	poller := &fakePoller{name: "log_poll"}
-	r := newRig(t, poller)
+	r := newHarness(t, poller)
 	poll := func(headers ...string) int {
 		return r.send("POST pollers/poll", `{"name": "log_poll"}`, headers...).Code
 	}
@@ -78,7 +78,7 @@ func TestAuthGuardsAllButHealthAndNamesWhoActed(t *testing.T) {
 }
 
 func TestEveryAnswerForbidsOutsideContentAndFraming(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	for _, request := range []string{"GET /", "GET /icon.svg", "GET status", "GET /missing"} {
 		header := r.send(request, "").Header()
 		assert.Regexp(t, `^default-src 'none'; script-src 'self';.*frame-ancestors 'none'`, header.Get("Content-Security-Policy"), request)

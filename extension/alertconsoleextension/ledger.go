@@ -9,13 +9,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/retention"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 const (
@@ -24,41 +26,56 @@ const (
 	maxOpenSilences   = 1000
 	maxKeptSilences   = 10_000
 	maxKeptActions    = 10_000
-
-	tidyInterval = 10 * time.Second
 )
 
-// ledger is what the console stores: silences and the record of actions.
+// ledger is what the console stores: silences and the record of actions. It is its runner's core, and
+// never calls the console, which may be waiting for it to open.
 type ledger struct {
-	store *store.Store
+	runner.Idle
+	runner *runner.Runner
 
-	silenceRows store.Table[silence.Silence]
+	silenceRows *retention.Table[storedSilence]
 	// actionRows is a ring: action n is in row n modulo maxKeptActions.
-	actionRows  store.Table[consoleapi.Action]
+	actionRows  store.Table[storedAction]
 	actionCount store.Cell[int]
-	lastProbe   store.Cell[time.Time]
 
 	// published lets components read silences while they hold their own locks.
 	published atomic.Pointer[timeline]
 }
 
-func (l *ledger) open(ctx context.Context, host component.Host, owner store.Owner) (err error) {
-	l.store, err = store.Open(ctx, host, owner, store.Layout{Version: 1, Parts: map[string]store.Part{
-		"silences": &l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount, "last_probe": &l.lastProbe,
+func newLedger(owner runner.Component) *ledger {
+	return &ledger{runner: runner.New(owner), silenceRows: retention.NewTable(retention.Policy[storedSilence]{
+		Since: func(s *storedSilence) time.Time { return s.End }, Age: keepEndedSilences, Limit: maxKeptSilences,
+	})}
+}
+
+func (l *ledger) open(ctx context.Context, host component.Host) error {
+	return l.runner.Start(ctx, host, runner.Plan{Core: l, Layout: store.Layout{
+		Version: 2,
+		Steps:   map[int]store.Step{1: dropLastProbe},
+		Parts:   map[string]store.Part{"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount},
 	}})
-	if err == nil {
-		l.store.View(l.publish)
+}
+
+// Resume implements [runner.Core].
+func (l *ledger) Resume(clock.Gap) { l.publish() }
+
+// Tick implements [runner.Core]. It expires old silences.
+func (l *ledger) Tick(now time.Time) {
+	before := l.silenceRows.Len()
+	l.silenceRows.Expire(now, nil)
+	if l.silenceRows.Len() < before {
+		l.publish()
 	}
-	return err
 }
 
 func (l *ledger) silences() timeline { return *l.published.Load() }
 
-// publish needs the store's lock.
+// publish needs the runner's lock.
 func (l *ledger) publish() {
 	silences := make([]silence.Silence, 0, l.silenceRows.Len())
 	for _, s := range l.silenceRows.All() {
-		silences = append(silences, *s)
+		silences = append(silences, silence.Silence(*s))
 	}
 	l.published.Store(new(newTimeline(silences)))
 }
@@ -66,17 +83,18 @@ func (l *ledger) publish() {
 func newSilenceID() string { return strings.ToLower(rand.Text()[:10]) }
 
 func (l *ledger) addSilence(ctx context.Context, s silence.Silence, now time.Time) error {
-	err := l.store.Update(ctx, func() error {
+	err := l.runner.Update(ctx, func(time.Time) error {
 		if len(l.silences().endingAfter(now)) >= maxOpenSilences {
 			return refusal(http.StatusConflict, "%d silences have not ended, which is the limit; cancel some first", maxOpenSilences)
 		}
-		l.silenceRows.Put(s.ID, &s)
+		l.silenceRows.Put(s.ID, new(storedSilence(s)))
 		return nil
 	})
-	l.store.View(func() {
+	// A silence is published only once it is stored. If this write fails, health shows it.
+	_ = l.runner.Record(ctx, func(time.Time) {
 		if err != nil {
-			// The store would write it later, and so hide alerts from someone who was told that
-			// the silence had failed. This deletion goes out in that same batch.
+			// The store would write it later, and so hide alerts from someone whose request
+			// was refused. This deletion goes out in that same batch.
 			l.silenceRows.Delete(s.ID)
 		}
 		l.publish()
@@ -86,14 +104,15 @@ func (l *ledger) addSilence(ctx context.Context, s silence.Silence, now time.Tim
 
 // cancelSilence leaves a silence that has ended as it is, so a repeat is harmless.
 func (l *ledger) cancelSilence(ctx context.Context, id string, now time.Time) (s silence.Silence, err error) {
-	err = l.store.Update(ctx, func() error {
+	err = l.runner.Update(ctx, func(time.Time) error {
 		row := l.silenceRows.Get(id)
 		if row == nil {
 			return refusal(http.StatusNotFound, "no silence has the id %q", id)
 		}
-		if s = *row; s.End.After(now) {
+		s = silence.Silence(*row)
+		if s.End.After(now) {
 			s = cancelled(s, now)
-			l.silenceRows.Put(id, new(s))
+			l.silenceRows.Put(id, new(storedSilence(s)))
 			l.publish()
 		}
 		return nil
@@ -103,10 +122,10 @@ func (l *ledger) cancelSilence(ctx context.Context, id string, now time.Time) (s
 
 func actionKey(n int) string { return strconv.Itoa(n % maxKeptActions) }
 
-func (l *ledger) record(ctx context.Context, action consoleapi.Action) error {
-	return l.store.Update(ctx, func() error {
+func (l *ledger) addAction(ctx context.Context, action consoleapi.Action) error {
+	return l.runner.Update(ctx, func(time.Time) error {
 		n := l.actionCount.Get()
-		l.actionRows.Put(actionKey(n), &action)
+		l.actionRows.Put(actionKey(n), new(storedAction(action)))
 		l.actionCount.Set(n + 1)
 		return nil
 	})
@@ -114,12 +133,13 @@ func (l *ledger) record(ctx context.Context, action consoleapi.Action) error {
 
 // actions lists the newest first.
 func (l *ledger) actions(query console.Query) (list console.List[consoleapi.Action]) {
-	l.store.View(func() {
+	l.runner.View(func() {
 		for age := range l.actionRows.Len() {
 			action := l.actionRows.Get(actionKey(l.actionCount.Get() - 1 - age))
 			if query.Selects("", action.Action, action.Detail, action.By) {
-				if list.Total++; list.Total <= query.Limit {
-					list.Items = append(list.Items, *action)
+				list.Total++
+				if list.Total <= query.Limit {
+					list.Items = append(list.Items, consoleapi.Action(*action))
 				}
 			}
 		}
@@ -127,26 +147,10 @@ func (l *ledger) actions(query console.Query) (list console.List[consoleapi.Acti
 	return list
 }
 
+// probe makes a write, to find out whether storage works.
 func (l *ledger) probe(ctx context.Context) error {
-	return l.store.Update(ctx, func() error {
-		l.lastProbe.Set(time.Now())
+	return l.runner.Update(ctx, func(time.Time) error {
+		l.runner.Clock.Mark()
 		return nil
 	})
-}
-
-// tidy forgets old silences. It also repeats a refused write, so that health recovers unasked.
-func (l *ledger) tidy(ctx context.Context) time.Time {
-	now := time.Now()
-	_ = l.store.Update(ctx, func() error { // The store reports its failure to health.
-		all := l.silences()
-		keep := min(len(all.endingAfter(now.Add(-keepEndedSilences))), maxKeptSilences)
-		for _, s := range all[keep:] {
-			l.silenceRows.Delete(s.ID)
-		}
-		if keep < len(all) {
-			l.publish()
-		}
-		return nil
-	})
-	return now.Add(tidyInterval)
 }

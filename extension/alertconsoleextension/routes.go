@@ -82,7 +82,8 @@ func refusal(status int, format string, args ...any) error {
 	return &consoleapi.Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
-// writeError takes any error but a refusal for a failure of storage or a full queue, which may pass.
+// writeError answers a refusal with its own status. Any other error comes from storage or a full
+// queue and may pass, so it is answered with 503.
 func writeError(w http.ResponseWriter, err error) {
 	refused, ok := errors.AsType[*consoleapi.Error](err)
 	if !ok {

@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"github.com/prometheus/common/model"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -153,7 +152,8 @@ func (t timeline) list(query console.Query, now time.Time) console.List[consolea
 	for _, s := range t {
 		view := viewSilence(s, now)
 		if query.Selects(view.State, s.ID, s.Comment, s.Matchers()) {
-			if list.Total++; list.Total <= query.Limit {
+			list.Total++
+			if list.Total <= query.Limit {
 				list.Items = append(list.Items, view)
 			}
 		}

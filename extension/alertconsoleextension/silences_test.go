@@ -10,14 +10,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 // A synctest bubble begins at 2000-01-01T00:00:00Z.
@@ -26,16 +25,16 @@ const (
 	twoToThree      = `{"match": {"job": "settle"}, "start": "2000-01-01T02:00:00Z", "end": "2000-01-01T04:00:00+01:00", "comment": "upgrade"}`
 )
 
-func (r *rig) silence(body string) consoleapi.AddedSilence {
+func (r *harness) silence(body string) consoleapi.AddedSilence {
 	r.t.Helper()
 	return ask[consoleapi.AddedSilence](r, "POST silences", body)
 }
 
-func (r *rig) allSilences() silence.List {
+func (r *harness) allSilences() silence.List {
 	return r.Silences(time.Time{}, time.Now().AddDate(2, 0, 0))
 }
 
-func (r *rig) silenceStates() (states []string) {
+func (r *harness) silenceStates() (states []string) {
 	for _, silence := range ask[console.List[consoleapi.Silence]](r, "GET silences", "").Items {
 		states = append(states, silence.State)
 	}
@@ -44,7 +43,7 @@ func (r *rig) silenceStates() (states []string) {
 
 func TestASilenceIsInForceFromItsStartUntilItsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, midnight := newRig(t), time.Now()
+		r, midnight := newHarness(t), time.Now()
 		r.silence(twoToThree)
 		for period, want := range map[[2]time.Duration]int{
 			{0, 119}: 0, {0, 120}: 1, {120, 120}: 1, {179, 179}: 1, {180, 180}: 0, {0, 600}: 1, {180, 600}: 0,
@@ -60,7 +59,7 @@ func TestASilenceIsInForceFromItsStartUntilItsEnd(t *testing.T) {
 
 func TestCancellingKeepsThePastAndFreesTheFuture(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, midnight := newRig(t), time.Now().UTC()
+		r, midnight := newHarness(t), time.Now().UTC()
 		active, scheduled := r.silence(settleForAnHour), r.silence(twoToThree)
 		for _, id := range []string{active.ID, scheduled.ID, active.ID} {
 			time.Sleep(time.Minute)
@@ -73,11 +72,11 @@ func TestCancellingKeepsThePastAndFreesTheFuture(t *testing.T) {
 }
 
 func TestSilencesAndActionsOutliveACrash(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	r.silence(settleForAnHour)
 	ask[any](r, "POST silences/"+r.silence(settleForAnHour).ID+"/cancel", "")
 
-	restarted := prepareRig(t, r.Crash(), "{}")
+	restarted := prepareHarness(t, r.Crash(), "{}")
 	assert.Equal(t, r.allSilences(), restarted.allSilences(), "even before the pipelines run")
 	require.NoError(t, restarted.Ready())
 	assert.Equal(t, []string{"active", "cancelled"}, restarted.silenceStates())
@@ -85,21 +84,23 @@ func TestSilencesAndActionsOutliveACrash(t *testing.T) {
 }
 
 func TestAnEndedSilenceIsKeptFor35Days(t *testing.T) {
-	now := time.Now()
-	r := newRig(t)
-	for _, days := range []int{34, 36} {
-		end := now.AddDate(0, 0, -days)
-		require.NoError(t, r.ledger.addSilence(t.Context(), silence.Silence{ID: strconv.Itoa(days), End: end}, now))
-	}
-	r.ledger.tidy(t.Context())
-	kept := prepareRig(t, r.Crash(), "{}").allSilences()
-	require.Len(t, kept, 1)
-	assert.Equal(t, "34", kept[0].ID)
+	synctest.Test(t, func(t *testing.T) {
+		r, now := newHarness(t), time.Now().UTC()
+		for _, days := range []int{34, 36} {
+			end := now.AddDate(0, 0, -days)
+			require.NoError(t, r.ledger.addSilence(t.Context(), silence.Silence{ID: strconv.Itoa(days), End: end}, now))
+		}
+		time.Sleep(time.Minute)
+		kept := prepareHarness(t, r.Crash(), "{}").allSilences()
+		require.Len(t, kept, 1)
+		assert.Equal(t, "34", kept[0].ID)
+		assert.Equal(t, kept, r.allSilences())
+	})
 }
 
 func TestASilenceThatWasRefusedNeverTakesEffect(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t)
+		r := newHarness(t)
 		r.Fail(errors.New("disk full"))
 		r.refuses("POST silences", settleForAnHour, http.StatusServiceUnavailable, "disk full")
 		assert.Equal(t, http.StatusServiceUnavailable, r.send("GET /healthz", "").Code)
@@ -108,13 +109,13 @@ func TestASilenceThatWasRefusedNeverTakesEffect(t *testing.T) {
 		time.Sleep(time.Minute)
 		assert.Equal(t, http.StatusOK, r.send("GET /healthz", "").Code, "health recovers unasked")
 		assert.Empty(t, r.allSilences())
-		assert.Empty(t, prepareRig(t, r.Crash(), "{}").allSilences())
+		assert.Empty(t, prepareHarness(t, r.Crash(), "{}").allSilences())
 	})
 }
 
 func TestASilenceIsReadAsPeopleTypeIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, now := newRig(t, fakeIncidents{
+		r, now := newHarness(t, fakeIncidents{
 			{Alert: alert.Alert{Status: alert.Firing, Job: "settle"}},
 			{Alert: alert.Alert{Status: alert.Firing, Job: "payout"}},
 		}), time.Now().UTC()
@@ -132,7 +133,7 @@ func TestASilenceIsReadAsPeopleTypeIt(t *testing.T) {
 }
 
 func TestABadSilenceIsRefusedWithTheCause(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	for change, want := range map[[2]string]string{
 		{`{"job": "settle"}`, `{}`}:                     "type=* matches every alert",
 		{`"settle"`, `" "`}:                             "only empty values",
@@ -156,10 +157,10 @@ func TestABadSilenceIsRefusedWithTheCause(t *testing.T) {
 }
 
 func TestOpenSilencesAreLimited(t *testing.T) {
-	r := newRig(t)
-	require.NoError(t, r.ledger.store.Update(t.Context(), func() error {
+	r := newHarness(t)
+	require.NoError(t, r.ledger.runner.Update(t.Context(), func(time.Time) error {
 		for i := range maxOpenSilences - 1 {
-			r.ledger.silenceRows.Put(strconv.Itoa(i), &silence.Silence{End: time.Now().Add(time.Hour)})
+			r.ledger.silenceRows.Put(strconv.Itoa(i), &storedSilence{End: time.Now().Add(time.Hour)})
 		}
 		return nil
 	}))

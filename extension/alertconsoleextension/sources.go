@@ -48,7 +48,7 @@ type outbox struct {
 }
 
 // checkTakesAlerts finds a destination that rejects everything, as one with the wrong format does.
-// Its exporter blames each message, and reports no failure.
+// Its exporter takes each rejection for a fault of that one message, and so stays healthy.
 func (o outbox) checkTakesAlerts(ctx context.Context) error {
 	const inARow = 3
 	failed, err := o.Deliveries(ctx, console.Query{State: console.Failed, Limit: inARow, Outline: true})

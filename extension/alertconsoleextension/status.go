@@ -23,7 +23,7 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 	status := consoleapi.Status{
 		Now:          now,
 		Version:      c.settings.BuildInfo.Version,
-		Failures:     c.troubles.list(),
+		Failures:     c.failures.list(),
 		Incidents:    c.describeIncidents(r.Context(), c.sources.incidents(console.Query{State: string(alert.Firing), Limit: statusItems})),
 		Jobs:         c.sources.jobs(console.Query{Limit: statusItems}),
 		Pollers:      c.pollers(),
@@ -41,7 +41,7 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 	if c.watchdog != nil {
 		status.Watchdog = c.watchdog.status()
 	}
-	status.Problems = problems(status, c.troubles.components())
+	status.Problems = problems(status, c.failures.components())
 	return status, nil
 }
 
@@ -65,7 +65,7 @@ func (c *alertConsole) pollers() []consoleapi.Poller {
 	return pollers
 }
 
-// problems words what needs a person. The page's headline and `jobwatch status` both go by it.
+// problems lists what needs a person. The page's headline and `jobwatch status` both go by it.
 func problems(status consoleapi.Status, failing []string) []string {
 	found := []string{}
 	add := func(applies bool, problem string) {
@@ -82,7 +82,7 @@ func problems(status consoleapi.Status, failing []string) []string {
 	}
 	add(failed > 0, alert.Plural(failed, "alert")+" not delivered")
 	add(len(failing) > 0, areFailing(failing))
-	// While a component is failing, withheld pings are no further news.
+	// While a component is failing, the pings are withheld for that reason, which is listed already.
 	add(len(failing) == 0 && status.Watchdog != nil && status.Watchdog.Problem != "", "the watchdog is not pinging")
 	return found
 }

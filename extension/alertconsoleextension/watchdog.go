@@ -19,7 +19,7 @@ import (
 )
 
 // watchdogRetry is the longest wait after a ping that failed or was withheld, so that a brief
-// trouble does not cost a whole interval.
+// fault does not cost a whole interval.
 const watchdogRetry = 10 * time.Second
 
 // ignoredPings are what Healthchecks answers, with status 200, to a ping that it does not count.
@@ -48,7 +48,7 @@ func newWatchdog(ctx context.Context, config *WatchdogConfig, host component.Hos
 	}
 	return &watchdog{
 		config: config, client: client, logger: telemetry.Logger, checkHealth: checkHealth, loop: loop.New(),
-		// The client's errors may quote an answer, and that the address.
+		// The client's errors may quote the monitor's answer, which may quote the secret address.
 		redactor: redact.Redactor{}.Knowing(httpclient.Secrets(string(config.URL), config.Client)...),
 	}, nil
 }
@@ -103,7 +103,8 @@ func (w *watchdog) ping(ctx context.Context) error {
 	return nil
 }
 
-// note does not report to the collector's health, where a failed ping would withhold the next.
+// note keeps the outcome of a ping. It does not report it as a failure of this component, since that
+// would withhold the next ping.
 func (w *watchdog) note(at time.Time, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

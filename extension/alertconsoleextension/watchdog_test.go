@@ -37,8 +37,8 @@ func (m *monitor) pingsIn(d time.Duration) int {
 	return int(m.pings.Swap(0))
 }
 
-func newWatchedRig(t *testing.T) (*rig, *monitor) {
-	r, m := prepareRig(t, storetest.NewHost(), "watchdog: {url: https://monitor.example.invalid/"+pingKey+"}"), &monitor{}
+func newWatchedHarness(t *testing.T) (*harness, *monitor) {
+	r, m := prepareHarness(t, storetest.NewHost(), "watchdog: {url: https://monitor.example.invalid/"+pingKey+"}"), &monitor{}
 	m.status.Store(http.StatusOK)
 	r.watchdog.client.Transport = m
 	require.Zero(t, m.pingsIn(time.Hour), "before the pipelines run")
@@ -49,12 +49,12 @@ func newWatchedRig(t *testing.T) (*rig, *monitor) {
 }
 
 func TestTheWatchdogPingsOnlyWhileAllIsHealthy(t *testing.T) {
-	for problem, set := range map[string]func(*rig, error){
-		"withheld: webhook is failing":       func(r *rig, err error) { r.setHealth("webhook", err) },
-		"withheld: write to storage: broken": (*rig).Fail,
+	for problem, set := range map[string]func(*harness, error){
+		"withheld: webhook is failing":       func(r *harness, err error) { r.setHealth("webhook", err) },
+		"withheld: write to storage: broken": (*harness).Fail,
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r, m := newWatchedRig(t)
+			r, m := newWatchedHarness(t)
 			assert.Equal(t, 10, m.pingsIn(10*time.Minute))
 
 			set(r, errors.New("broken"))
@@ -74,7 +74,7 @@ func TestTheWatchdogPingsOnlyWhileAllIsHealthy(t *testing.T) {
 func TestAFailedPingIsShownWithoutItsAddressAndTriedAgainSoon(t *testing.T) {
 	for status, problem := range map[int64]string{0: "reach the monitor: connection refused", 404: "the monitor answered 404"} {
 		synctest.Test(t, func(t *testing.T) {
-			r, m := newWatchedRig(t)
+			r, m := newWatchedHarness(t)
 			m.status.Store(status)
 			assert.Equal(t, 7, m.pingsIn(2*time.Minute))
 			shown := ask[consoleapi.Status](r, "GET status", "")
@@ -100,7 +100,7 @@ func TestAnAnswerThatOnlyLooksGoodOrEchoesTheAddressIsAFailedPing(t *testing.T) 
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r := prepareRig(t, storetest.NewHost(), "watchdog: {url: https://monitor.example.invalid/"+pingKey+"}")
+			r := prepareHarness(t, storetest.NewHost(), "watchdog: {url: https://monitor.example.invalid/"+pingKey+"}")
 			r.watchdog.client.Transport = answer
 			require.NoError(t, r.Ready())
 			time.Sleep(15 * time.Second)
@@ -116,7 +116,7 @@ func TestADestinationThatRejectsEveryAlertStopsThePings(t *testing.T) {
 	states := map[rune]string{'f': console.Failed, 'd': console.Delivered, 's': console.Silenced}
 	for history, pings := range map[string]int{"fff": 0, "fsffd": 0, "ff": 1, "ffdf": 1, "dfff": 1} {
 		synctest.Test(t, func(t *testing.T) {
-			r, m := newWatchedRig(t)
+			r, m := newWatchedHarness(t)
 			box := newOutbox("webhook")
 			for age, letter := range history {
 				box.items = append(box.items, console.Delivery{State: states[letter], QueuedAt: time.Now().Add(-time.Duration(age))})

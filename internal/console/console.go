@@ -6,11 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 // Console is the extension's side.

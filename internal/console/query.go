@@ -48,7 +48,7 @@ type Top[T any] struct {
 	cut     bool // Items[limit-1] is the last of limit sorted items
 }
 
-// NewTop returns an empty gathering.
+// NewTop returns an empty Top that keeps limit items.
 func NewTop[T any](limit int, compare func(a, b T) int) *Top[T] {
 	return &Top[T]{limit: limit, compare: compare}
 }
@@ -59,7 +59,8 @@ func (t *Top[T]) Add(item T) {
 	if t.limit == 0 || t.cut && t.compare(item, t.Items[t.limit-1]) >= 0 {
 		return
 	}
-	if t.Items = append(t.Items, item); len(t.Items) >= 2*t.limit {
+	t.Items = append(t.Items, item)
+	if len(t.Items) >= 2*t.limit {
 		t.Sorted()
 		t.cut = true
 	}
@@ -86,7 +87,7 @@ func CompareIncidents(a, b *Incident) int {
 	if a.Status != b.Status {
 		return cmp.Compare(a.Status, b.Status)
 	}
-	return cmp.Or(b.ResolvedAt.Compare(a.ResolvedAt), cmp.Compare(b.Severity.Number(), a.Severity.Number()),
+	return cmp.Or(b.ResolvedAt.Compare(a.ResolvedAt), b.Severity.Compare(a.Severity),
 		b.FirstSeen.Compare(a.FirstSeen), cmp.Compare(a.IncidentKey, b.IncidentKey))
 }
 

@@ -47,7 +47,7 @@ export function toast(text, tone = 'good') {
 }
 
 /**
- * Does an action and tells how it went.
+ * Does an action and shows how it went.
  * @template T
  * @param {string} path
  * @param {object} body

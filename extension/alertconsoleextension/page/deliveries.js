@@ -29,17 +29,17 @@ export const testButton = (destination) => button('Send a test', () =>
   }), destination);
 
 /** @param {'Replay' | 'Discard'} verb @param {object} selection */
-const settle = (verb, selection) =>
+const actOnFailed = (verb, selection) =>
   act(`deliveries/${verb.toLowerCase()}`, selection, (/** @type {Count} */ { count }) => `${verb}ed ${plural(count, 'alert')}.`);
 
 /** @param {'Replay' | 'Discard'} verb @param {number} failed @param {string} destination */
 const allButton = (verb, failed, destination) => button(`${verb} all failed`, () =>
-  confirm(`${verb} all ${plural(failed, 'failed alert')}${destination && ` of ${destination}`}?`) && settle(verb, { all: true, destination }));
+  confirm(`${verb} all ${plural(failed, 'failed alert')}${destination && ` of ${destination}`}?`) && actOnFailed(verb, { all: true, destination }));
 
 /** @param {Delivery} delivery */
 const failedButtons = ({ key, destination, state }) => state === 'failed' && buttons(
-  button('Replay', () => settle('Replay', { keys: [key], destination }), key),
-  button('Discard', () => confirm('Discard this alert, so that it is never sent?') && settle('Discard', { keys: [key], destination }), key));
+  button('Replay', () => actOnFailed('Replay', { keys: [key], destination }), key),
+  button('Discard', () => confirm('Discard this alert, so that it is never sent?') && actOnFailed('Discard', { keys: [key], destination }), key));
 
 /** @param {Alert} alert */
 const messageTitle = (alert) => [alert.status === 'resolved' && h('span.good', null, 'Resolved: '), alert.summary || alert.type];

@@ -62,7 +62,7 @@ function chart(incident) {
     h('path.area', { d: `${line}V30H0Z` }), h('path.line', { d: line }));
 }
 
-/** Either half is worth showing without the other. @param {string} key */
+/** Reads an incident and its deliveries, and returns whichever of the two it can get. @param {string} key */
 async function readIncident(key) {
   /** @type {[PromiseSettledResult<Incident>, PromiseSettledResult<List<Delivery>>]} */
   const [own, sent] = await Promise.allSettled([get(`incidents/${encodeURIComponent(key)}`), get('deliveries', { incident: key })]);

@@ -61,7 +61,7 @@ function show(route, status, content) {
   document.title = `${status.problems[0] ?? 'Nothing is wrong'} · jobwatch`;
 }
 
-/** Old data must not pass for good news. @param {string} reason empty once the data is fresh */
+/** Marks the page as out of date, so that old data is not read as good news. @param {string} reason empty once the data is fresh */
 function markStale(reason) {
   const text = reason && `This page is out of date: ${reason}. Trying again…`;
   patch(byId('offline'), text);

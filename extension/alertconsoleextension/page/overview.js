@@ -29,10 +29,10 @@ const gameJobs = ({ jobs, pollers }) => jobs.total - jobs.items.filter((job) => 
 
 /** @param {Status} status */
 function verdict(status) {
-  const { problems, troubles, pollers, destinations } = status;
+  const { problems, troubles: failures, pollers, destinations } = status;
   if (problems.length) {
     return h('section.verdict.bad', null, h('h1', null, problems.join('\u00a0· ')),
-      troubles.map(({ component, since, error }) => h('p', null, h('b', null, component), ' began to fail ', when(since), `: ${error}`)));
+      failures.map(({ component, since, error }) => h('p', null, h('b', null, component), ' began to fail ', when(since), `: ${error}`)));
   }
   const untried = destinations.length > 0 && destinations.every(({ ended }) => ended === 0);
   return h('section.verdict.good', null, h('h1', null, 'Nothing is wrong'),

@@ -25,7 +25,7 @@ export function address(section, key = '', params = {}) {
 /** @param {string} href @param {...Child} content */
 export const link = (href, ...content) => h('a', { href }, content);
 
-/** @param {string} label @param {() => unknown} action @param {string} [subject] tells a screen reader which row it is in */
+/** @param {string} label @param {() => unknown} action @param {string} [subject] names its row for a screen reader */
 export const button = (label, action, subject) =>
   h('button', { type: 'button', onclick: action, 'aria-label': subject && `${label}: ${subject}` }, label);
 

@@ -4,14 +4,13 @@ package consoleapi
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 const (
-	// DefaultAddress is where the console listens unless told otherwise.
+	// DefaultAddress is where the console listens by default.
 	DefaultAddress = "localhost:8470"
 	// Prefix begins the path of every call.
 	Prefix = "/api/v1/"

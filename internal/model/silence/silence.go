@@ -63,7 +63,7 @@ func (find Finder) Lifted(heldBack bool, told, now time.Time, build func() alert
 	return (heldBack || find.Cover(told, now, build)) && !find.Cover(now, now, build)
 }
 
-// Of path.Match's syntax only the star is left, and it crosses slashes.
+// These escape all of path.Match's syntax but the star, and hide slashes so that the star matches them.
 var (
 	literalPattern = strings.NewReplacer(`\`, `\\`, "?", `\?`, "[", `\[`, "/", "\x00")
 	literalValue   = strings.NewReplacer("/", "\x00")
@@ -71,7 +71,9 @@ var (
 
 func matches(pattern, value string) bool {
 	if value == "" {
-		return pattern == "" // Else job=* would hide jobwatch's own downtime, and a misspelt name everything.
+		// A star needs a value. Otherwise job=* would also hide the alerts that have no job, such as
+		// jobwatch's own downtime, and a misspelt name with a star would hide every alert.
+		return pattern == ""
 	}
 	matched, _ := path.Match(literalPattern.Replace(pattern), literalValue.Replace(value)) // The pattern is well formed.
 	return matched

@@ -27,21 +27,23 @@ func parseConfig(t *testing.T, yaml string) (*Config, error) {
 	return config, configtest.Load(config, yaml)
 }
 
-// rig is a console without a socket, so that it can run in a synctest bubble.
-type rig struct {
+func newStorageHost() component.Host { return storetest.NewHost() }
+
+// harness is a console without a socket, so that it can run in a synctest bubble.
+type harness struct {
 	*alertConsole
 	*storetest.Host
 	t *testing.T
 }
 
-// prepareRig returns a console that has started, in a collector whose pipelines have not.
-func prepareRig(t *testing.T, host *storetest.Host, yaml string) *rig {
+// prepareHarness returns a console that has started, in a collector whose pipelines have not.
+func prepareHarness(t *testing.T, host *storetest.Host, yaml string) *harness {
 	t.Helper()
 	config, err := parseConfig(t, yaml)
 	require.NoError(t, err)
 	settings := extensiontest.NewNopSettings(NewFactory().Type())
 	settings.ID = component.NewID(NewFactory().Type())
-	r := &rig{newConsole(settings, config), host, t}
+	r := &harness{newConsole(settings, config), host, t}
 	require.NoError(t, r.prepare(t.Context(), r))
 	t.Cleanup(func() {
 		host.Fail(nil)
@@ -50,14 +52,14 @@ func prepareRig(t *testing.T, host *storetest.Host, yaml string) *rig {
 	return r
 }
 
-func newRig(t *testing.T, sources ...any) *rig {
+func newHarness(t *testing.T, sources ...any) *harness {
 	t.Helper()
-	return readyRig(t, storetest.NewHost(), "{}", sources...)
+	return readyHarness(t, storetest.NewHost(), "{}", sources...)
 }
 
-func readyRig(t *testing.T, host *storetest.Host, yaml string, sources ...any) *rig {
+func readyHarness(t *testing.T, host *storetest.Host, yaml string, sources ...any) *harness {
 	t.Helper()
-	r := prepareRig(t, host, yaml)
+	r := prepareHarness(t, host, yaml)
 	for _, source := range sources {
 		r.Attach(source)
 	}
@@ -66,11 +68,11 @@ func readyRig(t *testing.T, host *storetest.Host, yaml string, sources ...any) *
 }
 
 // Report hands the console its own status, as the collector does.
-func (r *rig) Report(event *componentstatus.Event) {
+func (r *harness) Report(event *componentstatus.Event) {
 	r.Changed(componentstatus.NewInstanceID(r.settings.ID, component.KindExtension), event)
 }
 
-func (r *rig) setHealth(name string, err error) {
+func (r *harness) setHealth(name string, err error) {
 	event := componentstatus.NewEvent(componentstatus.StatusOK)
 	if err != nil {
 		event = componentstatus.NewRecoverableErrorEvent(err)
@@ -79,7 +81,7 @@ func (r *rig) setHealth(name string, err error) {
 }
 
 // send makes a request such as "GET /healthz". Headers are names and values in turn.
-func (r *rig) send(request, body string, headers ...string) *httptest.ResponseRecorder {
+func (r *harness) send(request, body string, headers ...string) *httptest.ResponseRecorder {
 	method, path, _ := strings.Cut(request, " ")
 	if !strings.HasPrefix(path, "/") {
 		path = consoleapi.Prefix + path
@@ -96,7 +98,7 @@ func (r *rig) send(request, body string, headers ...string) *httptest.ResponseRe
 	return response
 }
 
-func ask[T any](r *rig, request, body string) (reply T) {
+func ask[T any](r *harness, request, body string) (reply T) {
 	r.t.Helper()
 	response := r.send(request, body)
 	require.Equal(r.t, http.StatusOK, response.Code, response.Body.String())
@@ -104,7 +106,7 @@ func ask[T any](r *rig, request, body string) (reply T) {
 	return reply
 }
 
-func (r *rig) refuses(request, body string, status int, message string) {
+func (r *harness) refuses(request, body string, status int, message string) {
 	r.t.Helper()
 	response := r.send(request, body)
 	var refused consoleapi.Error
@@ -114,7 +116,7 @@ func (r *rig) refuses(request, body string, status int, message string) {
 }
 
 // recorded returns the actions, the oldest first.
-func (r *rig) recorded() (actions []string) {
+func (r *harness) recorded() (actions []string) {
 	for _, action := range slices.Backward(ask[console.List[consoleapi.Action]](r, "GET actions", "").Items) {
 		actions = append(actions, action.Action+" "+action.Detail)
 	}

@@ -1,0 +1,42 @@
+package alertconsoleextension
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+
+	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/metadata"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
+)
+
+func TestVersion1KeepsItsSilencesAndActions(t *testing.T) {
+	type object = map[string]any
+	var silences, actions store.Table[object]
+	var count store.Cell[int]
+	var lastProbe store.Cell[time.Time]
+	host := storetest.NewHost()
+	owner := storetest.Owner(host)
+	owner.Kind, owner.ID = component.KindExtension, component.NewID(metadata.Type)
+	old, err := store.Open(t.Context(), host, owner, store.Layout{Version: 1, Parts: map[string]store.Part{
+		"silences": &silences, "actions": &actions, "action_count": &count, "last_probe": &lastProbe,
+	}})
+	require.NoError(t, err)
+	now := time.Now().UTC()
+	want := silence.Silence{ID: "a", Match: map[string]string{"job": "payout"}, Start: now.Add(-time.Hour), End: now, Comment: "upgrade", Cancelled: true}
+	require.NoError(t, old.Record(t.Context(), func() {
+		silences.Put("a", &object{"id": "a", "match": want.Match, "start": want.Start, "end": want.End, "comment": "upgrade", "cancelled": true})
+		actions.Put("0", &object{"at": now, "by": "ops", "action": "cancel", "detail": "silence a"})
+		count.Set(1)
+		lastProbe.Set(now)
+	}))
+	require.NoError(t, old.Close(t.Context()))
+
+	r := readyHarness(t, host, "{}")
+	assert.Equal(t, silence.List{want}, r.allSilences())
+	assert.Equal(t, []string{"cancel silence a"}, r.recorded())
+}
