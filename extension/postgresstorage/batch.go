@@ -33,7 +33,8 @@ func reduce(ops []*storage.Operation) (batch, error) {
 			if op.Key == "" || len(op.Key) > maxKey {
 				return batch{}, fmt.Errorf("a key has %d bytes, and must have 1 to %d", len(op.Key), maxKey)
 			}
-			if b.changes[op.Key] = op.Value; op.Value == nil {
+			b.changes[op.Key] = op.Value
+			if op.Value == nil {
 				b.changes[op.Key] = []byte{}
 			}
 		case storage.Delete:

@@ -71,7 +71,7 @@ func (c *client) call(ctx context.Context, work func(context.Context) error) err
 	if c.closed {
 		return errClosed
 	}
-	if !c.store.lease.tenure.held() {
+	if !c.store.lease.ownership.held() {
 		return errNotOwner
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.store.lease.config.Timeout)

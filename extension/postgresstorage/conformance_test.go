@@ -180,7 +180,8 @@ func appliesAWalkLast(t *testing.T, c storage.Client) {
 	visits, moved := 0, storage.GetOperation("moved/0")
 	require.NoError(t, c.(storage.Walker).Walk(t.Context(), func(key string, value []byte) ([]*storage.Operation, error) {
 		ops := []*storage.Operation{storage.DeleteOperation(key), storage.SetOperation("moved/"+key, bytes.Clone(value))}
-		if visits++; visits == entries {
+		visits++
+		if visits == entries {
 			ops = append(ops, moved)
 		}
 		return ops, nil
@@ -197,7 +198,8 @@ func deleteUntil(ctx context.Context, t *testing.T, c storage.Client, end func()
 	}
 	visits := 0
 	return c.(storage.Walker).Walk(ctx, func(key string, _ []byte) (_ []*storage.Operation, err error) {
-		if visits++; visits == 2 {
+		visits++
+		if visits == 2 {
 			err = end()
 		}
 		return []*storage.Operation{storage.DeleteOperation(key)}, err

@@ -1,6 +1,7 @@
 package postgresstorage
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -20,11 +21,11 @@ var (
 	errClosed   = errors.New("the storage client is closed")
 )
 
-// mistake is an error that waiting will not cure.
-type mistake struct{ error }
+// permanentError is an error that waiting will not cure.
+type permanentError struct{ error }
 
-// mistakeClasses are the SQLSTATE classes for a wrong login, database, schema and privilege.
-var mistakeClasses = []string{"28", "3D", "3F", "42"}
+// permanentClasses are the SQLSTATE classes for a wrong login, database, schema and privilege.
+var permanentClasses = []string{"28", "3D", "3F", "42"}
 
 const diskFull = "53100"
 
@@ -60,16 +61,14 @@ func explain(err error) error {
 func explainRefusal(refusal *pgconn.PgError, connecting bool) error {
 	message := refusal.Message
 	if connecting {
-		if message = loginRefusals[refusal.Code]; message == "" {
-			message = "the connection is refused, and the server's log says why"
-		}
+		message = cmp.Or(loginRefusals[refusal.Code], "the connection is refused, and the server's log says why")
 	}
 	err := fmt.Errorf("PostgreSQL answered: %s (SQLSTATE %s)", message, refusal.Code)
 	switch {
 	case refusal.Code == diskFull:
 		return fmt.Errorf("%w: %w", storage.ErrStorageFull, err)
-	case slices.ContainsFunc(mistakeClasses, func(class string) bool { return strings.HasPrefix(refusal.Code, class) }):
-		return mistake{err}
+	case slices.ContainsFunc(permanentClasses, func(class string) bool { return strings.HasPrefix(refusal.Code, class) }):
+		return permanentError{err}
 	}
 	return err
 }

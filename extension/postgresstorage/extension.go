@@ -15,12 +15,12 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
+	"github.com/jobwatch/jobwatch/extension/postgresstorage/internal/metadata"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 )
 
 const (
-	scopeName       = "github.com/jobwatch/jobwatch/extension/postgresstorage"
 	databaseSubject = "database"
 
 	// renewalsPerLease is high so that most of the lease is left when the database goes away.
@@ -28,12 +28,12 @@ const (
 )
 
 type postgresStorage struct {
-	config   *Config
-	logger   *zap.Logger
-	exit     func(status int)
-	lease    *lease
-	renewals *loop.Loop
-	gauge    metric.Registration
+	config    *Config
+	logger    *zap.Logger
+	exit      func(status int)
+	lease     *lease
+	renewals  *loop.Loop
+	telemetry *metadata.TelemetryBuilder
 
 	health  *health.Reporter
 	db      *pgxpool.Pool
@@ -53,26 +53,22 @@ func newExtension(set extension.Settings, config *Config, exit func(status int))
 		renewals: loop.New(),
 		stores:   map[storeName]*store{},
 	}
-	e.lease = newLease(config, e.abandon)
+	e.lease = newLease(config, e.exitOnLoss)
 	return e, e.observeOwnership(set)
 }
 
-func (e *postgresStorage) observeOwnership(set extension.Settings) error {
-	meter := set.MeterProvider.Meter(scopeName)
-	owner, err := meter.Int64ObservableGauge("otelcol_postgres_storage_owner",
-		metric.WithDescription("1 while this instance holds the lease, and 0 while it stands by."))
-	if err != nil {
+func (e *postgresStorage) observeOwnership(set extension.Settings) (err error) {
+	if e.telemetry, err = metadata.NewTelemetryBuilder(set.TelemetrySettings); err != nil {
 		return err
 	}
-	e.gauge, err = meter.RegisterCallback(func(_ context.Context, observer metric.Observer) error {
+	return e.telemetry.RegisterPostgresStorageOwnerCallback(func(_ context.Context, observer metric.Int64Observer) error {
 		var held int64
-		if e.lease.tenure.held() {
+		if e.lease.ownership.held() {
 			held = 1
 		}
-		observer.ObserveInt64(owner, held, metric.WithAttributes(attribute.String("extension", set.ID.String())))
+		observer.Observe(held, metric.WithAttributes(attribute.String("extension", set.ID.String())))
 		return nil
-	}, owner)
-	return err
+	})
 }
 
 // Start returns once this instance owns the lease.
@@ -120,10 +116,10 @@ func (e *postgresStorage) renew(ctx context.Context) time.Time {
 	return time.Now().Add(e.config.Lease / renewalsPerLease)
 }
 
-// abandon ends the process as a crash would, which loses nothing that was acknowledged. Reporting a
+// exitOnLoss ends the process as a crash would, which loses nothing that was acknowledged. Reporting a
 // fatal status instead would let the pipelines poll and send while they drain, and would block for
 // good if the collector were starting or stopping just then.
-func (e *postgresStorage) abandon(cause error) {
+func (e *postgresStorage) exitOnLoss(cause error) {
 	e.logger.WithOptions(zap.AddStacktrace(zap.FatalLevel)).Error("Lost the lease; exiting to be restarted", zap.Error(cause))
 	e.exit(1)
 }
@@ -131,15 +127,17 @@ func (e *postgresStorage) abandon(cause error) {
 // Shutdown frees the lease for a standby. The collector has stopped the pipelines by now.
 func (e *postgresStorage) Shutdown(ctx context.Context) error {
 	e.close(ctx)
-	return e.gauge.Unregister()
+	e.telemetry.Shutdown()
+	return nil
 }
 
 func (e *postgresStorage) close(ctx context.Context) {
 	e.closing.Do(func() {
 		e.renewals.Stop()
 		if e.lease.db != nil {
-			owner := e.lease.tenure.held()
-			if err := e.lease.release(ctx); err != nil && owner {
+			owner := e.lease.ownership.held()
+			err := e.lease.release(ctx)
+			if err != nil && owner {
 				e.logger.Warn("Could not free the lease; a standby takes over when it expires", zap.Error(err))
 			}
 			e.lease.db.Close()
@@ -162,7 +160,8 @@ func (e *postgresStorage) GetClient(ctx context.Context, kind component.Kind, id
 		}
 		e.stores[key] = opened
 	}
-	if !e.stores[key].inUse.CompareAndSwap(false, true) {
+	wasOpen := e.stores[key].inUse.Swap(true)
+	if wasOpen {
 		return nil, fmt.Errorf("the store of %s is already open", id)
 	}
 	return &client{store: e.stores[key]}, nil

@@ -1,5 +1,3 @@
-// Package postgresstorage keeps the collector's state in PostgreSQL, under a lease that lets one of
-// several collectors run while the others stand by.
 package postgresstorage
 
 import (
@@ -9,11 +7,13 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
+
+	"github.com/jobwatch/jobwatch/extension/postgresstorage/internal/metadata"
 )
 
 // NewFactory returns the factory of the postgres_storage extension.
 func NewFactory() extension.Factory {
-	return extension.NewFactory(component.MustNewType("postgres_storage"), defaultConfig, create, component.StabilityLevelBeta)
+	return extension.NewFactory(metadata.Type, defaultConfig, create, metadata.ExtensionStability)
 }
 
 func defaultConfig() component.Config {

@@ -31,14 +31,14 @@ var errTaken = errors.New("another instance has taken it")
 
 // lease is one instance's claim on a row of jobwatch_leases.
 type lease struct {
-	db     *pgxpool.Pool
-	config *Config
-	token  string
-	tenure *tenure
+	db        *pgxpool.Pool
+	config    *Config
+	token     string
+	ownership *ownership
 }
 
 func newLease(config *Config, onLoss func(cause error)) *lease {
-	return &lease{config: config, token: rand.Text(), tenure: newTenure(config.Lease, onLoss)}
+	return &lease{config: config, token: rand.Text(), ownership: newOwnership(config.Lease, onLoss)}
 }
 
 // declare makes the tables and the lease's row, where they are missing.
@@ -62,13 +62,13 @@ func (l *lease) acquire(ctx context.Context) (taken bool, holder string, err err
 		return false, "", explain(err)
 	}
 	if taken {
-		l.tenure.begin(asked)
+		l.ownership.begin(asked)
 	}
 	return taken, holder, nil
 }
 
 func (l *lease) renew(ctx context.Context) error {
-	if !l.tenure.held() {
+	if !l.ownership.held() {
 		return errNotOwner
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.config.leaseCallTimeout())
@@ -79,16 +79,16 @@ func (l *lease) renew(ctx context.Context) error {
 		return explain(err)
 	}
 	if result.RowsAffected() == 0 {
-		l.tenure.lose(errTaken)
+		l.ownership.lose(errTaken)
 		return errNotOwner
 	}
-	l.tenure.extend(asked)
+	l.ownership.extend(asked)
 	return nil
 }
 
 // release frees the lease if the database has it under this token, known to us or not.
 func (l *lease) release(ctx context.Context) error {
-	l.tenure.end()
+	l.ownership.end()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.config.leaseCallTimeout())
 	defer cancel()
 	_, err := l.db.Exec(ctx, releaseSQL, l.token)

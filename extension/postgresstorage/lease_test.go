@@ -123,7 +123,7 @@ func refusesALateWrite(t *testing.T, dsn string) {
 	c := open(t, start(t, dsn), "")
 	late := straggler(c)
 	set(t, c, "head", "second")
-	require.ErrorIs(t, late.write(t.Context(), map[string][]byte{"head": []byte("first")}), errCrossed)
+	require.ErrorIs(t, late.write(t.Context(), map[string][]byte{"head": []byte("first")}), errOverlapped)
 	assert.Equal(t, "second", string(get(t, c, "head")))
 }
 
@@ -139,7 +139,7 @@ func refusesACrossedWrite(t *testing.T, dsn string) {
 
 	unblock()
 	require.NoError(t, receive(t, written))
-	require.ErrorIs(t, receive(t, deleted), errCrossed)
+	require.ErrorIs(t, receive(t, deleted), errOverlapped)
 	require.NoError(t, c.Delete(t.Context(), "chunk"))
 	assert.Equal(t, map[string]string{"head": "2"}, contents(t, c))
 }

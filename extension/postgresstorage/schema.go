@@ -24,7 +24,7 @@ func prepareSchema(ctx context.Context, db *pgxpool.Pool) error {
 		return fmt.Errorf("read the schema's version: %w", explain(err))
 	}
 	if version > schemaVersion {
-		return mistake{fmt.Errorf("the database has schema %d and this build reads %d; run the jobwatch version that wrote it, or a later one",
+		return permanentError{fmt.Errorf("the database has schema %d and this build reads %d; run the jobwatch version that wrote it, or a later one",
 			version, schemaVersion)}
 	}
 	return nil

@@ -50,7 +50,7 @@ func (e *postgresStorage) waitForLease(ctx context.Context) error {
 	}
 	for {
 		taken, err := attempt()
-		if _, hopeless := errors.AsType[mistake](err); hopeless || ctx.Err() != nil {
+		if _, permanent := errors.AsType[permanentError](err); permanent || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
 		e.health.Set(databaseSubject, err)

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// The update changes nothing, and makes the statement return a row that exists.
+	// The update changes nothing. Without it, RETURNING would leave out a row that exists already.
 	openSQL = `
 INSERT INTO jobwatch_stores (lease, kind, component, name)
 SELECT name, $2, $3, $4 FROM jobwatch_leases WHERE token = $1 FOR KEY SHARE
@@ -27,7 +27,7 @@ RETURNING id, last_write`
 	//   - the store has every write that was acknowledged ($3), unlike a replica promoted too early;
 	//   - the store has no write later than this one ($4), as it would if this one timed out, was
 	//     followed by others, and arrived after all;
-	//   - no such straggler commits while this one runs, since the DELETE would not see its rows.
+	//   - no such late write commits while this one runs, since the DELETE would not see its rows.
 	writeSQL = `
 WITH owner AS (
     SELECT FROM jobwatch_leases WHERE token = $1 FOR KEY SHARE
@@ -48,8 +48,8 @@ SELECT EXISTS (SELECT FROM owner), EXISTS (SELECT FROM intact), EXISTS (SELECT F
 )
 
 var (
-	errRewound = errors.New("the database no longer has writes that it acknowledged")
-	errCrossed = errors.New("the write crossed one that had timed out, and was not applied")
+	errRewound    = errors.New("the database no longer has writes that it acknowledged")
+	errOverlapped = errors.New("the write crossed one that had timed out, and was not applied")
 )
 
 type storeName struct{ kind, component, name string }
@@ -66,7 +66,7 @@ type store struct {
 }
 
 func openStore(ctx context.Context, db *pgxpool.Pool, lease *lease, name storeName) (*store, error) {
-	if !lease.tenure.held() {
+	if !lease.ownership.held() {
 		return nil, errNotOwner
 	}
 	ctx, cancel := context.WithTimeout(ctx, lease.config.Timeout)
@@ -132,14 +132,14 @@ func (s *store) write(ctx context.Context, changes map[string][]byte) error {
 	case err != nil:
 		return explain(err)
 	case !owner:
-		s.lease.tenure.lose(errTaken)
+		s.lease.ownership.lose(errTaken)
 		return errNotOwner
 	case !intact:
 		// The component's memory is ahead of its store, and only a restart brings them together.
-		s.lease.tenure.lose(errRewound)
+		s.lease.ownership.lose(errRewound)
 		return errRewound
 	case !written:
-		return errCrossed
+		return errOverlapped
 	}
 	s.acknowledged = s.sent
 	return nil

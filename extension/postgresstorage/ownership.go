@@ -8,9 +8,9 @@ import (
 
 var errExpired = errors.New("it was not renewed in time")
 
-// tenure is the owner's own view of its lease, on the monotonic clock. It needs no database to end,
+// ownership is the owner's own view of its lease, on the monotonic clock. It needs no database to end,
 // and once ended it never resumes.
-type tenure struct {
+type ownership struct {
 	length time.Duration
 	onLoss func(cause error)
 
@@ -19,21 +19,21 @@ type tenure struct {
 	expiry *time.Timer
 }
 
-// newTenure ends a tenth sooner than the lease, so that the owner has gone before a standby starts
+// newOwnership ends a tenth sooner than the lease, so that the owner has gone before a standby starts
 // even if its clock runs slow or its timer fires late.
-func newTenure(lease time.Duration, onLoss func(cause error)) *tenure {
-	return &tenure{length: lease - lease/10, onLoss: onLoss}
+func newOwnership(lease time.Duration, onLoss func(cause error)) *ownership {
+	return &ownership{length: lease - lease/10, onLoss: onLoss}
 }
 
 // begin and extend count from when the request was sent, since the database counts from no earlier.
-func (t *tenure) begin(asked time.Time) {
+func (t *ownership) begin(asked time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.until = asked.Add(t.length)
 	t.expiry = time.AfterFunc(time.Until(t.until), func() { t.lose(errExpired) })
 }
 
-func (t *tenure) extend(asked time.Time) {
+func (t *ownership) extend(asked time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if time.Now().Before(t.until) {
@@ -42,20 +42,21 @@ func (t *tenure) extend(asked time.Time) {
 	}
 }
 
-func (t *tenure) held() bool {
+func (t *ownership) held() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return time.Now().Before(t.until)
 }
 
-func (t *tenure) lose(cause error) {
-	if t.end() {
+func (t *ownership) lose(cause error) {
+	wasRunning := t.end()
+	if wasRunning {
 		t.onLoss(cause)
 	}
 }
 
-// end reports whether this call ended the tenure.
-func (t *tenure) end() bool {
+// end reports whether this call ended the ownership.
+func (t *ownership) end() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.until.IsZero() {
