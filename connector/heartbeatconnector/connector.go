@@ -10,62 +10,83 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/connector/heartbeatconnector/internal/metadata"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
-	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
-	"github.com/jobwatch/jobwatch/internal/plumbing/metrics"
 )
 
 type heartbeatConnector struct {
-	id          component.ID
-	config      *Config
-	watch       *heartbeat.Watch
-	runner      *runner.Runner
-	queue       *pending.Queue[alert.Alert]
-	next        consumer.Logs
-	telemetry   component.TelemetrySettings
-	stopMetrics func() error
-	file        jobsFile
-	rereads     *loop.Loop
+	config    *Config
+	next      consumer.Logs
+	telemetry *metadata.TelemetryBuilder
+
+	runner *runner.Runner // guards watch and queue
+	watch  *heartbeat.Watch
+	queue  *pending.Queue[alert.Alert]
+
+	rereads *loop.Loop // the only user of file, once started
+	file    jobsFile
 }
 
-func newConnector(settings connector.Settings, config *Config, next consumer.Logs) *heartbeatConnector {
-	r := runner.New(runner.Component{Kind: component.KindConnector, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo, Storage: config.Storage})
+func newConnector(settings connector.Settings, config *Config, next consumer.Logs) (*heartbeatConnector, error) {
+	telemetry, err := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	r := runner.New(runner.Component{
+		Kind: component.KindConnector, ID: settings.ID, Telemetry: settings.TelemetrySettings,
+		Build: settings.BuildInfo, Scope: metadata.ScopeName, Storage: config.Storage,
+	})
 	queue := pending.NewQueue[alert.Alert]()
 	return &heartbeatConnector{
-		id: settings.ID, config: config, runner: r, watch: heartbeat.New(config.Settings, queue.Add, r.Console.Silences),
-		file: jobsFile{path: config.JobsFile}, rereads: loop.New(), queue: queue, next: next, telemetry: settings.TelemetrySettings, stopMetrics: func() error { return nil },
-	}
+		config: config, next: next, telemetry: telemetry,
+		runner: r, watch: heartbeat.New(config.Settings, &r.Clock, queue.Add, r.Console.Silences), queue: queue,
+		rereads: loop.New(), file: jobsFile{path: config.JobsFile},
+	}, nil
+}
+
+// core is the watch as a [runner.Core]. It resumes under the lists that were read at the start, so
+// that the report of the downtime leaves out the jobs that have since been removed.
+type core struct {
+	*heartbeat.Watch
+	lists heartbeat.Lists
+}
+
+func (c *core) Resume(down clock.Gap) {
+	c.Watch.Resume(down, c.lists)
+	c.lists = heartbeat.Lists{} // The watch has its own copy of what may be a long list.
 }
 
 func (h *heartbeatConnector) Start(ctx context.Context, host component.Host) error {
-	h.watch.Lists = h.readLists()
 	err := h.runner.Start(ctx, host, runner.Plan{
-		Queue: h.queue, Next: h.next, TimesDowntime: true,
-		Layout: store.Layout{Version: heartbeat.Version, Parts: h.watch.Parts()},
-		Core:   h.watch,
-		Source: h,
+		Layout: h.watch.Layout(), Core: &core{Watch: h.watch, lists: h.readLists()},
+		Queue: h.queue, Next: h.next, Source: h, TimesDowntime: true,
 	})
 	if err != nil {
 		return err
 	}
-	h.stopMetrics, err = metrics.Export(h.telemetry, component.KindConnector, h.id, h.runner.View, []metrics.Reading{
-		{Name: "pending", Description: "Messages that the next component has yet to accept.", Gauge: true, Read: func() int64 { return int64(h.queue.Len()) }},
-		{Name: "checkins", Description: "Check-ins taken, without repeats.", Read: func() int64 { return h.watch.Stats.CheckIns }},
-		{Name: "alerts", Description: "Alerts emitted.", Read: func() int64 { return h.watch.Stats.Alerts }},
-		{Name: "jobs", Description: "Jobs watched.", Gauge: true, Read: h.watch.JobCount},
-		{Name: "open", Description: "Open incidents.", Gauge: true, Read: h.watch.OpenCount},
-	}...)
-	if err == nil && h.config.JobsFile != "" {
+	if h.config.JobsFile != "" {
 		h.rereads.Start(h.reread)
 	}
-	return err
+	return h.registerMetrics()
+}
+
+func (h *heartbeatConnector) registerMetrics() error {
+	observe := h.runner.Observe
+	return errors.Join(
+		h.telemetry.RegisterHeartbeatAlertsCallback(observe(func() int64 { return h.watch.Stats.Alerts })),
+		h.telemetry.RegisterHeartbeatCheckinsCallback(observe(func() int64 { return h.watch.Stats.CheckIns })),
+		h.telemetry.RegisterHeartbeatJobsCallback(observe(h.watch.JobCount)),
+		h.telemetry.RegisterHeartbeatOpenCallback(observe(h.watch.OpenCount)),
+		h.telemetry.RegisterHeartbeatPendingCallback(observe(func() int64 { return int64(h.queue.Len()) })),
+	)
 }
 
 func (h *heartbeatConnector) readLists() heartbeat.Lists {
@@ -77,10 +98,15 @@ func (h *heartbeatConnector) readLists() heartbeat.Lists {
 }
 
 func (h *heartbeatConnector) reread(ctx context.Context) time.Time {
+	h.file.poll()
 	if h.file.changed() {
 		lists := h.readLists()
-		if h.runner.Update(ctx, func(now time.Time) error { h.watch.Configure(lists, now); return nil }) != nil {
-			h.file.forget() // The store has reported its failure.
+		err := h.runner.Update(ctx, func(now time.Time) error {
+			h.watch.Configure(lists, now)
+			return nil
+		})
+		if err != nil {
+			h.file.forget() // The store has reported its failure, and the next poll tries again.
 		}
 	}
 	return time.Now().Add(filePoll)
@@ -88,7 +114,8 @@ func (h *heartbeatConnector) reread(ctx context.Context) time.Time {
 
 func (h *heartbeatConnector) Shutdown(ctx context.Context) error {
 	h.rereads.Stop()
-	return errors.Join(h.stopMetrics(), h.runner.Shutdown(ctx))
+	h.telemetry.Shutdown()
+	return h.runner.Shutdown(ctx)
 }
 
 func (*heartbeatConnector) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }

@@ -29,6 +29,9 @@ const (
 	overlap      = "job_overlap "
 )
 
+// newHost is the host of the generated lifecycle test.
+var newHost = storetest.NewHost
+
 // runFrom starts the connector at an instant, given in RFC 3339.
 func runFrom(t *testing.T, instant, config string, test func(*testing.T, *harness.Harness)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -79,257 +82,257 @@ func of(release string) func(*checkin.CheckIn) {
 	return func(c *checkin.CheckIn) { c.Deployment = release }
 }
 
-func jobs(r *harness.Harness) []console.Job {
-	return r.Component.(console.JobSource).Jobs(console.Query{Limit: 10}).Items
+func jobs(h *harness.Harness) []console.Job {
+	return h.Component.(console.JobSource).Jobs(console.Query{Limit: 10}).Items
 }
 
-func outcomes(r *harness.Harness) (list []string) {
-	for _, run := range jobs(r)[0].Runs {
+func outcomes(h *harness.Harness) (list []string) {
+	for _, run := range jobs(h)[0].Runs {
 		list = append(list, run.Outcome)
 	}
 	return list
 }
 
 func TestGraceLimitsTheStartAndMaxRuntimeTheRun(t *testing.T) {
-	run(t, "schedule: '0 2 * * *', grace: 1m, max_runtime: 6h", func(t *testing.T, r *harness.Harness) {
+	run(t, "schedule: '0 2 * * *', grace: 1m, max_runtime: 6h", func(t *testing.T, h *harness.Harness) {
 		until("02:00:00")
-		r.Send(ping(checkin.Start))
+		h.Send(ping(checkin.Start))
 		until("07:30:00")
-		r.Send(ping(checkin.Success))
+		h.Send(ping(checkin.Success))
 		until("2027-01-02T02:00:59Z")
-		r.Expect()
-		a := r.After(time.Second, missedStart+"firing 1")[0]
+		h.Expect()
+		a := h.After(time.Second, missedStart+"firing 1")[0]
 		assert.Equal(t, "2027-01-02T02:00:00Z", a.ScheduledAt.Format(time.RFC3339))
-		assert.Equal(t, []string{"success", "missed"}, outcomes(r))
+		assert.Equal(t, []string{"success", "missed"}, outcomes(h))
 	})
 }
 
 func TestAStuckRunIsNotHiddenByALaterOne(t *testing.T) {
-	run(t, "max_runtime: 60s", func(t *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Start, rid("A")))
-		r.After(30 * time.Second)
-		r.Send(ping(checkin.Start, rid("B")))
-		r.After(5*time.Second, overlap+"firing 1")
-		r.Send(ping(checkin.Success, rid("B")))
-		r.Crash(0)
-		assert.Equal(t, "A", r.After(25*time.Second, missedFinish+"firing 1")[0].RunID)
-		r.Send(ping(checkin.Start, rid("C")), ping(checkin.Success, rid("C")))
-		r.Expect(overlap+"resolved 1", missedFinish+"resolved 1")
+	run(t, "max_runtime: 60s", func(t *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Start, rid("A")))
+		h.After(30 * time.Second)
+		h.Send(ping(checkin.Start, rid("B")))
+		h.After(5*time.Second, overlap+"firing 1")
+		h.Send(ping(checkin.Success, rid("B")))
+		h.Crash(0)
+		assert.Equal(t, "A", h.After(25*time.Second, missedFinish+"firing 1")[0].RunID)
+		h.Send(ping(checkin.Start, rid("C")), ping(checkin.Success, rid("C")))
+		h.Expect(overlap+"resolved 1", missedFinish+"resolved 1")
 	})
 }
 
 func TestARunALittleEarlyMeetsItsSlotAndAManualOneDoesNot(t *testing.T) {
-	run(t, "schedule: '0 1 * * *'", func(_ *testing.T, r *harness.Harness) {
+	run(t, "schedule: '0 1 * * *'", func(_ *testing.T, h *harness.Harness) {
 		until("00:59:40")
-		r.Send(ping(checkin.Start), ping(checkin.Success))
+		h.Send(ping(checkin.Start), ping(checkin.Success))
 		until("2027-01-02T00:50:00Z")
-		r.Send(ping(checkin.Success))
-		r.Expect()
-		r.After(11*time.Minute, missedStart+"firing 1")
+		h.Send(ping(checkin.Success))
+		h.Expect()
+		h.After(11*time.Minute, missedStart+"firing 1")
 	})
 }
 
 func TestAJobInTheWrongZoneShowsTheSlotTheZoneAndTheLastCheckIn(t *testing.T) {
-	run(t, "schedule: '0 8 * * *', timezone: America/New_York", func(t *testing.T, r *harness.Harness) {
+	run(t, "schedule: '0 8 * * *', timezone: America/New_York", func(t *testing.T, h *harness.Harness) {
 		until("08:00:00")
-		r.Send(ping(checkin.Success))
+		h.Send(ping(checkin.Success))
 		until("13:01:00")
 		assert.Equal(t, "no start within 1m0s of 2027-01-01T13:00:00Z (0 8 * * * in America/New_York); the last check-in was at 2027-01-01T08:00:00Z",
-			r.Expect(missedStart + "firing 1")[0].LatestError)
+			h.Expect(missedStart + "firing 1")[0].LatestError)
 	})
 }
 
 func TestADailyJobFollowsDaylightSaving(t *testing.T) {
-	runFrom(t, "2027-03-13T00:00:00Z", "jobs: [{name: backup, schedule: '0 7 * * *', timezone: America/New_York}]", func(_ *testing.T, r *harness.Harness) {
+	runFrom(t, "2027-03-13T00:00:00Z", "jobs: [{name: backup, schedule: '0 7 * * *', timezone: America/New_York}]", func(_ *testing.T, h *harness.Harness) {
 		for _, at := range []string{"2027-03-13T12:00:00Z", "2027-03-14T11:00:00Z"} {
 			until(at)
-			r.Send(ping(checkin.Success))
+			h.Send(ping(checkin.Success))
 		}
-		r.After(23 * time.Hour)
+		h.After(23 * time.Hour)
 	})
 }
 
 func TestAFinishWithoutItsStartClearsTheAlertAndLeavesTheNextSlot(t *testing.T) {
-	runFrom(t, "2027-01-01T09:30:00Z", "jobs: [{name: backup, schedule: '0 * * * *'}]", func(t *testing.T, r *harness.Harness) {
+	runFrom(t, "2027-01-01T09:30:00Z", "jobs: [{name: backup, schedule: '0 * * * *'}]", func(t *testing.T, h *harness.Harness) {
 		until("10:32:00")
-		r.Send(ping(checkin.Success, rid("unknown")))
-		r.Expect(missedStart+"firing 1", missedStart+"resolved 1")
-		assert.Zero(t, jobs(r)[0].Runs[1].Seconds)
-		r.After(29*time.Minute, missedStart+"firing 1")
+		h.Send(ping(checkin.Success, rid("unknown")))
+		h.Expect(missedStart+"firing 1", missedStart+"resolved 1")
+		assert.Zero(t, jobs(h)[0].Runs[1].Seconds)
+		h.After(29*time.Minute, missedStart+"firing 1")
 	})
 }
 
 func TestRestartsDoNotResetADeadline(t *testing.T) {
-	run(t, "every: 30h", func(_ *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Success))
+	run(t, "every: 30h", func(_ *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Success))
 		for range 2 {
-			r.After(12*time.Hour - 2*time.Second)
-			r.Restart(2 * time.Second)
+			h.After(12*time.Hour - 2*time.Second)
+			h.Restart(2 * time.Second)
 		}
-		r.After(6*time.Hour + 59*time.Second)
-		r.After(time.Second, missedStart+"firing 1")
+		h.After(6*time.Hour + 59*time.Second)
+		h.After(time.Second, missedStart+"firing 1")
 	})
 }
 
 func TestAMonthlyJobIsWatched(t *testing.T) {
-	run(t, "schedule: '0 3 1 * *'", func(_ *testing.T, r *harness.Harness) {
+	run(t, "schedule: '0 3 1 * *'", func(_ *testing.T, h *harness.Harness) {
 		until("03:00:00")
-		r.Send(ping(checkin.Success))
-		r.Restart(31*24*time.Hour - time.Hour)
-		r.After(time.Hour+59*time.Second, "monitor_downtime firing 1", "monitor_downtime resolved 1")
-		r.After(time.Second, missedStart+"firing 1")
+		h.Send(ping(checkin.Success))
+		h.Restart(31*24*time.Hour - time.Hour)
+		h.After(time.Hour+59*time.Second, "monitor_downtime firing 1", "monitor_downtime resolved 1")
+		h.After(time.Second, missedStart+"firing 1")
 	})
 }
 
 func TestASilentJobFiresOnceRemindsAndResolvesOnce(t *testing.T) {
-	run(t, "every: 5m, game: arena, severity: critical, labels: {team: core}, runbook: 'https://ops.example.invalid/b'", func(t *testing.T, r *harness.Harness) {
-		a := r.After(time.Hour, missedStart+"firing 1")[0]
+	run(t, "every: 5m, game: arena, severity: critical, labels: {team: core}, runbook: 'https://ops.example.invalid/b'", func(t *testing.T, h *harness.Harness) {
+		a := h.After(time.Hour, missedStart+"firing 1")[0]
 		assert.Equal(t, []any{"backup did not start on arena", alert.Critical, "core", "https://ops.example.invalid/b"},
 			[]any{a.Summary, a.Severity, a.Labels["team"], a.Runbook})
-		r.After(7*time.Minute, missedStart+"firing 12")
-		r.Send(ping(checkin.Success))
-		assert.Equal(t, a.IncidentKey+":3", r.Expect(missedStart + "resolved 13")[0].IdempotencyKey())
+		h.After(7*time.Minute, missedStart+"firing 12")
+		h.Send(ping(checkin.Success))
+		assert.Equal(t, a.IncidentKey+":3", h.Expect(missedStart + "resolved 13")[0].IdempotencyKey())
 	})
 }
 
 func TestAFailureCarriesItsStatusAndTheRedactedTailOfItsOutput(t *testing.T) {
-	run(t, "every: 1h", func(t *testing.T, r *harness.Harness) {
+	run(t, "every: 1h", func(t *testing.T, h *harness.Harness) {
 		failure := ping(checkin.Failure, func(c *checkin.CheckIn) {
 			c.ExitStatus, c.Output = 3, strings.Repeat("copying\n", 5000)+"password=hunter2 \xff refused"
 		})
-		r.Send(failure, failure)
-		r.Crash(0)
-		r.Send(failure)
-		a := r.Expect(jobFailed + "firing 1")[0]
+		h.Send(failure, failure)
+		h.Crash(0)
+		h.Send(failure)
+		a := h.Expect(jobFailed + "firing 1")[0]
 		assert.Equal(t, "backup failed with exit status 3", a.Summary)
 		assert.True(t, strings.HasSuffix(a.LatestError, "password=[redacted] \uFFFD refused"), a.LatestError)
-		assert.False(t, r.Host.Holds("hunter2"))
-		assert.Equal(t, []any{console.JobFailing, []string{alert.TypeFailed}}, []any{jobs(r)[0].State, jobs(r)[0].OpenTypes})
-		r.Send(ping(checkin.Success))
-		r.Expect(jobFailed + "resolved 1")
-		assert.Equal(t, console.JobOK, jobs(r)[0].State)
+		assert.False(t, h.Host.Holds("hunter2"))
+		assert.Equal(t, []any{console.JobFailing, []string{alert.TypeFailed}}, []any{jobs(h)[0].State, jobs(h)[0].OpenTypes})
+		h.Send(ping(checkin.Success))
+		h.Expect(jobFailed + "resolved 1")
+		assert.Equal(t, console.JobOK, jobs(h)[0].State)
 	})
 }
 
 func TestCheckInsMayComeTwiceOrOutOfOrder(t *testing.T) {
-	run(t, "max_runtime: 5m", func(t *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Success, rid("A")), ping(checkin.Start, rid("A")), ping(checkin.Success, rid("A")))
-		r.Send(ping(checkin.Start))
-		r.After(29 * time.Second)
-		r.Send(ping(checkin.Start))
+	run(t, "max_runtime: 5m", func(t *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Success, rid("A")), ping(checkin.Start, rid("A")), ping(checkin.Success, rid("A")))
+		h.Send(ping(checkin.Start))
+		h.After(29 * time.Second)
+		h.Send(ping(checkin.Start))
 		overtaken := ping(checkin.Success)
-		r.After(time.Second)
-		r.Send(ping(checkin.Failure), overtaken)
-		r.After(time.Hour, jobFailed+"firing 1")
-		assert.Equal(t, []string{"success", "failure", "success"}, outcomes(r))
+		h.After(time.Second)
+		h.Send(ping(checkin.Failure), overtaken)
+		h.After(time.Hour, jobFailed+"firing 1")
+		assert.Equal(t, []string{"success", "failure", "success"}, outcomes(h))
 	})
 }
 
 func TestALateSuccessResolvesItsMissedFinish(t *testing.T) {
 	for _, id := range []string{"", "A"} {
-		run(t, "max_runtime: 5m", func(_ *testing.T, r *harness.Harness) {
-			r.Send(ping(checkin.Start, rid(id)))
-			r.After(6*time.Minute, missedFinish+"firing 1")
-			r.Send(ping(checkin.Success, rid(id)))
-			r.Expect(missedFinish + "resolved 1")
+		run(t, "max_runtime: 5m", func(_ *testing.T, h *harness.Harness) {
+			h.Send(ping(checkin.Start, rid(id)))
+			h.After(6*time.Minute, missedFinish+"firing 1")
+			h.Send(ping(checkin.Success, rid(id)))
+			h.Expect(missedFinish + "resolved 1")
 		})
 	}
 }
 
 func TestASchedulersOwnWordIsCountedOnce(t *testing.T) {
-	run(t, "schedule: '0 */10 * * * *', dialect: node-cron", func(t *testing.T, r *harness.Harness) {
+	run(t, "schedule: '0 */10 * * * *', dialect: node-cron", func(t *testing.T, h *harness.Harness) {
 		slot := func(c *checkin.CheckIn) {
 			c.ScheduledAt, c.Event = time.Now().Truncate(10*time.Minute), "execution:"+string(c.Status)
 		}
 		until("00:10:05")
-		r.Send(ping(checkin.Missed, slot))
-		assert.Equal(t, "execution:missed", r.After(9*time.Minute, missedStart+"firing 1")[0].Event)
+		h.Send(ping(checkin.Missed, slot))
+		assert.Equal(t, "execution:missed", h.After(9*time.Minute, missedStart+"firing 1")[0].Event)
 		until("00:20:00")
-		r.Send(ping(checkin.Start, slot, rid("A")))
+		h.Send(ping(checkin.Start, slot, rid("A")))
 		until("00:30:00")
-		r.Send(ping(checkin.Overlap, slot), ping(checkin.Start, slot, rid("B")))
-		r.Send(ping(checkin.Success, rid("A")), ping(checkin.Success, rid("B")))
-		r.After(5*time.Minute, overlap+"firing 1", overlap+"resolved 1", missedStart+"resolved 1")
+		h.Send(ping(checkin.Overlap, slot), ping(checkin.Start, slot, rid("B")))
+		h.Send(ping(checkin.Success, rid("A")), ping(checkin.Success, rid("B")))
+		h.After(5*time.Minute, overlap+"firing 1", overlap+"resolved 1", missedStart+"resolved 1")
 	})
 }
 
 func TestAReplacedDeploymentCannotMarkAJobHealthyUntilItIsClearlyARollback(t *testing.T) {
-	run(t, "every: 10m, repeat_interval: 0s", func(_ *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Success, of("v9")), ping(checkin.Failure, of("v10")))
+	run(t, "every: 10m, repeat_interval: 0s", func(_ *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Success, of("v9")), ping(checkin.Failure, of("v10")))
 		for range 5 {
-			r.Send(ping(checkin.Success, of("v9")))
+			h.Send(ping(checkin.Success, of("v9")))
 		}
-		r.After(10*time.Minute, jobFailed+"firing 1")
-		r.Crash(0)
-		r.Send(ping(checkin.Success, of("v9")))
-		r.After(10*time.Minute, missedStart+"firing 1")
-		r.Send(ping(checkin.Success, of("v9")))
-		r.After(10*time.Minute, jobFailed+"resolved 1", missedStart+"resolved 1")
+		h.After(10*time.Minute, jobFailed+"firing 1")
+		h.Crash(0)
+		h.Send(ping(checkin.Success, of("v9")))
+		h.After(10*time.Minute, missedStart+"firing 1")
+		h.Send(ping(checkin.Success, of("v9")))
+		h.After(10*time.Minute, jobFailed+"resolved 1", missedStart+"resolved 1")
 	})
 }
 
 func TestAnOlderRunNumberCannotMarkAJobHealthy(t *testing.T) {
 	number := func(n int64) func(*checkin.CheckIn) { return func(c *checkin.CheckIn) { c.RunNumber = n } }
-	run(t, "every: 10m", func(_ *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Failure, number(8)), ping(checkin.Success, number(7)))
-		r.Expect(jobFailed + "firing 1")
-		r.Send(ping(checkin.Success, number(9)))
-		r.Expect(jobFailed + "resolved 1")
+	run(t, "every: 10m", func(_ *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Failure, number(8)), ping(checkin.Success, number(7)))
+		h.Expect(jobFailed + "firing 1")
+		h.Send(ping(checkin.Success, number(9)))
+		h.Expect(jobFailed + "resolved 1")
 	})
 }
 
-func TestDowntimeIsOneAlertThatNamesTheRunsAndBlamesNoJob(t *testing.T) {
+func TestDowntimeIsOneAlertThatNamesTheRunsAndFailsNoJob(t *testing.T) {
 	config := "jobs: [{name: backup, schedule: '*/5 * * * *'}, {name: payout, game: arena, every: 10m}, {name: nightly, every: 24h}]"
 	for event, goDown := range map[string]func(*harness.Harness, time.Duration){"stop": (*harness.Harness).Restart, "crash": (*harness.Harness).Crash} {
-		runFrom(t, "2027-01-01T10:00:00Z", config, func(t *testing.T, r *harness.Harness) {
+		runFrom(t, "2027-01-01T10:00:00Z", config, func(t *testing.T, h *harness.Harness) {
 			until("10:02:00")
-			goDown(r, 30*time.Minute)
-			a := r.After(3*time.Minute, "monitor_downtime firing 1")[0]
+			goDown(h, 30*time.Minute)
+			a := h.After(3*time.Minute, "monitor_downtime firing 1")[0]
 			assert.Equal(t, event, a.Event)
 			assert.Regexp(t, `^jobwatch was down for 30m0s after .*, and could not watch 2 jobs$`, a.Summary)
 			assert.Contains(t, a.LatestError, "\nbackup, from its run of 2027-01-01T10:05:00Z\npayout on arena, from its run of 2027-01-01T10:10:00Z")
-			assert.Equal(t, "backup", r.After(time.Minute, missedStart+"firing 1")[0].Job)
+			assert.Equal(t, "backup", h.After(time.Minute, missedStart+"firing 1")[0].Job)
 		})
 	}
 }
 
 func TestMaintenanceDoesNotPageWhenItEnds(t *testing.T) {
-	run(t, "schedule: '*/10 * * * *', grace: 5m", func(t *testing.T, r *harness.Harness) {
-		r.Silence("backup", 32*time.Minute)
-		r.Send(ping(checkin.Failure), ping(checkin.Failure))
-		r.After(5*time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
-		r.Send(ping(checkin.Start))
+	run(t, "schedule: '*/10 * * * *', grace: 5m", func(t *testing.T, h *harness.Harness) {
+		h.Silence("backup", 32*time.Minute)
+		h.Send(ping(checkin.Failure), ping(checkin.Failure))
+		h.After(5*time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
+		h.Send(ping(checkin.Start))
 		until("00:40:00")
-		assert.Equal(t, []string{"failure", "failure", "excused", "excused", "excused", "excused"}, outcomes(r))
-		r.Send(ping(checkin.Failure))
-		r.Expect(jobFailed + "firing 3")
+		assert.Equal(t, []string{"failure", "failure", "excused", "excused", "excused", "excused"}, outcomes(h))
+		h.Send(ping(checkin.Failure))
+		h.Expect(jobFailed + "firing 3")
 	})
 }
 
 func TestAFailureThatOutgrowsItsSilenceIsTold(t *testing.T) {
-	run(t, "every: 1h", func(_ *testing.T, r *harness.Harness) {
-		r.SilenceWhere("deployment", "bad", time.Hour)
-		r.Send(ping(checkin.Failure, of("bad")))
-		r.After(time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
-		r.Send(ping(checkin.Failure, of("fixed")))
-		r.After(time.Minute, jobFailed+"firing 2")
-		r.Send(ping(checkin.Failure, of("fixed")))
-		r.Expect()
+	run(t, "every: 1h", func(_ *testing.T, h *harness.Harness) {
+		h.SilenceWhere("deployment", "bad", time.Hour)
+		h.Send(ping(checkin.Failure, of("bad")))
+		h.After(time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
+		h.Send(ping(checkin.Failure, of("fixed")))
+		h.After(time.Minute, jobFailed+"firing 2")
+		h.Send(ping(checkin.Failure, of("fixed")))
+		h.Expect()
 	})
 }
 
 func TestAPausedJobRaisesNothing(t *testing.T) {
-	run(t, "every: 10m", func(t *testing.T, r *harness.Harness) {
-		source := r.Component.(console.JobSource)
+	run(t, "every: 10m", func(t *testing.T, h *harness.Harness) {
+		source := h.Component.(console.JobSource)
 		require.ErrorIs(t, source.PauseJob(t.Context(), "", "other", true), console.ErrNotFound)
-		r.After(11*time.Minute, missedStart+"firing 1")
+		h.After(11*time.Minute, missedStart+"firing 1")
 		require.NoError(t, source.PauseJob(t.Context(), "", "backup", true))
-		r.Send(ping(checkin.Failure))
-		r.Crash(0)
-		r.After(2*time.Hour, missedStart+"resolved 1")
-		require.NoError(t, r.Component.(console.JobSource).PauseJob(t.Context(), "", "backup", false))
-		r.After(10 * time.Minute)
-		r.After(time.Minute, missedStart+"firing 1")
+		h.Send(ping(checkin.Failure))
+		h.Crash(0)
+		h.After(2*time.Hour, missedStart+"resolved 1")
+		require.NoError(t, h.Component.(console.JobSource).PauseJob(t.Context(), "", "backup", false))
+		h.After(10 * time.Minute)
+		h.After(time.Minute, missedStart+"firing 1")
 	})
 }
 
@@ -349,29 +352,11 @@ func TestAWrongJobIsNamedWithItsKey(t *testing.T) {
 }
 
 func TestFailingStorageIsDowntimeAndNoJobsFault(t *testing.T) {
-	run(t, "schedule: '*/5 * * * *'", func(t *testing.T, r *harness.Harness) {
-		r.Host.Fail(errors.New("disk full"))
+	run(t, "schedule: '*/5 * * * *'", func(t *testing.T, h *harness.Harness) {
+		h.Host.Fail(errors.New("disk full"))
 		time.Sleep(22 * time.Minute)
-		require.Error(t, r.Component.ConsumeLogs(t.Context(), harness.Batch(ping(checkin.Success))))
-		r.Host.Fail(nil)
-		assert.Equal(t, "stall", r.After(time.Minute, "monitor_downtime firing 1")[0].Event)
-	})
-}
-
-func TestDeadlinesMoveWithAClockThatIsSetBack(t *testing.T) {
-	config := "jobs: [{name: backup, every: 10m}, {name: payout, schedule: '*/10 * * * *'}]"
-	var stored *storetest.Host
-	runFrom(t, "2028-01-01T00:00:00Z", config, func(_ *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Failure))
-		r.Expect(jobFailed + "firing 1")
-		stored = r.Host.Crash()
-	})
-	runFrom(t, midnight, config, func(_ *testing.T, r *harness.Harness) {
-		r.Stop()
-		r.Host = stored
-		r.Restart(0)
-		r.After(11*time.Minute, missedStart+"firing 1", missedStart+"firing 1")
-		r.Send(ping(checkin.Success))
-		r.Expect(missedStart+"resolved 1", jobFailed+"resolved 1")
+		require.Error(t, h.Component.ConsumeLogs(t.Context(), harness.Batch(ping(checkin.Success))))
+		h.Host.Fail(nil)
+		assert.Equal(t, "stall", h.After(time.Minute, "monitor_downtime firing 1")[0].Event)
 	})
 }

@@ -1,4 +1,3 @@
-// Package heartbeatconnector turns check-ins, and their absence, into alerts about jobs.
 package heartbeatconnector
 
 import (
@@ -7,14 +6,16 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	"go.opentelemetry.io/collector/consumer"
+
+	"github.com/jobwatch/jobwatch/connector/heartbeatconnector/internal/metadata"
 )
 
 // NewFactory returns the factory of the heartbeat connector.
 func NewFactory() connector.Factory {
-	return connector.NewFactory(component.MustNewType("heartbeat"), createDefaultConfig,
-		connector.WithLogsToLogs(createLogsToLogs, component.StabilityLevelBeta))
+	return connector.NewFactory(metadata.Type, createDefaultConfig,
+		connector.WithLogsToLogs(createLogsToLogs, metadata.LogsToLogsStability))
 }
 
 func createLogsToLogs(_ context.Context, settings connector.Settings, config component.Config, next consumer.Logs) (connector.Logs, error) {
-	return newConnector(settings, config.(*Config), next), nil
+	return newConnector(settings, config.(*Config), next)
 }

@@ -19,27 +19,27 @@ import (
 const midnight = "2027-01-01T00:00:00Z"
 
 func TestAnUnknownJobWarnsOnceUntilItIsListed(t *testing.T) {
-	runFrom(t, midnight, "", func(_ *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Start), ping(checkin.Success), ping(checkin.Success))
-		r.After(3*time.Hour, "job_unknown firing 1")
-		r.Send(ping(checkin.Failure))
-		r.Expect(jobFailed + "firing 1")
-		r.Config = "jobs: [{name: Backup}]"
-		r.Restart(0)
-		r.Expect("job_unknown resolved 1")
-		r.Config = ""
-		r.Restart(0)
-		r.Expect(jobFailed + "resolved 1")
+	runFrom(t, midnight, "", func(_ *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Start), ping(checkin.Success), ping(checkin.Success))
+		h.After(3*time.Hour, "job_unknown firing 1")
+		h.Send(ping(checkin.Failure))
+		h.Expect(jobFailed + "firing 1")
+		h.Config = "jobs: [{name: Backup}]"
+		h.Restart(0)
+		h.Expect("job_unknown resolved 1")
+		h.Config = ""
+		h.Restart(0)
+		h.Expect(jobFailed + "resolved 1")
 	})
 }
 
 func TestAUniqueNameNeedsNoGame(t *testing.T) {
 	config := "jobs: [{name: backup, game: arena}, {name: payout, game: arena}, {name: payout, game: kart}, {name: sweep}]"
-	runFrom(t, midnight, config, func(t *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Failure), ping(checkin.Success, named("sweep"), in("arena")), ping(checkin.Success, named("payout"), in("kart")))
-		assert.Equal(t, "arena", r.Expect(jobFailed + "firing 1")[0].Game)
-		r.Send(ping(checkin.Success, named("payout")))
-		assert.Contains(t, r.Expect("job_unknown firing 1")[0].LatestError, "check the game")
+	runFrom(t, midnight, config, func(t *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Failure), ping(checkin.Success, named("sweep"), in("arena")), ping(checkin.Success, named("payout"), in("kart")))
+		assert.Equal(t, "arena", h.Expect(jobFailed + "firing 1")[0].Game)
+		h.Send(ping(checkin.Success, named("payout")))
+		assert.Contains(t, h.Expect("job_unknown firing 1")[0].LatestError, "check the game")
 	})
 }
 
@@ -48,20 +48,20 @@ func every(period time.Duration) func(*checkin.CheckIn) {
 }
 
 func TestJobsRegisterThemselvesUpToACap(t *testing.T) {
-	runFrom(t, midnight, "max_registered: 2", func(t *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Log, every(time.Hour)), ping(checkin.Success, named("daily"), func(c *checkin.CheckIn) { c.Create = true }))
-		r.Send(ping(checkin.Log, every(5*time.Minute)), ping(checkin.Failure, named("third"), every(time.Minute)))
-		assert.Contains(t, r.Expect("checkin_invalid firing 1")[0].LatestError, `job "third", status "failure"`)
-		r.Crash(0)
-		r.After(6*time.Minute, missedStart+"firing 1")
-		assert.Equal(t, "every 24h0m0s", jobs(r)[1].Schedule)
+	runFrom(t, midnight, "max_registered: 2", func(t *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Log, every(time.Hour)), ping(checkin.Success, named("daily"), func(c *checkin.CheckIn) { c.Create = true }))
+		h.Send(ping(checkin.Log, every(5*time.Minute)), ping(checkin.Failure, named("third"), every(time.Minute)))
+		assert.Contains(t, h.Expect("checkin_invalid firing 1")[0].LatestError, `job "third", status "failure"`)
+		h.Crash(0)
+		h.After(6*time.Minute, missedStart+"firing 1")
+		assert.Equal(t, "every 24h0m0s", jobs(h)[1].Schedule)
 	})
 }
 
 func TestAMalformedCheckInIsReportedAndStillFollowedIfItCanBe(t *testing.T) {
-	runFrom(t, midnight, "", func(t *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Failure, func(c *checkin.CheckIn) { c.Schedule.Cron = "61 * * * *" }), ping("done", named("")))
-		assert.Contains(t, r.Expect("checkin_invalid firing 1", "job_unknown firing 1", jobFailed+"firing 1")[0].LatestError, "61 * * * *")
+	runFrom(t, midnight, "", func(t *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Failure, func(c *checkin.CheckIn) { c.Schedule.Cron = "61 * * * *" }), ping("done", named("")))
+		assert.Contains(t, h.Expect("checkin_invalid firing 1", "job_unknown firing 1", jobFailed+"firing 1")[0].LatestError, "61 * * * *")
 	})
 }
 
@@ -69,14 +69,14 @@ func TestAJobsFileIsRereadAndABadOneKeepsTheOldList(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "jobs.yaml")
 	write := func(text string) { require.NoError(t, os.WriteFile(path, []byte(text), 0o600)) }
 	write("jobs: [{name: backup, every: 10m}]")
-	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, r *harness.Harness) {
+	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, h *harness.Harness) {
 		write("jobs: [{name: backup, evry: 10m}]")
-		assert.Contains(t, r.After(2*time.Second, "jobs_file_invalid firing 1")[0].LatestError, "line 1: field evry")
-		r.Crash(0)
-		r.After(11*time.Minute, missedStart+"firing 1")
+		assert.Contains(t, h.After(2*time.Second, "jobs_file_invalid firing 1")[0].LatestError, "line 1: field evry")
+		h.Crash(0)
+		h.After(11*time.Minute, missedStart+"firing 1")
 		write("- {name: payout, every: 1m}")
-		r.After(2*time.Second, "jobs_file_invalid resolved 2", missedStart+"resolved 1")
-		assert.Equal(t, "payout", r.After(2*time.Minute, missedStart+"firing 1")[0].Job)
+		h.After(2*time.Second, "jobs_file_invalid resolved 2", missedStart+"resolved 1")
+		assert.Equal(t, "payout", h.After(2*time.Minute, missedStart+"firing 1")[0].Job)
 	})
 }
 
@@ -107,38 +107,38 @@ func poll(status checkin.Status, id string) checkin.CheckIn {
 }
 
 func TestAPollerThatIsAlwaysTooSlowIsOneIncident(t *testing.T) {
-	runFrom(t, midnight, "", func(_ *testing.T, r *harness.Harness) {
+	runFrom(t, midnight, "", func(_ *testing.T, h *harness.Harness) {
 		for _, id := range []string{"A", "B", "C"} {
-			r.Send(poll(checkin.Start, id))
+			h.Send(poll(checkin.Start, id))
 			time.Sleep(5 * time.Minute)
-			r.Send(poll(checkin.Success, id))
+			h.Send(poll(checkin.Success, id))
 		}
-		r.Expect(missedFinish + "firing 1")
-		r.Send(poll(checkin.Start, "D"), poll(checkin.Success, "D"))
-		r.Expect(missedFinish + "resolved 3")
+		h.Expect(missedFinish + "firing 1")
+		h.Send(poll(checkin.Start, "D"), poll(checkin.Success, "D"))
+		h.Expect(missedFinish + "resolved 3")
 	})
 }
 
 func TestAPollerSurvivesARestartAndIsForgottenWhenRemoved(t *testing.T) {
-	runFrom(t, midnight, "", func(t *testing.T, r *harness.Harness) {
-		r.Send(poll(checkin.Start, "killed"))
-		r.Crash(10 * time.Second)
-		r.Send(poll(checkin.Start, "A"), poll(checkin.Failure, "A"), poll(checkin.Stop, ""))
-		r.Restart(30 * time.Second)
-		r.Send(poll(checkin.Start, "B"), poll(checkin.Failure, "B"))
-		r.After(90*time.Second, jobFailed+"firing 1")
-		r.Send(poll(checkin.Stop, ""))
-		r.After(time.Hour, jobFailed+"resolved 2")
-		assert.Empty(t, jobs(r))
+	runFrom(t, midnight, "", func(t *testing.T, h *harness.Harness) {
+		h.Send(poll(checkin.Start, "killed"))
+		h.Crash(10 * time.Second)
+		h.Send(poll(checkin.Start, "A"), poll(checkin.Failure, "A"), poll(checkin.Stop, ""))
+		h.Restart(30 * time.Second)
+		h.Send(poll(checkin.Start, "B"), poll(checkin.Failure, "B"))
+		h.After(90*time.Second, jobFailed+"firing 1")
+		h.Send(poll(checkin.Stop, ""))
+		h.After(time.Hour, jobFailed+"resolved 2")
+		assert.Empty(t, jobs(h))
 	})
 }
 
 func TestARunThatFinishesAfterItsJobHasStoppedDoesNotBringItBack(t *testing.T) {
-	runFrom(t, midnight, "retention: 3h", func(t *testing.T, r *harness.Harness) {
-		r.Send(ping(checkin.Start, rid("last"), every(10*time.Minute)), ping(checkin.Stop), ping(checkin.Failure, rid("last")))
-		r.After(2*time.Hour, jobFailed+"firing 1")
-		r.After(3*time.Hour, jobFailed+"resolved 1")
-		assert.Empty(t, jobs(r))
+	runFrom(t, midnight, "retention: 3h", func(t *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Start, rid("last"), every(10*time.Minute)), ping(checkin.Stop), ping(checkin.Failure, rid("last")))
+		h.After(2*time.Hour, jobFailed+"firing 1")
+		h.After(3*time.Hour, jobFailed+"resolved 1")
+		assert.Empty(t, jobs(h))
 	})
 }
 
@@ -148,23 +148,23 @@ func TestAJobsFileIsReadOnceItCanBeOpened(t *testing.T) {
 	if _, err := os.ReadFile(path); err == nil { // Root can read any file that is there.
 		require.NoError(t, os.Remove(path))
 	}
-	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, r *harness.Harness) {
-		r.After(2*time.Second, "jobs_file_invalid firing 1")
+	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, h *harness.Harness) {
+		h.After(2*time.Second, "jobs_file_invalid firing 1")
 		if os.Chmod(path, 0o600) != nil {
 			require.NoError(t, os.WriteFile(path, []byte("- {name: backup}"), 0o600))
 		}
-		r.After(2*time.Second, "jobs_file_invalid resolved 1")
+		h.After(2*time.Second, "jobs_file_invalid resolved 1")
 	})
 }
 
 func TestAPlayerNamedOnACheckInReachesNeitherAlertsNorTheStore(t *testing.T) {
-	run(t, "max_runtime: 1m", func(t *testing.T, r *harness.Harness) {
+	run(t, "max_runtime: 1m", func(t *testing.T, h *harness.Harness) {
 		logs := harness.Batch(ping(checkin.Start, rid("refund-of-mallory77")), ping("refunded mallory77"))
 		for rec := range record.All(logs) {
 			rec.Log.Attributes().PutStr(record.Player, "mallory77")
 		}
-		require.NoError(t, r.Component.ConsumeLogs(t.Context(), logs))
-		assert.NotContains(t, fmt.Sprint(r.After(time.Minute, missedFinish+"firing 1", "checkin_invalid firing 1")), "mallory77")
-		assert.False(t, r.Host.Holds("mallory77"))
+		require.NoError(t, h.Component.ConsumeLogs(t.Context(), logs))
+		assert.NotContains(t, fmt.Sprint(h.After(time.Minute, missedFinish+"firing 1", "checkin_invalid firing 1")), "mallory77")
+		assert.False(t, h.Host.Holds("mallory77"))
 	})
 }

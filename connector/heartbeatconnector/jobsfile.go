@@ -19,11 +19,12 @@ const (
 
 // jobsFile is polled and not watched, which also follows a Kubernetes volume's swapped links.
 type jobsFile struct {
-	path             string
-	loaded, lastSeen stamp
+	path string
+	// loaded is the version that was last read, and the others are those of the last two polls.
+	loaded, previous, latest stamp
 }
 
-// stamp tells versions of a file apart. One that cannot be opened has the zero stamp, so that
+// stamp identifies a version of a file. One that cannot be opened has the zero stamp, so that
 // mending its owner or mode is a change too.
 type stamp struct{ modified, size int64 }
 
@@ -40,17 +41,18 @@ func (f *jobsFile) stamp() stamp {
 	return stamp{info.ModTime().UnixNano(), info.Size()}
 }
 
-// changed waits for the file to stand still, so that one half written does not remove jobs.
-func (f *jobsFile) changed() bool {
-	before := f.lastSeen
-	f.lastSeen = f.stamp()
-	return f.lastSeen == before && f.lastSeen != f.loaded
-}
+func (f *jobsFile) poll() { f.previous, f.latest = f.latest, f.stamp() }
 
+// changed reports whether there is a new version that two polls have seen. A file that is still
+// being written would otherwise remove jobs.
+func (f *jobsFile) changed() bool { return f.latest == f.previous && f.latest != f.loaded }
+
+// forget makes any version of the file count as new.
 func (f *jobsFile) forget() { f.loaded = stamp{size: -1} }
 
 func (f *jobsFile) read() ([]heartbeat.Spec, error) {
-	if f.loaded = f.stamp(); f.loaded.size > maxFileSize {
+	f.loaded = f.stamp()
+	if f.loaded.size > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", f.path, maxFileSize>>20)
 	}
 	file, err := os.Open(f.path)

@@ -1,5 +1,3 @@
-// Package checkinreceiver takes jobs' check-ins over HTTP, as Healthchecks pings or as JSON, and
-// acknowledges each once the pipeline has stored it.
 package checkinreceiver
 
 import (
@@ -10,12 +8,14 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/receiver"
+
+	"github.com/jobwatch/jobwatch/receiver/checkinreceiver/internal/metadata"
 )
 
 // NewFactory returns the factory of the `checkin` receiver.
 func NewFactory() receiver.Factory {
-	return receiver.NewFactory(component.MustNewType("checkin"), createDefaultConfig,
-		receiver.WithLogs(createLogs, component.StabilityLevelBeta))
+	return receiver.NewFactory(metadata.Type, createDefaultConfig,
+		receiver.WithLogs(createLogs, metadata.LogsStability))
 }
 
 func createDefaultConfig() component.Config {

@@ -17,7 +17,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 )
 
-// A refusal is an error as the sender is told it.
+// A refusal is an error with the status and the text that the sender gets.
 type refusal struct {
 	status int
 	reason string
@@ -82,7 +82,8 @@ func (r *checkinReceiver) accept(req *http.Request) error {
 	}
 
 	messageID := req.Header.Get(messageIDHeader)
-	asSigned := c // A replay is known by this and not by the URL, of which a job may have two.
+	// A job may have two URLs, so a replay is known by the signed body alone.
+	asSigned := c
 	c.Job, c.Game = r.router.withoutCredentials(to.job), cmp.Or(to.game, c.Game)
 	c.Output = r.router.withoutCredentials(c.Output)
 	if err := errors.Join(checkLabels(&c), checkLabel(standardwebhooks.HeaderWebhookID, messageID)); err != nil {
@@ -91,9 +92,9 @@ func (r *checkinReceiver) accept(req *http.Request) error {
 	c.ID = identify(&c, messageID)
 
 	if signed {
-		return r.replays.once(req.Context(), identify(&asSigned, messageID), now, func() error { return r.gatherer.send(req.Context(), &c) })
+		return r.replays.once(req.Context(), identify(&asSigned, messageID), func() error { return r.batcher.send(req.Context(), &c) })
 	}
-	return r.gatherer.send(req.Context(), &c)
+	return r.batcher.send(req.Context(), &c)
 }
 
 var messageIDHeader = http.CanonicalHeaderKey(standardwebhooks.HeaderWebhookID)
@@ -120,5 +121,5 @@ func (r *checkinReceiver) read(req *http.Request, to route, now time.Time) (c ch
 }
 
 func (r *checkinReceiver) countRefusals(ctx context.Context, status int, n int64) {
-	r.refusals.Add(ctx, n, metric.WithAttributes(attribute.Stringer("receiver", r.settings.ID), attribute.Int("status", status)))
+	r.telemetry.CheckinRefusals.Add(ctx, n, metric.WithAttributes(attribute.Stringer("receiver", r.settings.ID), attribute.Int("status", status)))
 }

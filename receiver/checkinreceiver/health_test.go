@@ -26,7 +26,7 @@ func TestHealthRecoversThoughNoCheckInFollowsARefusal(t *testing.T) {
 		r.health = health.NewReporter(host, zap.NewNop())
 		for range 2 {
 			require.Error(t, r.consume(t.Context(), plog.NewLogs()))
-			time.Sleep(refusalLife - time.Second)
+			time.Sleep(failureLife - time.Second)
 			assert.Equal(t, componentstatus.StatusRecoverableError, host.Status().Status())
 		}
 		time.Sleep(2 * time.Second)

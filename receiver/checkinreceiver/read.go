@@ -32,7 +32,7 @@ func readPing(req *http.Request, to route, now time.Time) (c checkin.CheckIn, er
 	}
 	if req.ContentLength != 0 {
 		var tail checkin.Tail
-		// A job that failed at great length has still failed.
+		// A ping whose body is too long still counts, with the part that was read.
 		if _, err := io.Copy(&tail, req.Body); err != nil && !isTooLarge(err) {
 			return c, errBrokenBody
 		}
@@ -87,7 +87,8 @@ func readJSONBody(req *http.Request) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(nil, req.Body, maxJSON))
 	if isTooLarge(err) {
 		return nil, refusal{http.StatusRequestEntityTooLarge, "a JSON check-in may have at most 1 MiB"}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, errBrokenBody
 	}
 	return body, nil

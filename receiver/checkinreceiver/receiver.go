@@ -16,64 +16,71 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
-	"go.opentelemetry.io/otel/metric"
 
-	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
+	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
+	"github.com/jobwatch/jobwatch/receiver/checkinreceiver/internal/metadata"
 )
 
-// shutdownGrace is how long a stop waits for the requests under way.
-const shutdownGrace = 5 * time.Second
+// drainTimeout is how long a stop waits for the requests under way.
+const drainTimeout = 5 * time.Second
 
-// refusalLife is how long a refused check-in shows in health. The next one, which would show that
-// the pipeline has recovered, may be a day away.
-const refusalLife = time.Minute
+// failureLife is how long the pipeline's refusal counts as a failure. The next check-in, which would
+// show that the pipeline has recovered, may be a day away.
+const failureLife = time.Minute
 
 type checkinReceiver struct {
-	settings receiver.Settings
-	config   *Config
-	next     consumer.Logs
-	obs      *receiverhelper.ObsReport
-	refusals metric.Int64Counter
+	settings  receiver.Settings
+	config    *Config
+	next      consumer.Logs
+	obs       *receiverhelper.ObsReport
+	telemetry *metadata.TelemetryBuilder
 
 	router     *router
 	signatures *signatures
-	gatherer   *gatherer
-	// stopLapse stops the timer of the last refusal.
-	stopLapse func() bool
+	batcher    *batcher
+	replays    *replayGuard // started only if there are signing secrets
 
 	// Start sets these.
 	health  *health.Reporter
-	replays *replayGuard // nil without signing secrets
-	server  *http.Server
+	server  *httpserver.Server
 	stop    context.CancelFunc
 	running sync.WaitGroup
+
+	// recovery ends the pipeline's failure. While the batcher runs, only it uses the timer.
+	recovery *time.Timer
 }
 
 func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs) (*checkinReceiver, error) {
 	obs, obsErr := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{
 		ReceiverID: settings.ID, Transport: "http", ReceiverCreateSettings: settings,
 	})
-	refusals, meterErr := settings.MeterProvider.Meter("github.com/jobwatch/jobwatch/receiver/checkinreceiver").Int64Counter(
-		"otelcol_checkin_refusals", metric.WithDescription("Requests that were not answered OK, by HTTP status."), metric.WithUnit("{request}"))
+	telemetry, telemetryErr := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
 	signatures, secretErr := newSignatures(config)
-	if err := errors.Join(obsErr, meterErr, secretErr); err != nil {
+	if err := errors.Join(obsErr, telemetryErr, secretErr); err != nil {
 		return nil, err
 	}
+	self := runner.Component{
+		Kind: component.KindReceiver, ID: settings.ID, Telemetry: settings.TelemetrySettings,
+		Build: settings.BuildInfo, Scope: metadata.ScopeName, Storage: config.Storage,
+	}
 	return &checkinReceiver{
-		settings: settings, config: config, next: next, obs: obs, refusals: refusals,
-		router: newRouter(config), signatures: signatures, gatherer: newGatherer(), stop: func() {},
-		stopLapse: func() bool { return false },
+		settings: settings, config: config, next: next, obs: obs, telemetry: telemetry,
+		router: newRouter(config), signatures: signatures, batcher: newBatcher(self.Origin()), replays: newReplayGuard(self),
+		stop: func() {},
 	}, nil
 }
 
-func (r *checkinReceiver) Start(ctx context.Context, host component.Host) (err error) {
-	r.health = health.NewReporter(host, r.settings.Logger)
-	if len(r.config.Signing.Secrets) > 0 {
-		owner := store.Owner{Kind: component.KindReceiver, ID: r.settings.ID, Storage: r.config.Storage, Health: r.health}
-		if r.replays, err = openReplayGuard(ctx, host, owner); err != nil {
+func (r *checkinReceiver) Start(ctx context.Context, host component.Host) error {
+	if len(r.config.Signing.Secrets) == 0 {
+		// Nothing is stored, so the receiver needs no storage extension and has no runner to report for it.
+		r.health = health.NewReporter(host, r.settings.Logger)
+	} else {
+		if err := r.replays.start(ctx, host); err != nil {
 			return err
 		}
+		r.health = r.replays.runner.Health
 	}
 	if r.config.acceptsAnyKey() && !r.config.authenticatesAll() {
 		r.settings.Logger.Warn("No ping_key is set, so whatever can reach this endpoint can check in for any job")
@@ -82,50 +89,50 @@ func (r *checkinReceiver) Start(ctx context.Context, host component.Host) (err e
 	// The server's own spans would record the path, and so the ping key. Its metrics would have a
 	// series for each Host header that a stranger sends.
 	unobserved := xconfighttp.WithOtelHTTPOptions(otelhttp.WithFilter(func(*http.Request) bool { return false }))
-	if r.server, err = r.config.ServerConfig.ToServer(ctx, host.GetExtensions(), r.settings.TelemetrySettings, r, unobserved); err != nil {
+	server, err := r.config.ServerConfig.ToServer(ctx, host.GetExtensions(), r.settings.TelemetrySettings, r, unobserved)
+	if err != nil {
 		return fmt.Errorf("make the HTTP server: %w", err)
 	}
-	listener, err := r.config.ServerConfig.ToListener(ctx)
-	if err != nil {
-		return fmt.Errorf("listen for check-ins: %w", err)
-	}
 	for _, status := range refusalStatuses {
-		r.countRefusals(ctx, status, 0)
+		r.countRefusals(ctx, status, 0) // A series that starts at 0 shows its first increase.
 	}
 
 	running, stop := context.WithCancel(context.Background())
 	r.stop = stop
-	r.running.Go(func() { r.gatherer.run(running, r.consume) })
-	r.running.Go(func() {
-		if err := r.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			componentstatus.ReportStatus(host, componentstatus.NewFatalErrorEvent(err))
-		}
+	r.running.Go(func() { r.batcher.run(running, r.consume) })
+	r.server, err = httpserver.Start(ctx, &r.config.ServerConfig, server, func(err error) {
+		componentstatus.ReportStatus(host, componentstatus.NewFatalErrorEvent(err))
 	})
-	return nil
+	return err
 }
 
-// Shutdown answers the requests under way before it stops the gatherer, which they wait for.
-func (r *checkinReceiver) Shutdown(ctx context.Context) (err error) {
-	if r.server != nil {
-		grace, cancel := context.WithTimeout(ctx, shutdownGrace)
-		defer cancel()
-		if r.server.Shutdown(grace) != nil {
-			err = r.server.Close() // What was not acknowledged is the sender's to retry.
-		}
-	}
+// Shutdown answers the requests under way before it stops the batcher, which they wait for. What is
+// not acknowledged by then is the sender's to retry.
+func (r *checkinReceiver) Shutdown(ctx context.Context) error {
+	err := r.server.Shutdown(ctx, drainTimeout)
 	r.stop()
 	r.running.Wait()
-	r.stopLapse()
-	return errors.Join(err, r.replays.close(ctx))
+	r.cancelRecovery()
+	r.telemetry.Shutdown()
+	return errors.Join(err, r.replays.runner.Shutdown(ctx))
 }
 
 func (r *checkinReceiver) consume(ctx context.Context, logs plog.Logs) error {
-	ctx, count := r.obs.StartLogsOp(ctx), logs.LogRecordCount()
+	count := logs.LogRecordCount() // The next component may change the batch.
+	ctx = r.obs.StartLogsOp(ctx)
 	err := r.next.ConsumeLogs(ctx, logs)
-	r.obs.EndLogsOp(ctx, "checkin", count, err)
-	r.stopLapse()
-	if r.health.Set("pipeline", err); err != nil {
-		r.stopLapse = time.AfterFunc(refusalLife, func() { r.health.Set("pipeline", nil) }).Stop
+	r.obs.EndLogsOp(ctx, metadata.Type.String(), count, err)
+
+	r.cancelRecovery()
+	r.health.Set("pipeline", err)
+	if err != nil {
+		r.recovery = time.AfterFunc(failureLife, func() { r.health.Set("pipeline", nil) })
 	}
 	return err
+}
+
+func (r *checkinReceiver) cancelRecovery() {
+	if r.recovery != nil {
+		r.recovery.Stop()
+	}
 }

@@ -45,10 +45,14 @@ const (
 	pingPath = "/ping/" + key + "/backup"
 )
 
-// fixture is a started receiver and the pipeline behind it.
-type fixture struct {
+// newHost is the host of the generated lifecycle test.
+var newHost = storetest.NewHost
+
+// harness is a started receiver and the pipeline behind it.
+type harness struct {
 	t         testing.TB
 	receiver  *checkinReceiver
+	handler   http.Handler
 	sink      consumertest.LogsSink
 	failing   atomic.Bool
 	telemetry *componenttest.Telemetry
@@ -62,7 +66,7 @@ func loadConfig(t testing.TB, yaml string) *Config {
 	return config
 }
 
-func start(t testing.TB, host component.Host, yaml string) *fixture {
+func start(t testing.TB, host component.Host, yaml string) *harness {
 	t.Helper()
 	config := loadConfig(t, yaml)
 	require.NoError(t, confmap.Validate(config))
@@ -71,59 +75,63 @@ func start(t testing.TB, host component.Host, yaml string) *fixture {
 	require.NoError(t, err)
 
 	core, logs := observer.New(zap.DebugLevel)
-	f := &fixture{t: t, telemetry: componenttest.NewTelemetry(), logs: logs}
+	h := &harness{t: t, telemetry: componenttest.NewTelemetry(), logs: logs}
 	settings := receivertest.NewNopSettings(NewFactory().Type())
-	settings.ID, settings.TelemetrySettings = component.MustNewID("checkin"), f.telemetry.NewTelemetrySettings()
+	settings.ID, settings.TelemetrySettings = component.MustNewID("checkin"), h.telemetry.NewTelemetrySettings()
 	settings.Logger = zap.New(core)
 	next, err := consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
-		if f.failing.Load() {
+		if h.failing.Load() {
 			return errors.New("the disk is full")
 		}
-		return f.sink.ConsumeLogs(ctx, logs)
+		return h.sink.ConsumeLogs(ctx, logs)
 	})
 	require.NoError(t, err)
-	f.receiver, err = newReceiver(settings, config, next)
+	h.receiver, err = newReceiver(settings, config, next)
 	require.NoError(t, err)
-	require.NoError(t, f.receiver.Start(t.Context(), host))
-	t.Cleanup(func() { assert.NoError(t, f.receiver.Shutdown(context.Background())) })
-	return f
+	require.NoError(t, h.receiver.Start(t.Context(), host))
+	// Requests skip the socket, but not the middleware that the server's keys configure.
+	server, err := config.ServerConfig.ToServer(t.Context(), nil, componenttest.NewNopTelemetrySettings(), h.receiver)
+	require.NoError(t, err)
+	h.handler = server.Handler
+	t.Cleanup(func() { assert.NoError(t, h.receiver.Shutdown(context.Background())) })
+	return h
 }
 
-func startPlain(t testing.TB) *fixture {
+func startPlain(t testing.TB) *harness {
 	return start(t, componenttest.NewNopHost(), "{ping_key: "+key+", jobs: [{name: payout, game: arena-eu, uuid: "+jobUUID+"}]}")
 }
 
 // send returns the status and the body of the answer, such as "200 OK".
-func (f *fixture) send(method, path, body string, header http.Header) string {
+func (h *harness) send(method, path, body string, header http.Header) string {
 	request := httptest.NewRequest(method, path, strings.NewReader(body))
 	maps.Copy(request.Header, header)
 	response := httptest.NewRecorder()
-	f.receiver.server.Handler.ServeHTTP(response, request)
+	h.handler.ServeHTTP(response, request)
 	return strconv.Itoa(response.Code) + " " + response.Body.String()
 }
 
-func (f *fixture) post(path, body string) string { return f.send(http.MethodPost, path, body, nil) }
+func (h *harness) post(path, body string) string { return h.send(http.MethodPost, path, body, nil) }
 
-func (f *fixture) checkIns() (all []checkin.CheckIn) {
-	for _, logs := range f.sink.AllLogs() {
+func (h *harness) checkIns() (all []checkin.CheckIn) {
+	for _, logs := range h.sink.AllLogs() {
 		for r := range record.All(logs) {
-			require.True(f.t, checkin.Is(r))
+			require.True(h.t, checkin.Is(r))
 			c, err := checkin.FromRecord(r, time.Time{})
-			require.NoError(f.t, err)
+			require.NoError(h.t, err)
 			all = append(all, c)
 		}
 	}
 	return all
 }
 
-func (f *fixture) last() checkin.CheckIn {
-	all := f.checkIns()
-	require.NotEmpty(f.t, all)
+func (h *harness) last() checkin.CheckIn {
+	all := h.checkIns()
+	require.NotEmpty(h.t, all)
 	return all[len(all)-1]
 }
 
 func TestPingsBecomeCheckIns(t *testing.T) {
-	f := startPlain(t)
+	h := startPlain(t)
 	for path, want := range map[string]checkin.CheckIn{
 		pingPath:                       {Job: "backup", Status: checkin.Success},
 		pingPath + "/":                 {Job: "backup", Status: checkin.Success},
@@ -147,8 +155,8 @@ func TestPingsBecomeCheckIns(t *testing.T) {
 		"/" + strings.ToUpper(jobUUID) + "/fail": {Job: "payout", Game: "arena-eu", Status: checkin.Failure},
 	} {
 		for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut} {
-			require.Equal(t, "200 OK", f.send(method, path, "", nil), "%s %s", method, path)
-			got := f.last()
+			require.Equal(t, "200 OK", h.send(method, path, "", nil), "%s %s", method, path)
+			got := h.last()
 			assert.WithinDuration(t, time.Now(), got.At, time.Minute)
 			got.ID, got.At = "", time.Time{}
 			assert.Equal(t, want, got, path)
@@ -157,7 +165,7 @@ func TestPingsBecomeCheckIns(t *testing.T) {
 }
 
 func TestBadPingsAreRefusedAndNotPassedOn(t *testing.T) {
-	f := startPlain(t)
+	h := startPlain(t)
 	for path, want := range map[string]string{
 		"/":                                        "404 not found",
 		"/ping":                                    "404 not found",
@@ -180,17 +188,17 @@ func TestBadPingsAreRefusedAndNotPassedOn(t *testing.T) {
 		pingPath + strings.Repeat("x", 300):        "400 job must be",
 		"/" + strings.ReplaceAll(jobUUID, "-", ""): "404 not found",
 	} {
-		assert.Contains(t, f.post(path, ""), want, path)
+		assert.Contains(t, h.post(path, ""), want, path)
 	}
-	assert.Contains(t, f.send(http.MethodOptions, pingPath, "", nil), "405")
-	assert.Empty(t, f.checkIns())
+	assert.Contains(t, h.send(http.MethodOptions, pingPath, "", nil), "405")
+	assert.Empty(t, h.checkIns())
 }
 
 func TestOnlyARetryThatCanBeKnownSharesAnID(t *testing.T) {
-	f := startPlain(t)
+	h := startPlain(t)
 	id := func(path string) string {
-		require.Equal(t, "200 OK", f.post(path, ""))
-		return f.last().ID
+		require.Equal(t, "200 OK", h.post(path, ""))
+		return h.last().ID
 	}
 	rid := "?rid=" + runID
 	assert.Equal(t, id(pingPath+"/start"+rid), id(pingPath+"/start"+rid))
@@ -202,67 +210,67 @@ func TestOnlyARetryThatCanBeKnownSharesAnID(t *testing.T) {
 }
 
 func TestABodyThatIsNotUTF8IsStillASuccess(t *testing.T) {
-	f := startPlain(t)
-	require.Equal(t, "200 OK", f.post(pingPath, "\x41\x82\xff"))
-	assert.Equal(t, checkin.Success, f.last().Status)
-	assert.Equal(t, "A\uFFFD", f.last().Output)
+	h := startPlain(t)
+	require.Equal(t, "200 OK", h.post(pingPath, "\x41\x82\xff"))
+	assert.Equal(t, checkin.Success, h.last().Status)
+	assert.Equal(t, "A\uFFFD", h.last().Output)
 }
 
 func TestALongBodyKeepsItsEnd(t *testing.T) {
-	f := startPlain(t)
-	require.Equal(t, "200 OK", f.post(pingPath+"/1", strings.Repeat("copied a file\n", 100_000)+"disk full"))
-	assert.InDelta(t, checkin.MaxOutput, len(f.last().Output), 20)
-	assert.True(t, strings.HasSuffix(f.last().Output, "disk full"))
+	h := startPlain(t)
+	require.Equal(t, "200 OK", h.post(pingPath+"/1", strings.Repeat("copied a file\n", 100_000)+"disk full"))
+	assert.InDelta(t, checkin.MaxOutput, len(h.last().Output), 20)
+	assert.True(t, strings.HasSuffix(h.last().Output, "disk full"))
 
-	f = start(t, componenttest.NewNopHost(), "{max_request_body_size: 5}")
-	require.Equal(t, "200 OK", f.post(pingPath+"/1", "beyond the server's limit"))
-	assert.Equal(t, checkin.Failure, f.last().Status)
+	h = start(t, componenttest.NewNopHost(), "{max_request_body_size: 5}")
+	require.Equal(t, "200 OK", h.post(pingPath+"/1", "beyond the server's limit"))
+	assert.Equal(t, checkin.Failure, h.last().Status)
 }
 
 func TestJSONCheckIns(t *testing.T) {
-	f := startPlain(t)
-	require.Equal(t, "200 OK", f.post(pingPath+"/checkin?game=arena-eu&host=ignored", `{
+	h := startPlain(t)
+	require.Equal(t, "200 OK", h.post(pingPath+"/checkin?game=arena-eu&host=ignored", `{
 		"status": "success", "runId": "r7", "runNumber": 7, "host": "n1", "items": 12,
 		"startedAt": "2026-10-18T12:00:00Z", "finishedAt": "2026-10-18T12:00:30Z"}`))
 	started := time.Date(2026, 10, 18, 12, 0, 0, 0, time.UTC)
 	assert.Equal(t, []checkin.CheckIn{{
 		ID: "arena-eu/backup/n1/r7/success", Job: "backup", Game: "arena-eu", Status: checkin.Success, RunID: "r7", RunNumber: 7,
 		Host: "n1", Items: 12, StartedAt: started, At: started.Add(30 * time.Second), Duration: 30 * time.Second,
-	}}, f.checkIns())
+	}}, h.checkIns())
 
-	require.Equal(t, "200 OK", f.post("/"+jobUUID+"/checkin", `{"job": "`+jobUUID+`", "status": "start"}`))
-	assert.Equal(t, "payout", f.last().Job)
+	require.Equal(t, "200 OK", h.post("/"+jobUUID+"/checkin", `{"job": "`+jobUUID+`", "status": "start"}`))
+	assert.Equal(t, "payout", h.last().Job)
 
 	for body, want := range map[string]string{
 		`{"job": "payout", "status": "start"}`:               "400 job is not the one that the URL names",
 		`{"status": "done"}`:                                 `400 status is "done"`,
 		`{"output": "` + strings.Repeat("x", maxJSON) + `"}`: "413",
 	} {
-		assert.Contains(t, f.post(pingPath+"/checkin", body), want)
+		assert.Contains(t, h.post(pingPath+"/checkin", body), want)
 	}
-	assert.Contains(t, f.send(http.MethodGet, pingPath+"/checkin", "", nil), "405")
-	assert.Len(t, f.checkIns(), 2)
+	assert.Contains(t, h.send(http.MethodGet, pingPath+"/checkin", "", nil), "405")
+	assert.Len(t, h.checkIns(), 2)
 }
 
 func TestOKMeansThatThePipelineAccepted(t *testing.T) {
 	host := storetest.NewHost()
-	f := start(t, host, "ping_key: "+key)
-	f.failing.Store(true)
-	assert.Equal(t, "503 not stored, try again", f.post(pingPath, ""))
+	h := start(t, host, "ping_key: "+key)
+	h.failing.Store(true)
+	assert.Equal(t, "503 not stored, try again", h.post(pingPath, ""))
 	assert.Equal(t, componentstatus.StatusRecoverableError, host.Status().Status())
 
-	f.failing.Store(false)
-	assert.Equal(t, "200 OK", f.post(pingPath, ""))
+	h.failing.Store(false)
+	assert.Equal(t, "200 OK", h.post(pingPath, ""))
 	assert.Equal(t, componentstatus.StatusOK, host.Status().Status())
 	assert.Zero(t, host.Writes(), "without signing, it stores nothing of its own")
 }
 
-func TestCheckInsThatWaitShareABatchAndItsVerdict(t *testing.T) {
+func TestCheckInsThatWaitShareABatchAndItsResult(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, verdicts, sizes := newGatherer(), make(chan error), []int(nil)
+		g, results, sizes := newBatcher(record.Origin{}), make(chan error), []int(nil)
 		go g.run(t.Context(), func(_ context.Context, logs plog.Logs) error {
 			sizes = append(sizes, logs.LogRecordCount())
-			return <-verdicts
+			return <-results
 		})
 		full := errors.New("the disk is full")
 		var senders sync.WaitGroup
@@ -282,16 +290,16 @@ func TestCheckInsThatWaitShareABatchAndItsVerdict(t *testing.T) {
 		send(errBusy)
 		synctest.Wait()
 
-		verdicts <- nil
-		verdicts <- full
+		results <- nil
+		results <- full
 		senders.Wait()
 		assert.Equal(t, []int{1, maxBatch}, sizes)
 	})
 }
 
 func TestCredentialsReachNoRecordSpanMetricOrLog(t *testing.T) {
-	f := startPlain(t)
-	base := "http://" + f.receiver.config.ServerConfig.NetAddr.Endpoint
+	h := startPlain(t)
+	base := "http://" + h.receiver.config.ServerConfig.NetAddr.Endpoint
 	for _, path := range []string{pingPath + "/fail", pingPath + "/256", "/" + jobUUID, "/" + key + "/" + key} {
 		response, err := http.Post(base+path, "text/plain", strings.NewReader("+ curl "+base+path))
 		require.NoError(t, err)
@@ -299,12 +307,12 @@ func TestCredentialsReachNoRecordSpanMetricOrLog(t *testing.T) {
 		require.NoError(t, errors.Join(err, response.Body.Close()))
 		assert.Equal(t, "100000", response.Header.Get("Ping-Body-Limit"))
 	}
-	f.failing.Store(true)
-	f.post(pingPath, "")
+	h.failing.Store(true)
+	h.post(pingPath, "")
 
 	var metrics metricdata.ResourceMetrics
-	require.NoError(t, f.telemetry.Reader.Collect(t.Context(), &metrics))
-	all := fmt.Sprint(f.checkIns(), f.logs.All(), metrics.ScopeMetrics, tracetest.SpanStubsFromReadOnlySpans(f.telemetry.SpanRecorder.Ended()))
+	require.NoError(t, h.telemetry.Reader.Collect(t.Context(), &metrics))
+	all := fmt.Sprint(h.checkIns(), h.logs.All(), metrics.ScopeMetrics, tracetest.SpanStubsFromReadOnlySpans(h.telemetry.SpanRecorder.Ended()))
 	for _, shown := range []string{"+ curl", "Failing", "otelcol_checkin_refusals", "receiver/checkin"} {
 		assert.Contains(t, all, shown)
 	}
@@ -313,23 +321,23 @@ func TestCredentialsReachNoRecordSpanMetricOrLog(t *testing.T) {
 }
 
 func TestCredentialsAreMaskedInEverySpellingThatIsAccepted(t *testing.T) {
-	f := start(t, storetest.NewHost(), `{ping_key: `+key+`, signing: {secrets: ["`+secret+`\n"]}, jobs: [{name: payout, uuid: `+jobUUID+`}]}`)
+	h := start(t, storetest.NewHost(), `{ping_key: `+key+`, signing: {secrets: ["`+secret+`\n"]}, jobs: [{name: payout, uuid: `+jobUUID+`}]}`)
 	for _, credential := range []string{jobUUID, strings.ToUpper(jobUUID), secret, strings.TrimPrefix(secret, "whsec_")} {
-		require.Equal(t, "200 OK", f.post(pingPath+"/fail", "saw "+credential+" here"))
-		assert.NotContains(t, f.last().Output, strings.TrimPrefix(credential, "whsec_"))
+		require.Equal(t, "200 OK", h.post(pingPath+"/fail", "saw "+credential+" here"))
+		assert.NotContains(t, h.last().Output, strings.TrimPrefix(credential, "whsec_"))
 	}
 }
 
 func TestWithoutAKeyLoopbackTakesAnyUnlessJobsHaveUUIDs(t *testing.T) {
-	f := start(t, componenttest.NewNopHost(), "{}")
-	assert.Equal(t, "200 OK", f.post("/ping/any/backup", ""))
-	assert.Equal(t, "404 not found", f.post("/ping/"+jobUUID+"/start", ""))
-	assert.Equal(t, 1, f.logs.FilterMessageSnippet("No ping_key").Len())
+	h := start(t, componenttest.NewNopHost(), "{}")
+	assert.Equal(t, "200 OK", h.post("/ping/any/backup", ""))
+	assert.Equal(t, "404 not found", h.post("/ping/"+jobUUID+"/start", ""))
+	assert.Equal(t, 1, h.logs.FilterMessageSnippet("No ping_key").Len())
 
-	f = start(t, componenttest.NewNopHost(), "{jobs: [{name: payout, uuid: "+jobUUID+"}]}")
-	assert.Equal(t, "404 not found", f.post("/ping/any/backup", ""))
-	assert.Equal(t, "404 not found", f.post("/ping//backup", ""))
-	assert.Equal(t, "200 OK", f.post("/ping/"+jobUUID, ""))
+	h = start(t, componenttest.NewNopHost(), "{jobs: [{name: payout, uuid: "+jobUUID+"}]}")
+	assert.Equal(t, "404 not found", h.post("/ping/any/backup", ""))
+	assert.Equal(t, "404 not found", h.post("/ping//backup", ""))
+	assert.Equal(t, "200 OK", h.post("/ping/"+jobUUID, ""))
 }
 
 func TestShutdownIsSafeWithoutStartAndTwice(t *testing.T) {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 )
@@ -25,59 +27,73 @@ var (
 
 // replayGuard lets each signed check-in through once.
 type replayGuard struct {
-	store *store.Store // guards the fields below
+	runner.Idle
 
-	accepted *seen.Set
-	inFlight map[seen.ID]bool
-	rotated  time.Time
+	runner   *runner.Runner // guards accepted
+	accepted *seen.Recent
+	inFlight inFlight
 }
 
-func openReplayGuard(ctx context.Context, host component.Host, owner store.Owner) (g *replayGuard, err error) {
-	g = &replayGuard{accepted: seen.NewSet(maxRemembered), inFlight: map[seen.ID]bool{}, rotated: time.Now()}
-	g.store, err = store.Open(ctx, host, owner, store.Layout{Version: 1, Parts: map[string]store.Part{"accepted": g.accepted}})
-	return g, err
+func newReplayGuard(owner runner.Component) *replayGuard {
+	return &replayGuard{runner: runner.New(owner), inFlight: inFlight{ids: map[seen.ID]bool{}}}
 }
+
+func (g *replayGuard) start(ctx context.Context, host component.Host) error {
+	layout := store.Layout{Version: 2, Steps: map[int]store.Step{1: migrateFrom1}, Parts: map[string]store.Part{}}
+	g.accepted = seen.NewRecent(maxRemembered, signatureLife, "accepted", layout.Parts)
+	return g.runner.Start(ctx, host, runner.Plan{Layout: layout, Core: g})
+}
+
+// Tick implements [runner.Core].
+func (g *replayGuard) Tick(now time.Time) { g.accepted.Age(g.runner.Clock.Awake(now)) }
 
 // once calls send unless a check-in with this id has been accepted.
 //
 // The id is stored after the check-in, so that a refusal or a kill in between leaves the sender's
 // retry welcome. The pipeline then knows it for a repeat by the same id.
-func (g *replayGuard) once(ctx context.Context, checkInID string, now time.Time, send func() error) error {
+func (g *replayGuard) once(ctx context.Context, checkInID string, send func() error) error {
 	id := seen.IDOf(checkInID)
-	if err := g.claim(id); err != nil {
+	// The claim is held from before the look-up until after the id is added, so two requests cannot
+	// both find it new.
+	if err := g.inFlight.claim(id); err != nil {
 		return err
 	}
-	defer g.store.View(func() { delete(g.inFlight, id) })
+	defer g.inFlight.release(id)
+
+	var replayed bool
+	g.runner.View(func() { replayed = g.accepted.Has(id) })
+	if replayed {
+		return errReplay
+	}
 	if err := send(); err != nil {
 		return err
 	}
-	return g.store.Update(ctx, func() error {
-		if now.Sub(g.rotated) > signatureLife {
-			g.accepted.Rotate()
-			g.rotated = now
-		}
+	return g.runner.Update(ctx, func(time.Time) error {
 		g.accepted.Add(id)
 		return nil
 	})
 }
 
-func (g *replayGuard) claim(id seen.ID) (err error) {
-	g.store.View(func() {
-		switch {
-		case g.accepted.Has(id):
-			err = errReplay
-		case g.inFlight[id]: // The first may yet fail, so the second is told to try again.
-			err = errInFlight
-		default:
-			g.inFlight[id] = true
-		}
-	})
-	return err
+// inFlight has the ids of the signed check-ins that are being handled. It is not stored.
+type inFlight struct {
+	mu  sync.Mutex
+	ids map[seen.ID]bool
 }
 
-func (g *replayGuard) close(ctx context.Context) error {
-	if g == nil {
-		return nil
+// claim refuses an id that another request holds. That request may yet fail, so the error asks the
+// sender to try again.
+func (f *inFlight) claim(id seen.ID) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.ids[id] {
+		return errInFlight
 	}
-	return g.store.Close(ctx)
+	f.ids[id] = true
+	return nil
+}
+
+func (f *inFlight) release(id seen.ID) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.ids, id)
 }

@@ -3,10 +3,10 @@ package checkinreceiver
 import (
 	"errors"
 	"net/http"
-	"strings"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
 )
 
@@ -33,20 +33,20 @@ func newSignatures(config *Config) (*signatures, error) {
 		}
 		s.secrets = append(s.secrets, secret)
 	}
-	for _, job := range config.Jobs {
-		if job.RequireSignature {
-			s.requiredJobs[strings.ToLower(job.Name)] = true
+	for _, listed := range config.Jobs {
+		if listed.RequireSignature {
+			s.requiredJobs[job.Fold(listed.Name)] = true
 		}
 	}
 	return s, nil
 }
 
-func (s *signatures) requiredOf(job string) bool {
-	return s.allJobs || s.requiredJobs[strings.ToLower(job)]
+func (s *signatures) requiredOf(name string) bool {
+	return s.allJobs || s.requiredJobs[job.Fold(name)]
 }
 
 // verify reports whether the request is signed, and refuses one that is signed wrongly. Without
-// secrets no request is signed, so that jobs may begin to sign before the receiver is told.
+// secrets no request is signed, so that jobs may begin to sign before the receiver has their secret.
 func (s *signatures) verify(body []byte, header http.Header) (signed bool, err error) {
 	if len(s.secrets) == 0 || header.Get(standardwebhooks.HeaderWebhookSignature) == "" {
 		return false, nil

@@ -5,15 +5,17 @@ import (
 	"net/http"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
-	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/plumbing/signing"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
@@ -36,19 +38,19 @@ func sign(t *testing.T, secret, id string, at time.Time, body string) http.Heade
 	return http.Header{"Webhook-Id": {id}, "Webhook-Timestamp": {strconv.FormatInt(at.Unix(), 10)}, "Webhook-Signature": {signature}}
 }
 
-func (f *fixture) postGoodRun(header http.Header) string {
-	return f.send(http.MethodPost, jsonPath, goodRun, header)
+func (h *harness) postGoodRun(header http.Header) string {
+	return h.send(http.MethodPost, jsonPath, goodRun, header)
 }
 
 func TestEverySecretIsAcceptedAndTheQueryIsNot(t *testing.T) {
-	f := start(t, storetest.NewHost(), signingConfig)
-	assert.Equal(t, "200 OK", f.postGoodRun(sign(t, secret, "a", time.Now(), goodRun)))
-	assert.Equal(t, "200 OK", f.send(http.MethodPost, jsonPath+"?game=other", goodRun, sign(t, nextSecret, "b", time.Now(), goodRun)))
-	assert.Empty(t, f.last().Game)
+	h := start(t, storetest.NewHost(), signingConfig)
+	assert.Equal(t, "200 OK", h.postGoodRun(sign(t, secret, "a", time.Now(), goodRun)))
+	assert.Equal(t, "200 OK", h.send(http.MethodPost, jsonPath+"?game=other", goodRun, sign(t, nextSecret, "b", time.Now(), goodRun)))
+	assert.Empty(t, h.last().Game)
 }
 
 func TestAJobThatRequiresSignaturesTakesNothingElse(t *testing.T) {
-	f, now := start(t, storetest.NewHost(), signingConfig), time.Now()
+	h, now := start(t, storetest.NewHost(), signingConfig), time.Now()
 	valid, nameless := sign(t, secret, "a", now, goodRun), `{"status": "success"}`
 	for name, c := range map[string]struct {
 		path, body string
@@ -67,13 +69,13 @@ func TestAJobThatRequiresSignaturesTakesNothingElse(t *testing.T) {
 		"sent on to another job":    {pingPath + "-2/checkin", goodRun, valid, "400 job is not the one"},
 		"signed for no job":         {jsonPath, nameless, sign(t, secret, "a", now, nameless), "400 job is required"},
 	} {
-		assert.Contains(t, f.send(http.MethodPost, c.path, c.body, c.header), c.want, name)
+		assert.Contains(t, h.send(http.MethodPost, c.path, c.body, c.header), c.want, name)
 	}
-	assert.Empty(t, f.checkIns())
-	assert.Equal(t, "200 OK", f.post("/ping/"+key+"/another-job", ""))
+	assert.Empty(t, h.checkIns())
+	assert.Equal(t, "200 OK", h.post("/ping/"+key+"/another-job", ""))
 
-	f = start(t, storetest.NewHost(), "signing: {required: true, secrets: ["+secret+"]}")
-	assert.Contains(t, f.post("/ping/"+key+"/another-job", ""), "401")
+	h = start(t, storetest.NewHost(), "signing: {required: true, secrets: ["+secret+"]}")
+	assert.Contains(t, h.post("/ping/"+key+"/another-job", ""), "401")
 }
 
 func TestJobsMaySignBeforeTheReceiverHasSecrets(t *testing.T) {
@@ -82,66 +84,68 @@ func TestJobsMaySignBeforeTheReceiverHasSecrets(t *testing.T) {
 
 func TestAReplayIsRefusedAfterACrashToo(t *testing.T) {
 	host, header := storetest.NewHost(), sign(t, secret, "a", time.Now(), goodRun)
-	f := start(t, host, signingConfig)
-	assert.Equal(t, "200 OK", f.postGoodRun(header))
-	assert.Contains(t, f.postGoodRun(header), "409")
-	assert.Len(t, f.checkIns(), 1)
+	h := start(t, host, signingConfig)
+	assert.Equal(t, "200 OK", h.postGoodRun(header))
+	assert.Contains(t, h.postGoodRun(header), "409")
+	assert.Len(t, h.checkIns(), 1)
 
-	f = start(t, host.Crash(), signingConfig)
-	assert.Contains(t, f.postGoodRun(header), "409")
-	assert.Empty(t, f.checkIns())
+	h = start(t, host.Crash(), signingConfig)
+	assert.Contains(t, h.postGoodRun(header), "409")
+	assert.Empty(t, h.checkIns())
 }
 
 func TestAReplayIsRefusedAtTheJobsOtherURLToo(t *testing.T) {
-	f := start(t, storetest.NewHost(), "{ping_key: "+key+", signing: {secrets: ["+secret+"]}, jobs: [{name: backup, game: arena-eu, uuid: "+jobUUID+"}]}")
+	h := start(t, storetest.NewHost(), "{ping_key: "+key+", signing: {secrets: ["+secret+"]}, jobs: [{name: backup, game: arena-eu, uuid: "+jobUUID+"}]}")
 	header := sign(t, secret, "a", time.Now(), goodRun)
-	assert.Equal(t, "200 OK", f.postGoodRun(header))
-	assert.Contains(t, f.send(http.MethodPost, "/"+jobUUID+"/checkin", goodRun, header), "409")
+	assert.Equal(t, "200 OK", h.postGoodRun(header))
+	assert.Contains(t, h.send(http.MethodPost, "/"+jobUUID+"/checkin", goodRun, header), "409")
 
 	otherJob := `{"job": "payout", "status": "failure"}`
-	assert.Equal(t, "200 OK", f.send(http.MethodPost, "/"+key+"/payout/checkin", otherJob, sign(t, secret, "a", time.Now(), otherJob)))
+	assert.Equal(t, "200 OK", h.send(http.MethodPost, "/"+key+"/payout/checkin", otherJob, sign(t, secret, "a", time.Now(), otherJob)))
 }
 
 func TestAnotherJobCannotTakeTheIDOfASignedCheckIn(t *testing.T) {
-	f, failure := start(t, storetest.NewHost(), signingConfig), `{"job": "saves/eu", "status": "failure"}`
-	require.Equal(t, "200 OK", f.send(http.MethodPost, "/"+key+"/saves", "", http.Header{"Webhook-Id": {"eu/a"}}))
-	taken := f.last().ID
-	require.Equal(t, "200 OK", f.send(http.MethodPost, "/"+key+"/saves%2Feu/checkin", failure, sign(t, secret, "a", time.Now(), failure)))
-	assert.NotEqual(t, taken, f.last().ID)
+	h, failure := start(t, storetest.NewHost(), signingConfig), `{"job": "saves/eu", "status": "failure"}`
+	require.Equal(t, "200 OK", h.send(http.MethodPost, "/"+key+"/saves", "", http.Header{"Webhook-Id": {"eu/a"}}))
+	taken := h.last().ID
+	require.Equal(t, "200 OK", h.send(http.MethodPost, "/"+key+"/saves%2Feu/checkin", failure, sign(t, secret, "a", time.Now(), failure)))
+	assert.NotEqual(t, taken, h.last().ID)
 }
 
 func TestARetryAfter503IsNoReplay(t *testing.T) {
 	host, header := storetest.NewHost(), sign(t, secret, "a", time.Now(), goodRun)
-	f := start(t, host, signingConfig)
-	f.failing.Store(true)
-	assert.Contains(t, f.postGoodRun(header), "503")
+	h := start(t, host, signingConfig)
+	h.failing.Store(true)
+	assert.Contains(t, h.postGoodRun(header), "503")
 
-	f.failing.Store(false)
+	h.failing.Store(false)
 	host.Fail(errors.New("the disk is full"))
-	assert.Contains(t, f.postGoodRun(header), "503")
+	assert.Contains(t, h.postGoodRun(header), "503")
 	restarted := start(t, host.Crash(), signingConfig)
 	host.Fail(nil)
 
 	assert.Equal(t, "200 OK", restarted.postGoodRun(header))
-	assert.Equal(t, f.last().ID, restarted.last().ID, "the pipeline can tell that it is a repeat")
+	assert.Equal(t, h.last().ID, restarted.last().ID, "the pipeline can tell that it is a repeat")
 }
 
 func TestAnIDIsHeldWhileInFlightAndForAsLongAsItsSignatureVerifies(t *testing.T) {
-	host, now := storetest.NewHost(), time.Now()
-	guard, err := openReplayGuard(t.Context(), host, storetest.Owner(host))
-	require.NoError(t, err)
-	once := func(id string, minute time.Duration) error {
-		return guard.once(t.Context(), id, now.Add(minute*time.Minute), func() error {
-			assert.Equal(t, errInFlight, guard.claim(seen.IDOf(id)))
-			return nil
-		})
-	}
-	require.NoError(t, once("first", 9))
-	require.NoError(t, once("second", 11))
-	require.NoError(t, once("third", 19))
-	require.Equal(t, errReplay, once("first", 19))
-	require.NoError(t, once("fourth", 22))
-	require.NoError(t, once("first", 22))
+	synctest.Test(t, func(t *testing.T) {
+		guard := newReplayGuard(runner.Component{Kind: component.KindReceiver, Telemetry: componenttest.NewNopTelemetrySettings()})
+		require.NoError(t, guard.start(t.Context(), storetest.NewHost()))
+		defer func() { assert.NoError(t, guard.runner.Shutdown(t.Context())) }()
+		once := func() error {
+			return guard.once(t.Context(), "id", func() error {
+				assert.Equal(t, errInFlight, guard.once(t.Context(), "id", func() error { return nil }))
+				return nil
+			})
+		}
+		time.Sleep(signatureLife - time.Second) // The shortest stay begins just before a rotation.
+		require.NoError(t, once())
+		time.Sleep(signatureLife)
+		require.Equal(t, errReplay, once())
+		time.Sleep(time.Minute)
+		require.NoError(t, once())
+	})
 }
 
 func TestSigningNeedsStorage(t *testing.T) {

@@ -3,7 +3,6 @@ package retention
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -97,9 +96,20 @@ func (t *Table[V]) OldestFirst() []*V {
 }
 
 func (t *Table[V]) sortedKeys() []string {
-	return slices.SortedFunc(maps.Keys(maps.Collect(t.All())), func(a, b string) int {
-		return cmp.Or(t.policy.Since(t.Get(a)).Compare(t.policy.Since(t.Get(b))), cmp.Compare(a, b))
-	})
+	type dated struct {
+		key   string
+		since time.Time
+	}
+	rows := make([]dated, 0, t.Len())
+	for key, row := range t.All() {
+		rows = append(rows, dated{key, t.policy.Since(row)})
+	}
+	slices.SortFunc(rows, func(a, b dated) int { return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.key, b.key)) })
+	keys := make([]string, len(rows))
+	for i, row := range rows {
+		keys[i] = row.key
+	}
+	return keys
 }
 
 func (t *Table[V]) overLimit() bool { return t.policy.Limit > 0 && t.index().Len() > t.policy.Limit }

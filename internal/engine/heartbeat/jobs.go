@@ -3,10 +3,10 @@ package heartbeat
 import (
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
@@ -30,27 +30,27 @@ type job struct {
 	Origin origin `cbor:"origin"`
 	Paused bool   `cbor:"paused,omitempty"`
 
-	key    string
-	cron   *schedule.Cron
-	tracks []*track
-	// troubles has the types of its open incidents.
-	troubles []string
+	key       string
+	cron      *schedule.Cron
+	instances []*instance
+	// incidents has the types of its open incidents.
+	incidents []string
 }
 
 func (j *job) onEachNode() bool { return j.Spec.Nodes == nodesEach }
 
 // slotAfter returns the job's next slot, or the zero time if it has none.
-func (j *job) slotAfter(t time.Time) time.Time {
+func (j *job) slotAfter(at time.Time) time.Time {
 	switch {
 	case j.cron != nil:
-		return j.cron.Next(t)
+		return j.cron.Next(at)
 	case j.Spec.Every > 0:
-		return t.Add(j.Spec.Every)
+		return at.Add(j.Spec.Every)
 	}
 	return time.Time{}
 }
 
-// Lists are the listed jobs. With a FileError, the file's last good list stands.
+// Lists are the listed jobs. With a FileError, the jobs of the last good file are kept.
 type Lists struct {
 	Config, File []Spec
 	FileError    error
@@ -79,10 +79,10 @@ func (w *Watch) Configure(lists Lists, now time.Time) {
 		}
 	}
 	if lists.FileError == nil {
-		w.clear(troubleKey(TypeBadJobsFile, ""), "", now)
+		w.clear(keyOf(TypeBadJobsFile, ""), "", now)
 		return
 	}
-	w.raise(notice{Alert: alert.Alert{
+	w.raise(occurrence{Alert: alert.Alert{
 		Type: TypeBadJobsFile, Severity: alert.Warning, Summary: "The jobs file is wrong, so its last good list is still in use",
 		LatestError: w.redactor.Head(lists.FileError.Error(), redact.MaxText),
 	}}, now)
@@ -102,30 +102,30 @@ func (w *Watch) define(key string, spec Spec, from origin, parsed crons, now tim
 		j = &job{key: key}
 	} else {
 		w.unindex(j)
-		w.clear(troubleKey(alert.TypeUnknownJob, key), "", now)
+		w.clear(keyOf(alert.TypeUnknownJob, key), "", now)
 	}
-	moved := j.Spec.expression() != spec.expression()
+	rescheduled := j.Spec.expression() != spec.expression()
 	j.Spec, j.Origin = spec, from
 	w.index(j, parsed)
 	w.jobs.Put(key, j)
-	for _, t := range j.tracks {
-		if moved {
-			t.Slot = j.slotAfter(now)
+	for _, inst := range j.instances {
+		if rescheduled {
+			inst.Slot = j.slotAfter(now)
 		}
-		w.save(t)
+		w.save(inst)
 	}
-	if len(j.tracks) == 0 {
-		w.addFirstTracks(j, now)
+	if len(j.instances) == 0 {
+		w.addFirstInstances(j, now)
 	}
 	return j
 }
 
 func (w *Watch) index(j *job, parsed crons) {
 	j.cron, _ = parsed.parse(&j.Spec) // It was checked before it was defined.
-	name := strings.ToLower(j.Spec.Name)
+	name := jobid.Fold(j.Spec.Name)
 	w.byName[name] = append(w.byName[name], j)
 	if j.onEachNode() {
-		w.everywhere[j] = true
+		w.eachNodeJobs[j] = true
 	}
 	if !j.Origin.listed() {
 		w.registered++
@@ -133,21 +133,23 @@ func (w *Watch) index(j *job, parsed crons) {
 }
 
 func (w *Watch) unindex(j *job) {
-	name := strings.ToLower(j.Spec.Name)
-	if w.byName[name] = slices.DeleteFunc(w.byName[name], func(other *job) bool { return other == j }); len(w.byName[name]) == 0 {
+	name := jobid.Fold(j.Spec.Name)
+	w.byName[name] = slices.DeleteFunc(w.byName[name], func(other *job) bool { return other == j })
+	if len(w.byName[name]) == 0 {
 		delete(w.byName, name)
 	}
-	if delete(w.everywhere, j); !j.Origin.listed() {
+	delete(w.eachNodeJobs, j)
+	if !j.Origin.listed() {
 		w.registered--
 	}
 }
 
 // remove forgets a job and resolves its alerts.
 func (w *Watch) remove(j *job, now time.Time) {
-	for _, t := range slices.Clone(j.tracks) {
-		w.removeTrack(t, now)
+	for _, inst := range slices.Clone(j.instances) {
+		w.removeInstance(inst, now)
 	}
-	w.clear(troubleKey(alert.TypeUnknownJob, j.key), "", now)
+	w.clear(keyOf(alert.TypeUnknownJob, j.key), "", now)
 	w.unindex(j)
 	w.jobs.Delete(j.key)
 }

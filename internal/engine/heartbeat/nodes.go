@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// A node is silent when missedBeats of its check-ins are overdue, and is given up after silentLife.
-	missedBeats = 3
-	silentLife  = time.Hour
+	// A node is silent when missedCheckIns of its check-ins are overdue, and is given up after silentNodeLife.
+	missedCheckIns = 3
+	silentNodeLife = time.Hour
 )
 
 type nodeState string
@@ -33,30 +33,39 @@ type node struct {
 	Until time.Time `cbor:"until"`
 }
 
-var silentNodes = troubleKey(TypeNodeSilent, "")
+var silentNodes = keyOf(TypeNodeSilent, "")
 
-func (w *Watch) takeBeat(in *arrival) {
+func (w *Watch) takeAgentCheckIn(in *arrival) {
 	name := w.redactor.Attribute(record.Host, in.Host)
 	n := w.nodes.Get(name)
 	if n == nil {
 		if name == "" || w.nodes.Len() >= w.settings.MaxRegistered {
-			w.complain(in, fmt.Errorf("an agent needs a %s, and at most %d are watched (max_registered)", record.Host, w.settings.MaxRegistered))
+			w.raiseBadCheckIn(in, fmt.Errorf("an agent needs a %s, and at most %d are watched (max_registered)", record.Host, w.settings.MaxRegistered))
 			return
 		}
-		n = &node{Name: name}
-		for j := range w.everywhere {
-			if w.tracks.Get(j.key+name) == nil {
-				w.addTrack(j, name, in.now)
-			}
-		}
+		n = w.addNode(name, in.now)
 	}
 	w.clear(silentNodes, name, in.now)
 	n.Every = min(max(cmp.Or(in.Schedule.Every, time.Minute), time.Second), checkin.MaxAgentInterval)
 	if in.Status == checkin.Stop {
 		w.setState(n, stopped, in.now.Add(stopGrace))
 	} else {
-		w.setState(n, alive, in.now.Add(missedBeats*n.Every))
+		w.setState(n, alive, in.now.Add(missedCheckIns*n.Every))
 	}
+}
+
+// addNode expects the node to run every job that runs on each.
+func (w *Watch) addNode(name string, now time.Time) *node {
+	n := &node{Name: name}
+	w.nodes.Put(name, n)
+	for j := range w.eachNodeJobs {
+		if inst := w.instances.Get(j.key + name); inst != nil {
+			w.save(inst) // Its host now has an agent, so it must not expire.
+		} else {
+			w.addInstance(j, name, now)
+		}
+	}
+	return n
 }
 
 func (w *Watch) setState(n *node, state nodeState, until time.Time) {
@@ -67,9 +76,10 @@ func (w *Watch) setState(n *node, state nodeState, until time.Time) {
 
 func (n *node) due(w *Watch, now time.Time) {
 	if n.State == alive {
-		// Nodes that fail together are noticed up to one check-in apart, and the node must outlast that wait.
-		w.setState(n, silent, now.Add(max(silentLife, 2*n.Every)))
-		w.raise(notice{
+		// Nodes that fail together fall silent up to one interval apart, so the alert waits that long for
+		// the others. The node must not be given up during the wait.
+		w.setState(n, silent, now.Add(max(silentNodeLife, 2*n.Every)))
+		w.raise(occurrence{
 			Alert: alert.Alert{Type: TypeNodeSilent, Severity: alert.Error, Summary: "The agent has gone silent"},
 			node:  n.Name, fleet: w.nodes.Len(), gather: n.Every, repeat: defaultRepeat,
 		}, now)
@@ -77,13 +87,13 @@ func (n *node) due(w *Watch, now time.Time) {
 	}
 	w.nodes.Delete(n.Name)
 	w.clear(silentNodes, n.Name, now)
-	for j := range w.everywhere {
-		if t := w.tracks.Get(j.key + n.Name); t != nil {
-			w.removeTrack(t, now)
+	for j := range w.eachNodeJobs {
+		if inst := w.instances.Get(j.key + n.Name); inst != nil {
+			w.removeInstance(inst, now)
 		}
 		// A fleet that has died, unlike one that was stopped, is still expected to run its jobs.
-		if len(j.tracks) == 0 && n.State == silent {
-			w.addTrack(j, "", now)
+		if len(j.instances) == 0 && n.State == silent {
+			w.addInstance(j, "", now)
 		}
 	}
 }

@@ -2,19 +2,20 @@ package heartbeat
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// namesake finds the one job that a check-in means when only one side names a game.
-func (w *Watch) namesake(name, game string) (found *job) {
-	for _, j := range w.byName[strings.ToLower(name)] {
-		if j.Origin != unknown && game == "" && j.Spec.Game != "" || j.Origin.listed() && game != "" && j.Spec.Game == "" {
+// findByName finds the one job that a check-in means when only one side names a game.
+func (w *Watch) findByName(name, game string) (found *job) {
+	for _, j := range w.byName[jobid.Fold(name)] {
+		onlyJobHasGame := j.Origin != unknown && game == "" && j.Spec.Game != ""
+		onlyCheckInHasGame := j.Origin.listed() && game != "" && j.Spec.Game == ""
+		if onlyJobHasGame || onlyCheckInHasGame {
 			if found != nil {
 				return nil
 			}
@@ -24,8 +25,10 @@ func (w *Watch) namesake(name, game string) (found *job) {
 	return found
 }
 
+// dropIfSuperseded removes an unlisted job whose check-ins now belong to another job of its name.
+// It returns the job that takes them.
 func (w *Watch) dropIfSuperseded(j *job, now time.Time) (successor *job) {
-	successor = w.namesake(j.Spec.Name, j.Spec.Game)
+	successor = w.findByName(j.Spec.Name, j.Spec.Game)
 	if successor == nil || j.Origin != unknown && !successor.Origin.listed() {
 		return j
 	}
@@ -33,21 +36,21 @@ func (w *Watch) dropIfSuperseded(j *job, now time.Time) (successor *job) {
 	return successor
 }
 
-// jobOf returns the job that a check-in is about, registering it if need be, or nil past the cap.
-func (w *Watch) jobOf(in *arrival) *job {
-	key := jobKey(in.Job, in.Game)
+// findOrRegister returns the job that a check-in is about, registering it if need be, or nil past the cap.
+func (w *Watch) findOrRegister(in *arrival) *job {
+	key := jobid.Key(in.Job, in.Game)
 	j := w.jobs.Get(key)
 	if j != nil && j.Origin == unknown {
 		j = w.dropIfSuperseded(j, in.now)
 	}
 	if j == nil {
-		j = w.namesake(in.Job, in.Game)
+		j = w.findByName(in.Job, in.Game)
 	}
 	if j != nil && (j.Origin.listed() || j.Origin != unknown && !in.reschedules(j)) {
 		return j
 	}
 	if j == nil && w.registered >= w.settings.MaxRegistered {
-		w.complain(in, fmt.Errorf("it is not listed, and %d jobs have already registered themselves (max_registered)", w.registered))
+		w.raiseBadCheckIn(in, fmt.Errorf("it is not listed, and %d jobs have already registered themselves (max_registered)", w.registered))
 		return nil
 	}
 
@@ -60,23 +63,25 @@ func (w *Watch) jobOf(in *arrival) *job {
 	}
 	j = w.define(key, spec, from, crons{}, in.now)
 	if from == unknown {
-		a := w.evidence(in)
+		a := w.alertFrom(in)
 		a.Type, a.Severity, a.Job, a.Game = alert.TypeUnknownJob, alert.Warning, spec.Name, spec.Game
 		a.Summary, a.LatestError = spec.Name+" checked in, but is not a known job", ""
-		if len(w.byName[strings.ToLower(spec.Name)]) > 1 {
+		if len(w.byName[jobid.Fold(spec.Name)]) > 1 {
 			a.LatestError = "a job of this name is listed, so check the game"
 		}
-		w.raise(notice{Alert: a, subject: key}, in.now)
+		w.raise(occurrence{Alert: a, subject: key}, in.now)
 	}
 	return j
 }
 
+// reschedules reports whether the check-in carries a schedule that differs from the job's.
 func (in *arrival) reschedules(j *job) bool {
 	s := in.Schedule
 	return (s.Cron != "" || s.Every != 0) && (j.Spec.expression() != expression{s.Cron, s.Dialect, s.Timezone, s.Every} ||
 		s.MaxRuntime != j.Spec.MaxRuntime || s.Grace != 0 && s.Grace != j.Spec.grace())
 }
 
+// specOf returns the spec with which a check-in registers its job. It raises an alert about a bad one.
 func (w *Watch) specOf(in *arrival) (Spec, origin) {
 	bare := Spec{Name: w.redactor.Head(in.Job, redact.MaxLabel), Game: w.redactor.Head(in.Game, redact.MaxLabel)}
 	s, spec := in.Schedule, bare
@@ -91,7 +96,7 @@ func (w *Watch) specOf(in *arrival) (Spec, origin) {
 		spec.Grace = &s.Grace
 	}
 	if err := spec.check(crons{}); err != nil {
-		w.complain(in, err)
+		w.raiseBadCheckIn(in, err)
 		return bare, unknown
 	}
 	if in.Poll.Source != "" {
@@ -100,26 +105,10 @@ func (w *Watch) specOf(in *arrival) (Spec, origin) {
 	return spec, fromCheckIn
 }
 
-// complain raises the one alert about check-ins that could not be followed.
-func (w *Watch) complain(in *arrival, err error) {
-	a := w.evidence(in)
+// raiseBadCheckIn raises the one alert about check-ins that could not be followed.
+func (w *Watch) raiseBadCheckIn(in *arrival, err error) {
+	a := w.alertFrom(in)
 	a.Type, a.Severity, a.Summary = TypeBadCheckIn, alert.Warning, "A check-in could not be followed"
 	a.LatestError = w.redactor.For(in.record).Head(fmt.Sprintf("job %q, status %q: %v", in.Job, in.Status, err), redact.MaxText)
-	w.raise(notice{Alert: a, repeat: defaultRepeat, life: 25 * time.Hour}, in.now)
-}
-
-// forgetStale drops, after the retention, what nobody has listed and nobody is waiting for.
-func (w *Watch) forgetStale(j *job, now time.Time) {
-	stale := func(t *track) bool { return now.Sub(t.LastCheckIn) > w.settings.Retention }
-	switch {
-	case j.onEachNode():
-		// A host without an agent never says that it has gone.
-		for _, t := range slices.Clone(j.tracks) {
-			if w.nodes.Get(t.Node) == nil && stale(t) && len(j.tracks) > 1 && (t.Missing || t.Slot.IsZero() || t.stopped()) {
-				w.removeTrack(t, now)
-			}
-		}
-	case !j.Origin.listed() && (j.Origin == unknown || j.Paused || j.tracks[0].stopped()) && stale(j.tracks[0]):
-		w.remove(j, now)
-	}
+	w.raise(occurrence{Alert: a, repeat: defaultRepeat, life: 25 * time.Hour}, in.now)
 }

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// reconnect allows for an agent's exporter, which has backed off while its gateway was down.
-	reconnect = 45 * time.Second
-	// downtimeLife is how long the alert stays open, and so a crash loop one incident.
+	// reconnectWait allows for an agent's exporter, which has backed off while its gateway was down.
+	reconnectWait = 45 * time.Second
+	// downtimeLife is how long the incident stays open, so that a crash loop is one incident.
 	downtimeLife = 15 * time.Minute
 	// Debian's cron runs slots again only when the clock goes back by more than this.
 	cronCorrection = 3 * time.Hour
@@ -24,27 +24,26 @@ const (
 )
 
 // Resume takes up the loaded state under the current lists, and reports the downtime.
-func (w *Watch) Resume(down clock.Gap) {
+func (w *Watch) Resume(down clock.Gap, lists Lists) {
 	now, parsed := down.To, crons{}
 	for key, j := range w.jobs.All() {
 		j.key = key
 		w.index(j, parsed)
 	}
-	for _, t := range w.tracks.All() {
-		t.job = w.jobs.Get(t.Job)
-		t.Job, t.job.tracks = t.job.key, append(t.job.tracks, t)
+	for _, inst := range w.instances.All() {
+		inst.job = w.jobs.Get(inst.Job)
+		inst.Job, inst.job.instances = inst.job.key, append(inst.job.instances, inst)
 	}
-	for key, t := range w.troubles.All() {
-		t.key = key
-		w.listTrouble(t, true)
-		w.agenda.Set(t, agenda.Earliest(t.TellAt, t.EndAt))
+	for key, inc := range w.incidents.All() {
+		inc.key = key
+		w.listOnJob(inc, true)
+		w.agenda.Set(inc, agenda.Earliest(inc.TellAt, inc.EndAt))
 	}
-	w.rotatedAt = now
-	w.Configure(w.Lists, now)
+	w.Configure(lists, now)
 	w.Skip(down)
 }
 
-// Skip excuses what could not be seen in a gap, and reports it.
+// Skip isExcused what could not be seen in a gap, and reports it.
 func (w *Watch) Skip(down clock.Gap) {
 	now := down.To
 	if down.Duration() < 0 {
@@ -52,64 +51,69 @@ func (w *Watch) Skip(down clock.Gap) {
 		down.From = now
 	}
 	for _, n := range w.nodes.All() {
-		w.setState(n, n.State, agenda.Latest(n.Until, now.Add(missedBeats*n.Every+reconnect)))
+		w.setState(n, n.State, agenda.Latest(n.Until, now.Add(missedCheckIns*n.Every+reconnectWait)))
 	}
 	unseen := map[*job]time.Time{}
-	for _, t := range w.tracks.All() {
-		if first := w.excuseDowntime(t, down); !first.IsZero() && t.job.Origin != fromPoller {
-			unseen[t.job] = agenda.Earliest(unseen[t.job], first)
+	for _, inst := range w.instances.All() {
+		first := w.excuseDowntime(inst, down)
+		if !first.IsZero() && inst.job.Origin != fromPoller {
+			unseen[inst.job] = agenda.Earliest(unseen[inst.job], first)
 		}
 	}
 	if len(unseen) > 0 || down.Duration() > 0 && down.Duration() >= w.settings.MinDowntime {
-		w.raise(notice{Alert: downtimeAlert(down, unseen), repeat: time.Minute, life: downtimeLife}, now)
+		w.raise(occurrence{Alert: downtimeAlert(down, unseen), repeat: time.Minute, life: downtimeLife}, now)
 	}
 }
 
-// setBack follows the stored times, which have been moved with the clock. Cron slots are not.
+// setBack finishes what the runner began when it moved the stored times. It renews the agenda, and
+// moves the slots and past runs, which the runner leaves alone.
 func (w *Watch) setBack(gap clock.Gap) {
-	w.sweepAt = gap.To
-	for _, t := range w.troubles.All() {
-		w.agenda.Set(t, agenda.Earliest(t.TellAt, t.EndAt))
+	for _, inc := range w.incidents.All() {
+		w.agenda.Set(inc, agenda.Earliest(inc.TellAt, inc.EndAt))
 	}
-	for _, t := range w.tracks.All() {
-		if t.job.cron == nil {
-			t.Slot = gap.Move(t.Slot)
-		} else if -gap.Duration() > cronCorrection {
-			t.Slot = t.job.slotAfter(gap.To)
+	for _, inst := range w.instances.All() {
+		for i := range inst.Past {
+			inst.Past[i].At = gap.Move(time.UnixMilli(inst.Past[i].At)).UnixMilli()
 		}
-		w.save(t)
+		if inst.job.cron == nil {
+			inst.Slot = gap.Move(inst.Slot)
+		} else if -gap.Duration() > cronCorrection {
+			inst.Slot = inst.job.slotAfter(gap.To)
+		}
+		w.save(inst)
 	}
 }
 
-// excuseDowntime gives up on what could not be seen, and returns the first such slot or run.
-func (w *Watch) excuseDowntime(t *track, down clock.Gap) (first time.Time) {
-	now, j := down.To, t.job
-	changed := len(t.Open) > 0 || t.stopped()
-	if t.stopped() {
-		t.StoppedAt = now
+// excuseDowntime excuses the slots and runs whose deadlines fell in the downtime, and returns the
+// time of the first.
+func (w *Watch) excuseDowntime(inst *instance, down clock.Gap) (first time.Time) {
+	now, j := down.To, inst.job
+	changed := len(inst.Open) > 0 || inst.stopped()
+	if inst.stopped() {
+		inst.StoppedAt = now
 	}
-	for i := range t.Open {
-		t.Open[i].Blind = true
+	for i := range inst.Open {
+		inst.Open[i].SpansDowntime = true
 	}
-	t.Open = slices.DeleteFunc(t.Open, func(r run) bool {
-		lost := j.Origin == fromPoller || !r.Deadline.After(now) && r.Deadline.After(down.From)
-		if lost {
-			first = agenda.Earliest(first, r.Began)
-			t.remember(r.ID, r.Began, 0, excused)
-		}
-		return lost
+	lost := inst.removeOpen(func(r run) bool {
+		return j.Origin == fromPoller || !r.Deadline.After(now) && r.Deadline.After(down.From)
 	})
+	inst.excuse(lost)
+	for _, r := range lost {
+		first = agenda.Earliest(first, r.Began)
+	}
 	// A slot that came while jobwatch was up, and whose grace is still running, is still expected.
-	slot, deadline := t.Slot, t.Slot.Add(j.Spec.grace())
+	slot, deadline := inst.Slot, inst.Slot.Add(j.Spec.grace())
 	if !slot.IsZero() && !slot.After(now) && deadline.After(down.From) && (slot.After(down.From) || !deadline.After(now)) {
 		first, changed = agenda.Earliest(first, slot), true
-		t.remember(0, slot, 0, excused)
-		t.passSlots(now)
+		inst.addPast(0, slot, 0, excused)
+		inst.passSlots(now)
 	}
-	if w.agenda.Set(t, t.deadline()); changed {
-		w.save(t)
+	w.agenda.Set(inst, inst.deadline())
+	if changed {
+		w.save(inst)
 	}
-	if j.Paused || t.stopped() {
+	if j.Paused || inst.stopped() {
 		return time.Time{}
 	}
 	return first

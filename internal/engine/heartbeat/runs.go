@@ -26,74 +26,72 @@ func (in *arrival) runID() uint64 {
 	return uint64(seen.IDOf(in.RunID))
 }
 
-func (w *Watch) take(t *track, in *arrival) {
-	defer w.save(t)
+func (w *Watch) takeCheckIn(inst *instance, in *arrival) {
+	defer w.save(inst)
+	inst.LastCheckIn = in.now
 	// A run from before the stop may still finish, which does not mean that the job is back.
-	if t.LastCheckIn = in.now; t.stopped() && t.past(in.runID()) == nil {
-		t.StoppedAt, t.Slot = time.Time{}, t.job.slotAfter(in.now)
+	if inst.stopped() && inst.past(in.runID()) == nil {
+		inst.StoppedAt, inst.Slot = time.Time{}, inst.job.slotAfter(in.now)
 	}
 	switch in.Status {
 	case checkin.Start:
-		w.start(t, in)
+		w.start(inst, in)
 	case checkin.Success, checkin.Failure:
-		w.finish(t, in)
+		w.finish(inst, in)
 	case checkin.Missed:
-		w.skip(t, in)
+		w.takeMissed(inst, in)
 	case checkin.Overlap:
-		t.meet(in)
-		w.overlap(t, in)
+		inst.advanceSlot(in)
+		w.overlap(inst, in)
 	case checkin.Stop:
-		for _, r := range t.Open {
-			t.remember(r.ID, r.Began, 0, excused)
-		}
-		t.StoppedAt, t.Open = in.now, nil
+		inst.excuse(inst.Open)
+		inst.StoppedAt, inst.Open = in.now, nil
 	}
 }
 
-// meet notes that a run has begun.
-func (t *track) meet(in *arrival) {
-	j, at := t.job, cmp.Or(in.ScheduledAt, in.now)
-	if t.Missing = false; j.cron == nil || t.Slot.IsZero() {
-		t.Slot = j.slotAfter(in.now)
+// advanceSlot notes that a run has begun, and moves on to the slot after it.
+func (inst *instance) advanceSlot(in *arrival) {
+	j, at := inst.job, cmp.Or(in.ScheduledAt, in.now)
+	inst.Missing = false
+	if j.cron == nil || inst.Slot.IsZero() {
+		inst.Slot = j.slotAfter(in.now)
 		return
 	}
 	// A run long before the slot is a late or a manual one, and the slot is still expected.
-	if early := t.Slot.Sub(at); early <= 0 || early <= min(maxEarly, j.slotAfter(t.Slot).Sub(t.Slot)/4) {
-		t.Slot = j.slotAfter(agenda.Latest(t.Slot, agenda.Earliest(at, in.now)))
+	if early := inst.Slot.Sub(at); early <= 0 || early <= min(maxEarly, j.slotAfter(inst.Slot).Sub(inst.Slot)/4) {
+		inst.Slot = j.slotAfter(agenda.Latest(inst.Slot, agenda.Earliest(at, in.now)))
 	}
 }
 
-func (w *Watch) start(t *track, in *arrival) {
-	id, j := in.runID(), t.job
-	if id != 0 && (t.past(id) != nil || slices.ContainsFunc(t.Open, func(r run) bool { return r.ID == id })) {
-		return // A repeat, or overtaken by its finish.
+func (w *Watch) start(inst *instance, in *arrival) {
+	id, j := in.runID(), inst.job
+	if id != 0 && (inst.past(id) != nil || slices.ContainsFunc(inst.Open, func(r run) bool { return r.ID == id })) {
+		return // This start is a repeat, or its finish arrived first.
 	}
-	if w.isCurrent(t, in) {
-		t.meet(in)
+	current := w.placeInOrder(inst, in)
+	if current {
+		inst.advanceSlot(in)
 	}
-	if last := len(t.Open) - 1; j.Origin == unknown || id == 0 && last >= 0 && in.now.Sub(t.Open[last].Began) < retryWindow {
+	last := len(inst.Open) - 1
+	isRetry := id == 0 && last >= 0 && in.now.Sub(inst.Open[last].Began) < retryWindow
+	if j.Origin == unknown || isRetry {
 		return
 	}
-	t.Open = slices.DeleteFunc(t.Open, func(r run) bool {
-		// A poller runs one poll at a time, so it was killed during the other.
-		over := r.Blind && id == 0 || j.Origin == fromPoller
-		if over {
-			t.remember(r.ID, r.Began, 0, excused)
-		}
-		return over
-	})
-	if slices.ContainsFunc(t.Open, func(r run) bool { return !r.Blind }) {
-		w.overlap(t, in)
+	// Some open runs will never finish. A poller runs one poll at a time, so its earlier one was killed.
+	// Without run ids, a run that spans downtime is taken to have finished in it.
+	inst.excuse(inst.removeOpen(func(r run) bool { return j.Origin == fromPoller || r.SpansDowntime && id == 0 }))
+	if slices.ContainsFunc(inst.Open, func(r run) bool { return !r.SpansDowntime }) {
+		w.overlap(inst, in)
 	}
-	if len(t.Open) < maxOpenRuns {
-		t.Open = append(t.Open, run{
+	if len(inst.Open) < maxOpenRuns {
+		inst.Open = append(inst.Open, run{
 			ID: id, RunID: w.redactor.For(in.record).Attribute(record.RunID, in.RunID), Slot: in.ScheduledAt,
 			Began: in.now, Deadline: in.now.Add(j.maxRuntime(in)),
 		})
 	}
 }
 
-// maxRuntime reads a check-in's deadline as a length of time, so that its clock does not matter.
+// maxRuntime reads a check-in's deadline as a length of time, so that the sender's clock does not matter.
 func (j *job) maxRuntime(in *arrival) time.Duration {
 	limit := cmp.Or(j.Spec.MaxRuntime, defaultMaxRuntime)
 	if in.Deadline.IsZero() {
@@ -109,97 +107,120 @@ func (j *job) maxRuntime(in *arrival) time.Duration {
 	return own
 }
 
-func (w *Watch) overlap(t *track, in *arrival) {
+func (w *Watch) overlap(inst *instance, in *arrival) {
 	// A scheduler that reports an overlap may then start the same slot.
-	if !t.job.Spec.AllowOverlap && !w.counted(t, alert.TypeOverlap, in.ScheduledAt) {
-		w.blame(t, t.about(alert.TypeOverlap, "was due while its last run was still going", w.evidence(in)), in.now)
+	if !inst.job.Spec.AllowOverlap && !w.alreadyCounted(inst, alert.TypeOverlap, in.ScheduledAt) {
+		w.raiseUnlessPaused(inst, inst.occurrence(alert.TypeOverlap, "was due while its last run was still going", w.alertFrom(in)), in.now)
 	}
 }
 
-// skip takes a scheduler's word that it passed over a slot.
-func (w *Watch) skip(t *track, in *arrival) {
-	if !w.counted(t, alert.TypeMissedStart, in.ScheduledAt) {
-		t.meet(in)
-		a := w.evidence(in)
+// takeMissed takes a scheduler's word that it passed over a slot.
+func (w *Watch) takeMissed(inst *instance, in *arrival) {
+	if !w.alreadyCounted(inst, alert.TypeMissedStart, in.ScheduledAt) {
+		inst.advanceSlot(in)
+		a := w.alertFrom(in)
 		a.ScheduledAt = agenda.Earliest(cmp.Or(a.ScheduledAt, in.now), in.now)
-		w.miss(t, a, in.now)
+		w.miss(inst, a, in.now)
 	}
 }
 
-func (w *Watch) counted(t *track, alertType string, slot time.Time) bool {
-	open := w.troubles.Get(troubleKey(alertType, t.Job))
-	return open != nil && open.Nodes[t.Node] && !slot.IsZero() && open.Alert.ScheduledAt.Equal(slot)
+// alreadyCounted reports whether the open incident of that type last counted this slot.
+func (w *Watch) alreadyCounted(inst *instance, alertType string, slot time.Time) bool {
+	open := w.incidents.Get(keyOf(alertType, inst.Job))
+	return open != nil && open.Nodes[inst.Node] && !slot.IsZero() && open.Alert.ScheduledAt.Equal(slot)
 }
 
-func (t *track) past(id uint64) *pastRun {
-	if i := slices.IndexFunc(t.Past, func(p pastRun) bool { return p.ID == id }); i >= 0 && id != 0 {
-		return &t.Past[i]
+func (inst *instance) past(id uint64) *pastRun {
+	if i := slices.IndexFunc(inst.Past, func(p pastRun) bool { return p.ID == id }); i >= 0 && id != 0 {
+		return &inst.Past[i]
 	}
 	return nil
 }
 
+// removeOpen removes the open runs that match, and returns them.
+func (inst *instance) removeOpen(matches func(run) bool) (removed []run) {
+	for _, r := range inst.Open {
+		if matches(r) {
+			removed = append(removed, r)
+		}
+	}
+	inst.Open = slices.DeleteFunc(inst.Open, matches)
+	return removed
+}
+
+// excuse notes runs whose end will never be known, through no fault of the job's.
+func (inst *instance) excuse(runs []run) {
+	for _, r := range runs {
+		inst.addPast(r.ID, r.Began, 0, excused)
+	}
+}
+
 // close ends the open run with that id or, where either side has none, the newest.
-func (t *track) close(id uint64) (closed run, found bool) {
-	i := slices.IndexFunc(t.Open, func(r run) bool { return id != 0 && r.ID == id })
-	for j := len(t.Open) - 1; i < 0 && j >= 0; j-- {
-		if id == 0 || t.Open[j].ID == 0 {
+func (inst *instance) close(id uint64) (closed run, found bool) {
+	i := slices.IndexFunc(inst.Open, func(r run) bool { return id != 0 && r.ID == id })
+	for j := len(inst.Open) - 1; i < 0 && j >= 0; j-- {
+		if id == 0 || inst.Open[j].ID == 0 {
 			i = j
 		}
 	}
 	if i < 0 {
 		return run{}, false
 	}
-	closed = t.Open[i]
-	t.Open = slices.Delete(t.Open, i, i+1)
+	closed = inst.Open[i]
+	inst.Open = slices.Delete(inst.Open, i, i+1)
 	return closed, true
 }
 
-func (w *Watch) finish(t *track, in *arrival) {
+func (w *Watch) finish(inst *instance, in *arrival) {
 	id, how := in.runID(), succeeded
 	if in.Status == checkin.Failure {
 		how = failed
 	}
-	past := t.past(id)
+	past := inst.past(id)
 	if past != nil && (past.Outcome == how || past.Outcome == stale && how == succeeded) {
 		return
 	}
-	current, began, took := w.isCurrent(t, in), in.now, in.Duration
+	current := w.placeInOrder(inst, in)
+	began, took := in.now, in.Duration
 	if !current && how == succeeded {
 		how = stale
 	}
 
 	late := past != nil && past.Outcome == timedOut
-	if late && t.job.Origin == fromPoller {
-		t.Slot = t.job.slotAfter(in.now) // It could not poll in the slots that this poll took.
+	if late && inst.job.Origin == fromPoller {
+		inst.Slot = inst.job.slotAfter(in.now) // It could not poll in the slots that this poll took.
 	}
 	if past != nil {
+		// At is rounded down, and the run must not seem to have begun before its own BadAt.
 		began, past.Outcome = time.UnixMilli(past.At).Add(time.Millisecond), how
 		past.Seconds = float32(cmp.Or(took, in.now.Sub(began)).Seconds())
-	} else if r, found := t.close(id); found {
+	} else if r, found := inst.close(id); found {
 		began, in.ScheduledAt = r.Began, cmp.Or(in.ScheduledAt, r.Slot)
-		t.remember(id, began, cmp.Or(took, in.now.Sub(began)), how)
+		inst.addPast(id, began, cmp.Or(took, in.now.Sub(began)), how)
 	} else {
 		// Its start was never sent, or was lost.
-		if t.remember(id, began, took, how); current {
-			t.meet(in)
+		inst.addPast(id, began, took, how)
+		if current {
+			inst.advanceSlot(in)
 		}
 	}
 
 	switch {
 	case how == failed:
-		t.BadAt, t.FailedAt = agenda.Latest(t.BadAt, began), agenda.Latest(t.FailedAt, in.At)
+		inst.BadAt, inst.FailedAt = agenda.Latest(inst.BadAt, began), agenda.Latest(inst.FailedAt, in.At)
 		what := "failed"
 		if in.ExitStatus != 0 {
 			what = fmt.Sprintf("failed with exit status %d", in.ExitStatus)
 		}
-		w.blame(t, t.about(alert.TypeFailed, what, w.evidence(in)), in.now)
-	case how == stale || began.Before(t.BadAt) || in.At.Before(t.FailedAt):
-	case late && t.job.Origin == fromPoller:
+		w.raiseUnlessPaused(inst, inst.occurrence(alert.TypeFailed, what, w.alertFrom(in)), in.now)
+	case how == stale || began.Before(inst.BadAt) || in.At.Before(inst.FailedAt):
+		// This success is older than the last bad run, and so resolves nothing.
+	case late && inst.job.Origin == fromPoller:
 		// A poller that is always too slow is one incident, and not one for each poll.
-		w.clearTrack(t, in.now, alert.TypeFailed, alert.TypeMissedStart)
-	case len(t.Open) > 0:
-		w.clearTrack(t, in.now, alert.TypeFailed, alert.TypeMissedStart, alert.TypeMissedFinish)
+		w.clearInstance(inst, in.now, alert.TypeFailed, alert.TypeMissedStart)
+	case len(inst.Open) > 0:
+		w.clearInstance(inst, in.now, alert.TypeFailed, alert.TypeMissedStart, alert.TypeMissedFinish)
 	default:
-		w.clearTrack(t, in.now, jobAlertTypes...)
+		w.clearInstance(inst, in.now, jobAlertTypes...)
 	}
 }

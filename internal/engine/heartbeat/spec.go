@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
@@ -47,12 +47,7 @@ type Spec struct {
 
 func (s *Spec) grace() time.Duration  { return *cmp.Or(s.Grace, new(defaultGrace)) }
 func (s *Spec) repeat() time.Duration { return *cmp.Or(s.RepeatInterval, new(defaultRepeat)) }
-func (s *Spec) key() string           { return jobKey(s.Name, s.Game) }
-
-// jobKey ignores letter case, since Healthchecks' clients write names in lower case.
-func jobKey(name, game string) string {
-	return alert.GroupKey(strings.ToLower(name), strings.ToLower(game))
-}
+func (s *Spec) key() string           { return jobid.Key(s.Name, s.Game) }
 
 // expression is all that decides a job's slots.
 type expression struct {
@@ -78,7 +73,8 @@ type crons map[expression]*schedule.Cron
 // parse returns nil for a job without a cron schedule.
 func (c crons) parse(s *Spec) (cron *schedule.Cron, err error) {
 	x := s.expression()
-	if cron = c[x]; cron == nil && x.cron != "" {
+	cron = c[x]
+	if cron == nil && x.cron != "" {
 		cron, err = schedule.Parse(x.cron, x.dialect, x.timezone)
 		c[x] = cron
 	}
@@ -115,7 +111,8 @@ func Check(specs []Spec) error {
 		if listed[key] {
 			err = errors.Join(err, errors.New("it is listed twice; two jobs of one name need different games"))
 		}
-		if listed[key] = true; err != nil {
+		listed[key] = true
+		if err != nil {
 			errs = append(errs, fmt.Errorf("job %q: %w", s.Name, err))
 		}
 	}

@@ -3,36 +3,34 @@ package heartbeat
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
 // Incidents implements [console.IncidentSource].
 func (w *Watch) Incidents(query console.Query, now time.Time) console.List[console.Incident] {
-	top := console.NewTop(query.Limit, func(a, b *trouble) int {
-		if a.Alert.Severity != b.Alert.Severity {
-			return cmp.Compare(b.Alert.Severity.Number(), a.Alert.Severity.Number())
-		}
-		return cmp.Or(b.Alert.FirstSeen.Compare(a.Alert.FirstSeen), cmp.Compare(a.Alert.IncidentKey, b.Alert.IncidentKey))
+	top := console.NewTop(query.Limit, func(a, b *incident) int {
+		return cmp.Or(b.Alert.Severity.Compare(a.Alert.Severity), b.Alert.FirstSeen.Compare(a.Alert.FirstSeen),
+			cmp.Compare(a.Alert.IncidentKey, b.Alert.IncidentKey))
 	})
-	for _, t := range w.troubles.All() {
-		if a := &t.Alert; query.SelectsIncident(alert.Firing, a.IncidentKey, a.Game, a.Job, a.ErrorClass, a.LatestError) {
-			top.Add(t)
+	for _, inc := range w.incidents.All() {
+		if a := &inc.Alert; query.SelectsIncident(alert.Firing, a.IncidentKey, a.Game, a.Job, a.ErrorClass, a.LatestError) {
+			top.Add(inc)
 		}
 	}
-	return w.resolved.List(query, console.View(top.Sorted(), func(t *trouble) console.Incident { return t.view(alert.Firing, now) }))
+	return w.resolved.List(query, console.View(top.Sorted(), func(inc *incident) console.Incident { return inc.view(alert.Firing, now) }))
 }
 
 // Jobs implements [console.JobSource].
 func (w *Watch) Jobs(query console.Query) console.List[console.Job] {
-	top := console.NewTop(query.Limit, func(a, b *job) int { return console.CompareJobs(a.rank(), b.rank()) })
+	top := console.NewTop(query.Limit, func(a, b *job) int { return console.CompareJobs(a.sortKey(), b.sortKey()) })
 	for _, j := range w.jobs.All() {
-		state := query.State
-		if state != "" {
+		var state string // It is costly, and needed only if the query has one.
+		if query.State != "" {
 			state = j.state()
 		}
 		if query.Selects(state, j.Spec.Name, j.Spec.Game) {
@@ -42,10 +40,10 @@ func (w *Watch) Jobs(query console.Query) console.List[console.Job] {
 	return console.View(top.Sorted(), (*job).view)
 }
 
-// rank has as much of the job's view as orders it.
-func (j *job) rank() console.Job {
+// sortKey returns only the fields of the job's view by which jobs are sorted.
+func (j *job) sortKey() console.Job {
 	v := console.Job{Name: j.Spec.Name, Game: j.Spec.Game}
-	if len(j.troubles) > 0 {
+	if len(j.incidents) > 0 {
 		v.State = console.JobFailing
 	}
 	return v
@@ -55,31 +53,32 @@ func (j *job) state() string {
 	switch {
 	case j.Paused:
 		return console.JobPaused
-	case len(j.troubles) > 0:
+	case len(j.incidents) > 0:
 		return console.JobFailing
-	case slices.ContainsFunc(j.tracks, func(t *track) bool { return len(t.Open) > 0 }):
+	case slices.ContainsFunc(j.instances, func(inst *instance) bool { return len(inst.Open) > 0 }):
 		return console.JobRunning
-	case slices.ContainsFunc(j.tracks, func(t *track) bool { return len(t.Past) > 0 && !t.LastCheckIn.IsZero() }):
+	case slices.ContainsFunc(j.instances, func(inst *instance) bool { return len(inst.Past) > 0 && !inst.LastCheckIn.IsZero() }):
 		return console.JobOK
 	}
 	return console.JobNew
 }
 
 func (j *job) view() console.Job {
-	v := j.rank()
-	v.State, v.OpenTypes = j.state(), slices.Sorted(slices.Values(j.troubles))
-	if v.Schedule = j.Spec.expression().String(); j.onEachNode() {
-		v.Nodes = len(j.tracks)
+	v := j.sortKey()
+	v.State, v.OpenTypes = j.state(), slices.Sorted(slices.Values(j.incidents))
+	v.Schedule = j.Spec.expression().String()
+	if j.onEachNode() {
+		v.Nodes = len(j.instances)
 	}
-	for _, t := range j.tracks {
-		if t.LastCheckIn.After(v.LastCheckIn) {
-			v.LastCheckIn, v.Deployment = t.LastCheckIn, t.Lineage.current()
+	for _, inst := range j.instances {
+		if inst.LastCheckIn.After(v.LastCheckIn) {
+			v.LastCheckIn, v.Deployment = inst.LastCheckIn, inst.Order.current()
 		}
-		v.NextDeadline = agenda.Earliest(v.NextDeadline, t.deadline())
-		for _, p := range t.Past {
+		v.NextDeadline = agenda.Earliest(v.NextDeadline, inst.deadline())
+		for _, p := range inst.Past {
 			v.Runs = append(v.Runs, console.Run{At: time.UnixMilli(p.At), Outcome: p.Outcome.String(), Seconds: float64(p.Seconds)})
 		}
-		for _, r := range t.Open {
+		for _, r := range inst.Open {
 			v.Runs = append(v.Runs, console.Run{At: r.Began, Outcome: "running"})
 		}
 	}
@@ -90,7 +89,7 @@ func (j *job) view() console.Job {
 
 // Pause stops or resumes the watching of a job. Pausing resolves its alerts.
 func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
-	j := cmp.Or(w.jobs.Get(jobKey(name, game)), w.shownAs(name, game), w.namesake(name, game))
+	j := cmp.Or(w.jobs.Get(jobid.Key(name, game)), w.findByShownName(name, game), w.findByName(name, game))
 	if j == nil {
 		return console.ErrNotFound
 	}
@@ -99,18 +98,18 @@ func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
 	}
 	j.Paused = paused
 	w.jobs.Put(j.key, j)
-	w.clear(troubleKey(alert.TypeUnknownJob, j.key), "", now)
-	for _, t := range j.tracks {
-		w.clearTrack(t, now, jobAlertTypes...)
-		t.Slot, t.Open, t.Missing = j.slotAfter(now), nil, false
-		w.save(t)
+	w.clear(keyOf(alert.TypeUnknownJob, j.key), "", now)
+	for _, inst := range j.instances {
+		w.clearInstance(inst, now, jobAlertTypes...)
+		inst.Slot, inst.Open, inst.Missing = j.slotAfter(now), nil, false
+		w.save(inst)
 	}
 	return nil
 }
 
-// shownAs finds a job by its redacted name.
-func (w *Watch) shownAs(name, game string) *job {
-	for _, j := range w.byName[strings.ToLower(name)] {
+// findByShownName finds a job by its redacted name.
+func (w *Watch) findByShownName(name, game string) *job {
+	for _, j := range w.byName[jobid.Fold(name)] {
 		if j.Spec.Game == game {
 			return j
 		}

@@ -5,26 +5,23 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/retention"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// Version is the format of the watch's parts.
-const Version = 1
-
 const (
 	maxIDs       = 1_500_000
-	sweepPeriod  = time.Hour
 	idGeneration = 24 * time.Hour
 	// maxPerTick bounds how long one call holds the state.
 	maxPerTick = 500
@@ -45,78 +42,93 @@ type Stats struct{ CheckIns, Alerts int64 }
 // Watch holds every job. Its methods must not be called concurrently.
 type Watch struct {
 	Stats Stats
-	// Lists are the jobs that Resume takes up.
-	Lists Lists
 
 	settings Settings
 	redactor redact.Redactor
 	silences silence.Finder
 	emit     func(alert.Alert)
+	clock    *clock.Clock
 
-	seen     *seen.Set
-	jobs     store.Table[job]
-	tracks   store.Table[track]
-	nodes    store.Table[node]
-	troubles store.Table[trouble]
-	episodes store.Cell[uint64]
-	resolved *history.History
+	// These are stored.
+	parts     map[string]store.Part
+	seen      *seen.Recent
+	jobs      store.Table[job]
+	instances *retention.Table[instance]
+	nodes     store.Table[node]
+	incidents store.Table[incident]
+	episodes  store.Cell[uint64]
+	resolved  *history.History
 
-	byName     map[string][]*job // in lower case
-	everywhere map[*job]bool     // the jobs with `nodes: each`
-	registered int
-	agenda     agenda.Agenda[timed]
-	sweepAt    time.Time
-	rotatedAt  time.Time // or when it started, so that downtime ages no id
+	// These are rebuilt from what is stored.
+	byName       map[string][]*job // by folded name
+	eachNodeJobs map[*job]bool     // the jobs with `nodes: each`
+	registered   int               // how many jobs are in no list
+	agenda       agenda.Agenda[timed]
 }
 
-// timed is a track, a node or a trouble.
+// timed is an instance, a node or an incident.
 type timed interface{ due(*Watch, time.Time) }
 
-// New returns an empty watch. Load its Parts, if any are stored, and call Resume.
-func New(settings Settings, emit func(alert.Alert), silences silence.Finder) *Watch {
-	return &Watch{
-		settings: settings, redactor: redact.New(settings.Redaction), silences: silences, emit: emit,
-		seen: seen.NewSet(maxIDs), resolved: history.New(settings.Retention), byName: map[string][]*job{}, everywhere: map[*job]bool{},
+// New returns an empty watch. Load its Layout, and call Resume. The watch only reads the clock.
+func New(settings Settings, c *clock.Clock, emit func(alert.Alert), silences silence.Finder) *Watch {
+	w := &Watch{
+		settings: settings, redactor: redact.New(settings.Redaction), silences: silences, emit: emit, clock: c,
+		resolved: history.New(settings.Retention), byName: map[string][]*job{}, eachNodeJobs: map[*job]bool{},
 	}
+	w.instances = retention.NewTable(retention.Policy[instance]{Since: w.idleSince, Age: settings.Retention})
+	w.parts = map[string]store.Part{
+		"jobs": &w.jobs, "instances": w.instances, "nodes": &w.nodes,
+		"incidents": &w.incidents, "episodes": &w.episodes, "resolved": w.resolved,
+	}
+	w.seen = seen.NewRecent(maxIDs, min(idGeneration, max(settings.Retention, time.Minute)), "seen", w.parts)
+	return w
 }
 
-// Parts returns the watch's state, for a store.
-func (w *Watch) Parts() map[string]store.Part {
-	return map[string]store.Part{
-		"seen": w.seen, "jobs": &w.jobs, "tracks": &w.tracks, "nodes": &w.nodes,
-		"troubles": &w.troubles, "episodes": &w.episodes, "resolved": w.resolved,
-	}
+// Layout describes the watch's state to a store.
+func (w *Watch) Layout() store.Layout {
+	return store.Layout{Version: 2, Steps: map[int]store.Step{1: migrateFrom1}, Parts: w.parts}
 }
 
 // JobCount returns the number of jobs.
 func (w *Watch) JobCount() int64 { return int64(w.jobs.Len()) }
 
 // OpenCount returns the number of open incidents.
-func (w *Watch) OpenCount() int64 { return int64(w.troubles.Len()) }
+func (w *Watch) OpenCount() int64 { return int64(w.incidents.Len()) }
 
 // Consume takes the check-ins among the records.
 func (w *Watch) Consume(logs plog.Logs, now time.Time) {
 	var ids seen.Identifier
 	for r := range record.All(logs) {
-		if !checkin.Is(r) || !seen.Anonymous(r) && !w.seen.Add(ids.ID(r)) {
+		if !checkin.Is(r) {
 			continue
 		}
-		w.Stats.CheckIns++
-		c, err := checkin.FromRecord(r, now)
-		if c.At.After(now) {
-			c.At = now
+		isNew := true // A record with neither an id nor a time cannot be known for a repeat.
+		if !seen.Anonymous(r) {
+			isNew = w.seen.Add(ids.ID(r))
 		}
-		in := arrival{CheckIn: c, record: r, now: now}
-		if err != nil {
-			w.complain(&in, err)
+		if isNew {
+			w.takeRecord(r, now)
 		}
-		switch {
-		case c.Job == checkin.AgentJob:
-			w.takeBeat(&in)
-		case c.Job != "":
-			if j := w.jobOf(&in); j != nil {
-				w.take(w.trackOf(j, &in), &in)
-			}
+	}
+}
+
+func (w *Watch) takeRecord(r record.Record, now time.Time) {
+	w.Stats.CheckIns++
+	c, err := checkin.FromRecord(r, now)
+	if c.At.After(now) {
+		c.At = now
+	}
+	in := arrival{CheckIn: c, record: r, now: now}
+	if err != nil {
+		w.raiseBadCheckIn(&in, err)
+	}
+	switch {
+	case c.Job == checkin.AgentJob:
+		w.takeAgentCheckIn(&in)
+	case c.Job != "":
+		j := w.findOrRegister(&in)
+		if j != nil {
+			w.takeCheckIn(w.instanceOf(j, &in), &in)
 		}
 	}
 }
@@ -128,8 +140,8 @@ type arrival struct {
 	now    time.Time
 }
 
-// evidence returns the fields that an alert takes from a check-in.
-func (w *Watch) evidence(in *arrival) alert.Alert {
+// alertFrom returns the fields that an alert takes from a check-in.
+func (w *Watch) alertFrom(in *arrival) alert.Alert {
 	c := in.Redacted(w.redactor.For(in.record))
 	a := alert.Alert{
 		LatestSeen: c.At, ErrorClass: c.ErrorClass, Deployment: c.Deployment, RunID: c.RunID, ScheduledAt: c.ScheduledAt,
@@ -151,22 +163,12 @@ func (w *Watch) Tick(now time.Time) {
 		}
 		item.due(w, now)
 	}
-	if !now.Before(w.sweepAt) {
-		w.sweep(now)
-	}
+	w.instances.Expire(now, func(_ string, inst *instance) { w.expireInstance(inst, now) })
+	w.resolved.Expire(now)
+	w.seen.Age(w.clock.Awake(now))
 }
 
 // Next returns when Tick is next due.
-func (w *Watch) Next() time.Time { return agenda.Earliest(w.sweepAt, w.agenda.Next()) }
-
-func (w *Watch) sweep(now time.Time) {
-	w.sweepAt = now.Add(min(sweepPeriod, max(w.settings.Retention/10, time.Second)))
-	w.resolved.Expire(now)
-	if now.Sub(w.rotatedAt).Abs() >= min(idGeneration, max(w.settings.Retention, time.Minute)) {
-		w.seen.Rotate()
-		w.rotatedAt = now
-	}
-	for _, j := range w.jobs.All() {
-		w.forgetStale(j, now)
-	}
+func (w *Watch) Next() time.Time {
+	return agenda.Earliest(w.agenda.Next(), w.instances.Next(), w.resolved.Next())
 }
