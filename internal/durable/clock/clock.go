@@ -43,7 +43,7 @@ func (g Gap) Duration() time.Duration { return g.To.Sub(g.From) }
 func (g Gap) SetBack() bool { return g.Duration() <= -minSetBack }
 
 // Move returns where a time belongs once the clock has been set back. A deadline keeps the wait that
-// it had left, nothing has happened in the future, and no two times change places.
+// it had left, nothing has happened in the future, and an earlier time never becomes the later.
 func (g Gap) Move(t time.Time) time.Time {
 	switch {
 	case !t.After(g.To):
@@ -86,6 +86,7 @@ func (c *Clock) Read(now time.Time) (gap Gap, found bool) {
 	gap = Gap{From: c.state.Alive, To: now, Cause: Stall}
 	if gap.Duration() < minStall && !gap.SetBack() {
 		c.state.Alive = now
+		c.state.Down += min(gap.Duration(), 0) // Not even a small step back moves awake time.
 		return Gap{}, false
 	}
 	c.skip(gap)

@@ -39,8 +39,12 @@ type Table[V any] struct {
 // NewTable returns an empty table.
 func NewTable[V any](policy Policy[V]) *Table[V] { return &Table[V]{policy: policy} }
 
-// Put sets the row.
+// Put sets the row. A nil row deletes the key.
 func (t *Table[V]) Put(key string, row *V) {
+	if row == nil {
+		t.Delete(key)
+		return
+	}
 	t.Table.Put(key, row)
 	t.index().Set(key, t.policy.Since(row))
 }
@@ -51,6 +55,12 @@ func (t *Table[V]) Delete(key string) {
 	t.index().Remove(key)
 }
 
+// Replay implements [store.Part].
+func (t *Table[V]) Replay(data []byte) error {
+	t.indexed = false
+	return t.Table.Replay(data)
+}
+
 // MapTimes implements [store.TimeMapper].
 func (t *Table[V]) MapTimes(move func(time.Time) time.Time) {
 	t.Table.MapTimes(move)
@@ -59,8 +69,11 @@ func (t *Table[V]) MapTimes(move func(time.Time) time.Time) {
 
 // Next returns when [Table.Expire] next has work, or the zero time.
 func (t *Table[V]) Next() time.Time {
+	if t.overLimit() {
+		return time.Unix(0, 0) // At once, even if every row's time lies ahead.
+	}
 	oldest := t.index().Next()
-	if oldest.IsZero() || t.overLimit() {
+	if oldest.IsZero() {
 		return oldest
 	}
 	return oldest.Add(t.policy.Age)
@@ -114,7 +127,7 @@ func (t *Table[V]) sortedKeys() []string {
 
 func (t *Table[V]) overLimit() bool { return t.policy.Limit > 0 && t.index().Len() > t.policy.Limit }
 
-// index orders the rows on first use, which is after the store has loaded them.
+// index orders the rows on first use after they were loaded or their times were moved.
 func (t *Table[V]) index() *agenda.Agenda[string] {
 	if !t.indexed {
 		t.indexed, t.ages = true, agenda.Agenda[string]{}

@@ -5,6 +5,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 
@@ -39,7 +40,7 @@ const (
 type Core interface {
 	// Resume takes up the loaded state, after the gap since the last run.
 	Resume(clock.Gap)
-	// Skip tells of a gap within this run.
+	// Skip handles a gap within this run.
 	Skip(clock.Gap)
 	// Tick does what is due. It is called at least every ten seconds.
 	Tick(now time.Time)
@@ -125,11 +126,13 @@ func New(c Component) *Runner { return &Runner{component: c, ticks: loop.New()} 
 // Start loads the core's state and runs it.
 func (r *Runner) Start(ctx context.Context, host component.Host, plan Plan) (err error) {
 	c := r.component
-	r.plan, r.Console, r.Health = plan, console.Find(host), health.NewReporter(host, c.Telemetry.Logger)
-	plan.Layout.Parts[clock.Part], plan.Layout.Stamp = &r.Clock, clock.Part
+	parts := map[string]store.Part{clock.Part: &r.Clock}
 	if plan.Queue != nil {
-		plan.Layout.Parts["pending"] = plan.Queue
+		parts["pending"] = plan.Queue
 	}
+	maps.Copy(parts, plan.Layout.Parts)
+	plan.Layout.Parts, plan.Layout.Stamp = parts, clock.Part
+	r.plan, r.Console, r.Health = plan, console.Find(host), health.NewReporter(host, c.Telemetry.Logger)
 	r.state, err = store.Open(ctx, host, store.Owner{Kind: c.Kind, ID: c.ID, Storage: c.Storage, Health: r.Health}, plan.Layout)
 	if err != nil {
 		return err
@@ -162,7 +165,7 @@ func (r *Runner) moveTimes(gap clock.Gap) clock.Gap {
 	return gap
 }
 
-// readClock returns the time for a call of the core, and first tells it of any gap.
+// readClock returns the time for a call of the core, and first has it skip any gap.
 func (r *Runner) readClock() time.Time {
 	now := wallTime()
 	if gap, found := r.Clock.Read(now); found {
@@ -173,10 +176,11 @@ func (r *Runner) readClock() time.Time {
 	return now
 }
 
-// tick also repeats a write that storage refused, so that health recovers unasked.
+// tick also retries a write that storage refused, so that health recovers without new input.
 func (r *Runner) tick(ctx context.Context) (next time.Time) {
 	err := r.state.Update(ctx, func() error {
-		// While input is refused the core is blind, and silence must not be taken for anything.
+		// A full queue refuses input, so a tick would take the missing check-ins and errors for real.
+		// The clock is not read either, which makes this time a stall.
 		if r.full() {
 			return pending.ErrFull
 		}
@@ -267,11 +271,22 @@ func (r *Runner) Drain(ctx context.Context, limit time.Duration, last func(now t
 	}
 	r.ticks.Stop()
 	err := r.Update(ctx, infallible(last))
-	for end, left := time.Now().Add(limit), 1; err == nil && left > 0 && ctx.Err() == nil && time.Now().Before(end); {
-		time.Sleep(drainPoll)
-		r.View(func() { left = r.plan.Queue.Len() })
+	if err != nil {
+		return err
 	}
-	return err
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for ctx.Err() == nil && r.queued() > 0 {
+		time.Sleep(drainPoll)
+	}
+	return nil
+}
+
+func (r *Runner) queued() (n int) {
+	if r.plan.Queue != nil {
+		r.View(func() { n = r.plan.Queue.Len() })
+	}
+	return n
 }
 
 // Shutdown is safe without Start, and when called twice.

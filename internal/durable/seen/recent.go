@@ -26,7 +26,10 @@ func NewRecent(limit int, generation time.Duration, name string, parts map[strin
 // Age rotates the set if a generation has passed. Call it on every tick.
 func (r *Recent) Age(now clock.Awake) {
 	switch last := r.rotatedAt.Get(); {
-	case last == 0:
+	case last == 0 || r.filled:
+		// A generation begins when the limit forces a rotation too. Otherwise a timed one could
+		// follow at once, and forget ids that are seconds old.
+		r.filled = false
 		r.rotatedAt.Set(now)
 	case now >= last.Add(r.generation):
 		r.Rotate()

@@ -34,6 +34,7 @@ type Set struct {
 	size    int
 	young   int    // how many ids were added since the last rotation
 	changes []byte // added ids and rotations that are not yet written
+	filled  bool   // the limit has forced a rotation that [Recent.Age] has not yet seen
 }
 
 // NewSet returns a set that rotates by itself so as to hold at most limit ids. It always holds the
@@ -50,6 +51,7 @@ func (s *Set) Add(id ID) bool {
 		s.changes = binary.LittleEndian.AppendUint64(s.changes, value)
 		if s.young >= s.limit/2 {
 			s.Rotate()
+			s.filled = true
 		}
 	}
 	return before == 0

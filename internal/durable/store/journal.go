@@ -83,19 +83,26 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 	if err != nil {
 		return nil, err
 	}
-	if err := parts.load(layout.Parts); err != nil || stored.Version == layout.Version {
-		return j, err
+	if err := parts.load(layout.Parts); err != nil {
+		return nil, err
 	}
+	if stored.Version == layout.Version {
+		return j, nil
+	}
+	return j, j.writeMigrated(ctx, client, blobChanges)
+}
 
+// writeMigrated replaces the journal and changes the blobs in one batch, which also holds the new version.
+func (j *journal) writeMigrated(ctx context.Context, client storage.Client, blobChanges []*storage.Operation) error {
 	j.needsSnapshot = true
 	ops, err := j.nextBatch()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := client.Batch(ctx, append(blobChanges, ops...)...); err != nil {
-		return nil, fmt.Errorf("write the migrated store: %w", err)
+		return fmt.Errorf("write the migrated store: %w", err)
 	}
-	return j, nil
+	return nil
 }
 
 func readChunks(ctx context.Context, client storage.Client, h head) ([]byte, error) {

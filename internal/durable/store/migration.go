@@ -31,7 +31,7 @@ func (m *Migration) Names() []string { return slices.Sorted(maps.Keys(m.parts)) 
 // Drop removes a part, if it is stored.
 func (m *Migration) Drop(name string) { delete(m.parts, name) }
 
-// Rename gives a part another name, if it is stored.
+// Rename gives a part another name, if it is stored. It replaces any part of that name.
 func (m *Migration) Rename(from, to string) {
 	if writes, stored := m.parts[from]; stored {
 		delete(m.parts, from)
@@ -70,7 +70,8 @@ func (m *Migration) ReadBlobs(keys ...string) ([][]byte, error) {
 	return values, nil
 }
 
-// RewriteRows replaces each row of a table with what convert makes of it. A nil row is dropped.
+// RewriteRows replaces each row of a table with what convert makes of it. A nil row is dropped,
+// and two rows under one key are an error.
 func RewriteRows[Old, New any](m *Migration, name string, convert func(key string, old *Old) (string, *New)) error {
 	var before Table[Old]
 	if err := m.Read(name, &before); err != nil {
@@ -78,9 +79,14 @@ func RewriteRows[Old, New any](m *Migration, name string, convert func(key strin
 	}
 	var after Table[New]
 	for key, old := range before.All() {
-		if key, row := convert(key, old); row != nil {
-			after.Put(key, row)
+		key, row := convert(key, old)
+		if row == nil {
+			continue
 		}
+		if after.Get(key) != nil {
+			return fmt.Errorf("two rows of %s would have the same key", name)
+		}
+		after.Put(key, row)
 	}
 	return m.Write(name, &after)
 }

@@ -116,7 +116,8 @@ func TestRandomChangesFailuresAndCrashesKeepWhatWasAcknowledged(t *testing.T) {
 			host.Fail(nil)
 		}
 		require.NoError(t, s.Update(t.Context(), change))
-		if model[key] = next; next == nil {
+		model[key] = next
+		if next == nil {
 			delete(model, key)
 		}
 		if i%500 == 499 {

@@ -55,7 +55,8 @@ func (t *Table[V]) WriteSnapshot(buf *bytes.Buffer) error { return t.write(buf, 
 func (t *Table[V]) Replay(data []byte) (err error) {
 	for len(data) > 0 {
 		var c change[V]
-		if data, err = decoding.UnmarshalFirst(data, &c); err != nil {
+		data, err = decoding.UnmarshalFirst(data, &c)
+		if err != nil {
 			return err
 		}
 		t.set(c.Key, c.Row)

@@ -31,13 +31,16 @@ func (c *Cell[V]) MapTimes(move func(time.Time) time.Time) {
 func mapTimes(v reflect.Value, move func(time.Time) time.Time) (changed bool) {
 	switch v.Kind() {
 	case reflect.Struct:
-		if at, isTime := reflect.TypeAssert[time.Time](v); isTime {
+		if v.Type() == reflect.TypeFor[time.Time]() {
+			at := v.Interface().(time.Time)
 			moved := move(at)
 			v.Set(reflect.ValueOf(moved))
 			return !moved.Equal(at)
 		}
 		for field, value := range v.Fields() {
-			if field.IsExported() && field.Tag.Get("clock") != "fixed" {
+			// The exported fields of an embedded struct are stored, even if its type is unexported.
+			stored := field.IsExported() || field.Anonymous && value.Kind() == reflect.Struct
+			if stored && field.Tag.Get("clock") != "fixed" {
 				changed = mapTimes(value, move) || changed
 			}
 		}
@@ -46,10 +49,18 @@ func mapTimes(v reflect.Value, move func(time.Time) time.Time) (changed bool) {
 			return false
 		}
 		target := copyOf(v.Elem())
-		if changed = mapTimes(target, move); changed {
+		changed = mapTimes(target, move)
+		if changed {
 			v.Set(target.Addr())
 		}
+	case reflect.Array:
+		for _, item := range v.Seq2() {
+			changed = mapTimes(item, move) || changed
+		}
 	case reflect.Slice:
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			return false // Bytes can be many, and hold no time.
+		}
 		items := reflect.AppendSlice(reflect.Zero(v.Type()), v)
 		for _, item := range items.Seq2() {
 			changed = mapTimes(item, move) || changed
