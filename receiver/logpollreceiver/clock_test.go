@@ -65,3 +65,23 @@ func TestASlotFromAClockThatWasAheadIsNotWaitedFor(t *testing.T) {
 		r.requireOnce(rows)
 	})
 }
+
+func TestAClockSetBackIsRememberedUntilTheNextPoll(t *testing.T) {
+	var stored *storetest.Host
+	bubble(t, func(r *harness) {
+		r.gameAPI()
+		r.start(endpoint)
+		r.wait(4 * time.Hour)
+		stored = r.host.Crash()
+	})
+	bubble(t, func(r *harness) {
+		missed := series("missed-", 2, ago(0), time.Hour)
+		r.gameAPI(missed...)
+		r.host = stored
+		r.wait(3 * time.Hour)
+		r.start(endpoint + "schedule: 0 6 * * *")
+		r.crash(endpoint + "schedule: 0 6 * * *")
+		r.wait(4 * time.Hour)
+		r.requireOnce(missed)
+	})
+}
