@@ -60,7 +60,8 @@ func (f *backtestFlags) load(command *cobra.Command) (backtest.Config, error) {
 		return config, err
 	}
 	config.Attributes, config.Mapping.Timezone = f.attributes, cmp.Or(f.timezone, config.Mapping.Timezone)
-	if config.Level = record.ParseSeverity(f.level); f.level != "" && config.Level == plog.SeverityNumberUnspecified {
+	config.Level = record.ParseSeverity(f.level)
+	if f.level != "" && config.Level == plog.SeverityNumberUnspecified {
 		return config, fmt.Errorf("--level is %q, and must be a level such as info, warn or error", f.level)
 	}
 	_, err = schedule.Zone(config.Mapping.Timezone)

@@ -48,8 +48,8 @@ func (p *progress) advance(amount int64) {
 	if p.total > 0 {
 		figure = fmt.Sprintf("%3d%%", 100*p.done/p.total)
 	}
-	// A line that wraps could not be erased.
-	fmt.Fprintf(p.out, "%s%s %.60s", eraseLine, figure, inert(p.step))
+	// The line is cut short, since one that wraps cannot be erased.
+	fmt.Fprintf(p.out, "%s%s %.60s", eraseLine, figure, printable(p.step))
 	p.due, p.shown = time.Now().Add(progressPeriod), true
 }
 

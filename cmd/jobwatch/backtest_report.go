@@ -26,8 +26,8 @@ type textReport struct {
 
 const (
 	alertRow = "%-20s  %-8s  %7v  %-24s  %s\n"
-	// gistSize is the bytes shown of an error.
-	gistSize = 120
+	// maxHeadline is the bytes shown of an error.
+	maxHeadline = 120
 )
 
 func (r *textReport) alert(a backtest.Alert) error {
@@ -42,21 +42,21 @@ func (r *textReport) alert(a backtest.Alert) error {
 	if a.Affected > 0 {
 		text += ", " + alert.Plural(a.Affected, "player")
 	}
-	if gist := gistOf(a.LatestError); a.Version == 1 && cmp.Or(gist, a.ErrorClass) != "" {
+	if gist := headline(a.LatestError); a.Version == 1 && cmp.Or(gist, a.ErrorClass) != "" {
 		text += ": " + cmp.Or(gist, a.ErrorClass)
 	}
 	group := a.Type + " " + a.GroupKey[:min(len(a.GroupKey), 7)]
-	_, err := fmt.Fprintf(r.out, alertRow, a.At.Format(time.RFC3339), status, a.Count, inert(group), inert(text))
+	_, err := fmt.Fprintf(r.out, alertRow, a.At.Format(time.RFC3339), status, a.Count, printable(group), printable(text))
 	return err
 }
 
-// gistOf returns the line of an error that says the most: in Python the last, and otherwise the first.
-func gistOf(text string) string {
+// headline returns the line of an error that says the most: in Python the last, and otherwise the first.
+func headline(text string) string {
 	gist, _, _ := strings.Cut(text, "\n")
 	if strings.HasPrefix(gist, "Traceback") {
 		gist = text[strings.LastIndexByte(text, '\n')+1:]
 	}
-	return redact.Cut(gist, gistSize)
+	return redact.Cut(gist, maxHeadline)
 }
 
 func (r *textReport) end(t backtest.Totals) error {
@@ -69,7 +69,7 @@ func (r *textReport) end(t backtest.Totals) error {
 		fmt.Fprintf(r.out, "The logs run from %s to %s; later alerts assume quiet.\n", t.From.Format(time.RFC3339), t.To.Format(time.RFC3339))
 	}
 	for _, note := range t.Notes {
-		fmt.Fprintln(r.out, "Note:", inert(note))
+		fmt.Fprintln(r.out, "Note:", printable(note))
 	}
 	return err
 }

@@ -27,7 +27,7 @@ func completeFrom[T any](path string, query url.Values, choices func(T) []cobra.
 func completeKeys(state string) cobra.CompletionFunc {
 	return completeFrom("deliveries", url.Values{"state": {state}}, func(list console.List[console.Delivery]) []cobra.Completion {
 		return console.View(list, func(d console.Delivery) cobra.Completion {
-			return cobra.CompletionWithDesc(inert(d.Key), inert(d.Alert.Summary))
+			return cobra.CompletionWithDesc(printable(d.Key), printable(d.Alert.Summary))
 		}).Items
 	})
 }
@@ -35,7 +35,7 @@ func completeKeys(state string) cobra.CompletionFunc {
 func completeSilences(list console.List[consoleapi.Silence]) (ids []cobra.Completion) {
 	for _, silence := range list.Items {
 		if isOpen(silence) {
-			ids = append(ids, cobra.CompletionWithDesc(silence.ID, inert(silence.Comment)))
+			ids = append(ids, cobra.CompletionWithDesc(silence.ID, printable(silence.Comment)))
 		}
 	}
 	return ids

@@ -18,8 +18,8 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// foundWrong is the exit status of a command that worked, and has bad news.
-const foundWrong = exitStatus(1)
+// statusProblem is the exit status of a command that worked, and has bad news.
+const statusProblem = exitStatus(1)
 
 // maxCell keeps a table's row near the width of a terminal. --json has whole texts.
 const maxCell = 100
@@ -34,7 +34,7 @@ type remote struct {
 func newRemote(command *cobra.Command) *remote {
 	r := &remote{}
 	command.PersistentFlags().BoolVar(&r.json, "json", false, "print JSON, for scripts")
-	// The default is not the flag's own, since --help would print a password in it.
+	// The default is applied later, since --help prints a flag's default and this one may hold a password.
 	command.PersistentFlags().String("console", "", "the console's `URL` (default $JOBWATCH_CONSOLE, else "+consoleapi.DefaultAddress+
 		");\nit may have user:password@, or set $JOBWATCH_CONSOLE_TOKEN")
 	command.PersistentPreRunE = func(command *cobra.Command, _ []string) (err error) {
@@ -49,13 +49,13 @@ func connect(command *cobra.Command) (*consoleapi.Client, error) {
 	return consoleapi.NewClient(strings.TrimSpace(address), strings.TrimSpace(os.Getenv("JOBWATCH_CONSOLE_TOKEN")))
 }
 
-// print writes value as JSON if that was asked for, and else what forPeople prints.
-func (r *remote) print(command *cobra.Command, value any, forPeople func(printer)) error {
+// print writes value as JSON if that was asked for, and else what asText prints.
+func (r *remote) print(command *cobra.Command, value any, asText func(printer)) error {
 	if r.json {
 		return writeJSON(command.OutOrStdout(), value)
 	}
 	columns := tabwriter.NewWriter(command.OutOrStdout(), 0, 0, 2, ' ', 0)
-	forPeople(printer{columns})
+	asText(printer{columns})
 	return columns.Flush()
 }
 
@@ -70,7 +70,7 @@ func writeJSON(w io.Writer, value any) error {
 	}
 	out := bufio.NewWriter(w)
 	for _, r := range text.String() {
-		if r != '\n' && steers(r) {
+		if r != '\n' && isControl(r) {
 			fmt.Fprintf(out, `\u%04x`, r)
 		} else {
 			_, _ = out.WriteRune(r) // Flush reports it.
@@ -83,13 +83,13 @@ func writeJSON(w io.Writer, value any) error {
 type printer struct{ columns io.Writer }
 
 func (p printer) line(format string, args ...any) {
-	fmt.Fprintln(p.columns, inert(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.columns, printable(fmt.Sprintf(format, args...)))
 }
 
 func (p printer) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		texts[i] = cmp.Or(redact.Cut(inert(fmt.Sprint(cell)), maxCell), "-")
+		texts[i] = cmp.Or(redact.Cut(printable(fmt.Sprint(cell)), maxCell), "-")
 	}
 	fmt.Fprintln(p.columns, strings.Join(texts, "\t"))
 }
@@ -110,19 +110,20 @@ func (p printer) more(total, shown int) {
 	}
 }
 
-// inert keeps text from logs from steering the terminal or breaking a table.
-func inert(text string) string {
+// printable replaces the control characters in text from logs, which a terminal would obey or which would
+// break a table.
+func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if steers(r) {
+		if isControl(r) {
 			return ' '
 		}
 		return r
 	}, text)
 }
 
-func steers(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
-// relative words a time as "5m ago" or "in 5m", and the zero time as "".
+// relative writes a time as "5m ago" or "in 5m", and the zero time as "".
 func relative(at, now time.Time) string {
 	switch {
 	case at.IsZero():

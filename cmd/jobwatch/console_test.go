@@ -31,7 +31,7 @@ func askConsole(t *testing.T, reply func(*http.Request) any, args ...string) (st
 	return output.String(), err
 }
 
-func TestStatusPrintsTablesInWhichTextCannotSteerTheTerminal(t *testing.T) {
+func TestStatusPrintsTablesInWhichTextCannotControlTheTerminal(t *testing.T) {
 	now := time.Date(2026, 10, 18, 12, 0, 0, 0, time.UTC)
 	ago := func(d time.Duration) time.Time { return now.Add(-d) }
 	output, err := askConsole(t, func(*http.Request) any {
@@ -56,7 +56,7 @@ func TestStatusPrintsTablesInWhichTextCannotSteerTheTerminal(t *testing.T) {
 			Watchdog: &consoleapi.Watchdog{Problem: "withheld: webhook is failing"},
 		}
 	}, "status")
-	assert.Equal(t, foundWrong, err)
+	assert.Equal(t, statusProblem, err)
 	golden.Assert(t, "status.txt", []byte(output))
 }
 
@@ -115,7 +115,7 @@ func TestASilenceThatWouldNotMeanWhatWasTypedIsRefused(t *testing.T) {
 	}
 }
 
-func TestJSONKeepsTextWholeAndCannotSteerTheTerminal(t *testing.T) {
+func TestJSONKeepsTextWholeAndCannotControlTheTerminal(t *testing.T) {
 	const summary = "a\x1b[2J\u009b2J\u202e\x7f é"
 	output, err := askConsole(t, func(*http.Request) any {
 		return console.List[console.Delivery]{Total: 1, Items: []console.Delivery{{Alert: alert.Alert{Summary: summary}}}}

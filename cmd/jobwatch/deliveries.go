@@ -55,8 +55,9 @@ Exits with 1 if no delivery has KEY.`,
 		if len(keys) > 0 {
 			show = printAttempts
 		}
-		if err = r.print(command, list.Items, func(p printer) { show(p, list) }); err == nil && len(keys) > 0 && list.Total == 0 {
-			return foundWrong
+		err = r.print(command, list.Items, func(p printer) { show(p, list) })
+		if err == nil && len(keys) > 0 && list.Total == 0 {
+			return statusProblem
 		}
 		return err
 	}

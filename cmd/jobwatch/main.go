@@ -21,7 +21,7 @@ const statusError = 2
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "jobwatch",
-		Short:         "Run jobs under watch, try out rules and steer a jobwatch collector",
+		Short:         "Run jobs under watch, try out rules and control a jobwatch collector",
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,

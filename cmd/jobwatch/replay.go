@@ -12,14 +12,14 @@ import (
 )
 
 func newReplayCommand() *cobra.Command {
-	return newSettleCommand("replay", "Replayed", "Send failed deliveries again, under the same keys")
+	return newFailedDeliveriesCommand("replay", "Replayed", "Send failed deliveries again, under the same keys")
 }
 
 func newDiscardCommand() *cobra.Command {
-	return newSettleCommand("discard", "Discarded", "Give up on failed deliveries")
+	return newFailedDeliveriesCommand("discard", "Discarded", "Give up on failed deliveries")
 }
 
-func newSettleCommand(verb, done, short string) *cobra.Command {
+func newFailedDeliveriesCommand(verb, done, short string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   verb + " KEY... | --all",
 		Short: short,
@@ -51,7 +51,7 @@ func newSettleCommand(verb, done, short string) *cobra.Command {
 			}
 		})
 		if err == nil && len(result.NotFound) > 0 {
-			return foundWrong
+			return statusProblem
 		}
 		return err
 	}

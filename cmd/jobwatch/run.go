@@ -83,7 +83,7 @@ func (o runOptions) run(args []string) int {
 	}
 
 	// The start is sent beside the job, so that it delays nothing, and is retried for as long as the
-	// job runs. After that the finish says it all, and has the same trouble to report.
+	// job runs. After that it is not needed: the finish repeats its fields, and warns if it cannot be sent.
 	running, ended := context.WithCancel(context.Background())
 	startSent := make(chan struct{})
 	go func() {
@@ -113,7 +113,8 @@ func (o runOptions) startCheckIn(now time.Time) checkin.CheckIn {
 		Game: o.game, Host: o.host, Deployment: o.deployment,
 	}
 	if o.limits.timeout > 0 {
-		// The job is given up on only when the report of its timeout is overdue too.
+		// The collector should report a missed finish only after there was time to kill the job and
+		// to send that failure.
 		c.Deadline = now.Add(o.limits.timeout + o.limits.killAfter + o.retryFor)
 	}
 	var err error

@@ -21,8 +21,8 @@ const (
 	statusSignalBase    = 128
 )
 
-// hurriedWait limits each wait that follows the job, once someone has asked jobwatch to stop.
-const hurriedWait = 5 * time.Second
+// shutdownWait limits each wait that follows the job, once someone has asked jobwatch to stop.
+const shutdownWait = 5 * time.Second
 
 type jobLimits struct{ timeout, killAfter time.Duration }
 
@@ -116,7 +116,7 @@ func (j *job) wait(cmd *exec.Cmd) outcome {
 			if kill == nil {
 				return outcomeOf(cmd.ProcessState)
 			}
-			forward(cmd, os.Kill) // Whatever it started must not run on into the next slot.
+			forward(cmd, os.Kill) // Its children must not still be running at the next scheduled run.
 			return outcome{statusTimedOut, "Timeout", fmt.Sprintf("timed out after %v", j.limits.timeout)}
 		}
 	}
@@ -140,7 +140,7 @@ func (j *job) await(done <-chan struct{}) {
 		}
 	}
 	select {
-	case <-time.After(hurriedWait):
+	case <-time.After(shutdownWait):
 	case <-done:
 	}
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// linger is how long a process that the job left behind may keep its output open.
-	linger = time.Second
+	// outputGrace is how long a process that the job left behind may keep its output open.
+	outputGrace = time.Second
 	// maxPipe is the most that a pipe can hold.
 	maxPipe = 1 << 20
 )
@@ -38,7 +38,8 @@ func newJobOutput(capture bool) *jobOutput {
 	}
 	o.stdout = o.pipeTo(os.Stdout)
 	// After 2>&1, only a single pipe keeps the two in order.
-	if o.stderr = o.stdout; !sameFile(os.Stdout, os.Stderr) {
+	o.stderr = o.stdout
+	if !sameFile(os.Stdout, os.Stderr) {
 		o.stderr = o.pipeTo(os.Stderr)
 	}
 	return o
@@ -58,7 +59,7 @@ func (o *jobOutput) pipeTo(destination *os.File) *os.File {
 	}
 	o.pipes = append(o.pipes, [2]*os.File{reader, writer})
 	o.copying.Go(func() {
-		defer reader.Close() // Closed early, it gives the job the broken pipe that jobwatch met.
+		defer reader.Close() // If jobwatch's own output is a broken pipe, this passes that on to the job.
 		o.copy(destination, reader)
 	})
 	return writer
@@ -69,7 +70,7 @@ func (o *jobOutput) copy(destination, pipe *os.File) {
 	_, err := io.Copy(both, pipe)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		// One more read takes all that the job itself wrote.
-		_ = pipe.SetReadDeadline(time.Now().Add(linger / 10))
+		_ = pipe.SetReadDeadline(time.Now().Add(outputGrace / 10))
 		rest := make([]byte, maxPipe)
 		n, _ := pipe.Read(rest)
 		_, err = both.Write(rest[:n])
@@ -81,14 +82,14 @@ func (o *jobOutput) copy(destination, pipe *os.File) {
 	if destination == os.Stdout {
 		o.lost <- err
 	}
-	_, _ = io.Copy(&o.tail, pipe) // A full disk, say, would not have killed the job.
+	_, _ = io.Copy(&o.tail, pipe) // Keep reading: without jobwatch, a full disk would not have blocked or killed the job.
 }
 
 // close returns a channel that is closed once all the output is passed on. Call it when the job has ended.
 func (o *jobOutput) close() <-chan struct{} {
 	for _, pipe := range o.pipes {
 		_ = pipe[1].Close()
-		_ = pipe[0].SetReadDeadline(time.Now().Add(linger)) // It may be closed already.
+		_ = pipe[0].SetReadDeadline(time.Now().Add(outputGrace)) // It may be closed already.
 	}
 	passedOn := make(chan struct{})
 	go func() {

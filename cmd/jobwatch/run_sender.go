@@ -69,7 +69,7 @@ func (s *sender) signWith(secret, file string) (err error) {
 	return err
 }
 
-// send tries once, and then again until retrying ends, which cuts no attempt short.
+// send tries at least once, and retries until the retrying context ends. An attempt under way finishes.
 func (s *sender) send(retrying context.Context, c checkin.CheckIn) error {
 	body, err := s.withOrigin(c).ToJSON()
 	if err != nil {
@@ -113,7 +113,8 @@ func (s *sender) attempt(id string, body []byte) (class retry.Class, hint time.D
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 300)) // The status says what matters.
 	// 409 means that an earlier attempt was stored, though its answer was lost.
-	if class = retry.OfStatus(response.StatusCode); class == retry.Delivered || response.StatusCode == http.StatusConflict {
+	class = retry.OfStatus(response.StatusCode)
+	if class == retry.Delivered || response.StatusCode == http.StatusConflict {
 		return retry.Delivered, 0, nil
 	}
 	reason := "the receiver answered " + response.Status

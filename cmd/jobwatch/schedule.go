@@ -55,7 +55,8 @@ func (o scheduleOptions) print(out *bufio.Writer, expression string) error {
 		return err
 	}
 	for range o.count {
-		if slot = cron.Next(slot); slot.IsZero() {
+		slot = cron.Next(slot)
+		if slot.IsZero() {
 			return errors.Join(out.Flush(), fmt.Errorf("it never runs again: the clocks in %s skip every later slot", zone))
 		}
 		if _, err := fmt.Fprintf(out, "%s  %s\n", slot.Format(time.RFC3339), slot.In(zone).Format("Mon 2006-01-02 15:04:05 MST")); err != nil {

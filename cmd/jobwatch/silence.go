@@ -109,7 +109,7 @@ func parseMoment(text string, after time.Time) (time.Time, error) {
 	}
 	year, month, day := after.Date()
 	at := time.Date(year, month, day, clock.Hour(), clock.Minute(), 0, 0, after.Location())
-	if !at.Add(time.Minute).After(after) { // The current minute is today's.
+	if !at.Add(time.Minute).After(after) { // A time within the current minute means today, not tomorrow.
 		at = at.AddDate(0, 0, 1)
 	}
 	return at, nil

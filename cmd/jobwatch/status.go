@@ -33,7 +33,7 @@ Exits with 0 if nothing is wrong, 1 if something is, and 2 if the console cannot
 			err = r.print(command, status, func(p printer) { printStatus(p, status) })
 		}
 		if err == nil && len(status.Problems) > 0 {
-			return foundWrong
+			return statusProblem
 		}
 		return err
 	}

@@ -45,7 +45,7 @@ Exits with 0 if every destination accepted it, and 1 if one refused it or had no
 		}
 		undelivered := func(d console.Delivery) bool { return d.State != console.Delivered }
 		if err == nil && (list.Total < len(queued.Destinations) || slices.ContainsFunc(list.Items, undelivered)) {
-			return foundWrong
+			return statusProblem
 		}
 		return err
 	}

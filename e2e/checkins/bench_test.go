@@ -70,7 +70,7 @@ func (t *target) ping(job int) error {
 
 // BenchmarkDurablePings sends the same pings for 1,000 jobs, from 64 connections of Go's HTTP
 // client on this machine, to examples/checkins.yaml (heartbeat and incident on file_storage with
-// fsync) and to a bare net/http process. They take turns, so that both meet the same machine.
+// fsync) and to a bare net/http process. They take turns, so that both run under the same load.
 func BenchmarkDurablePings(b *testing.B) {
 	jobs := make([]string, benchJobs)
 	for i := range jobs {

@@ -69,7 +69,7 @@ func TestNodeCron(t *testing.T) {
 		},
 		"a child killed in a run": func(t *testing.T, s *site) {
 			p := s.scenario("killed-in-a-run")
-			s.waitFor("killed-in-a-run", alert.TypeOverlap, alert.Firing) // So the run has begun.
+			s.waitFor("killed-in-a-run", alert.TypeOverlap, alert.Firing) // An overlap shows that the first run has begun.
 			killWorker(t, p)
 			a := s.waitFor("killed-in-a-run", alert.TypeFailed, alert.Firing)
 			assert.Equal(t, "execution:failed", a.Event)

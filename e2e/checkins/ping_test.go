@@ -27,7 +27,7 @@ func TestCurlReportsAFailureAndWgetItsRecovery(t *testing.T) {
 		curl -fsS -m 60 --retry 5 $URL/backup/start
 		out=$(printf 'saving to %s\ncaf\351 is full, password=hunter2hunter2' $URL; exit 3)
 		curl -fsS -m 60 --retry 5 --data-raw "$out" $URL/backup/$?`))
-	s.collector.Crash() // OK means stored.
+	s.collector.Crash() // A ping that was answered OK must survive this.
 
 	failed := s.waitFor("backup", alert.TypeFailed, alert.Firing)
 	assert.Equal(t, "backup failed with exit status 3", failed.Summary)

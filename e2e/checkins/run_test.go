@@ -156,7 +156,7 @@ func TestRunLosesNoOutputToASlowReaderAndOutlivesAGoneOne(t *testing.T) {
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	time.Sleep(2 * time.Second) // Past the second for which output may linger.
+	time.Sleep(2 * time.Second) // Longer than the second that jobwatch waits for further output.
 	read, err := io.Copy(io.Discard, stdout)
 	require.NoError(t, errors.Join(err, cmd.Wait()))
 	assert.EqualValues(t, size, read)

@@ -33,7 +33,8 @@ func rows(job, class, message string, n int) []sample.Row {
 func runs(job, history string) (checkIns []checkin.CheckIn) {
 	for i, outcome := range history {
 		c := checkin.CheckIn{Job: job, Game: game, Status: checkin.Success, RunID: rand.Text(), Duration: 42 * time.Second}
-		if c.At = time.Now().Add(time.Duration(i-len(history)) * time.Millisecond); outcome == 'x' {
+		c.At = time.Now().Add(time.Duration(i-len(history)) * time.Millisecond)
+		if outcome == 'x' {
 			c.Status, c.ExitStatus, c.Output = checkin.Failure, 1, "pg_dump: error: could not write to output file: No space left on device"
 		}
 		checkIns = append(checkIns, c)
@@ -53,7 +54,8 @@ extensions: {alert_console: {watchdog: {url: %q, interval: 1s}}}
 service: {pipelines: {logs/alerts: {exporters: [webhook, webhook/pager]}}}`, pager.URL, testbed.StartWebhook(t).URL)
 	refusals := []int{http.StatusServiceUnavailable, http.StatusBadGateway, http.StatusBadRequest}
 	pager.SetAnswer(func(r sample.Request, _ http.Header) (status int) {
-		if status = http.StatusOK; r.Alert.Job == "store-payout" && len(refusals) > 0 {
+		status = http.StatusOK
+		if r.Alert.Job == "store-payout" && len(refusals) > 0 {
 			status, refusals = refusals[0], refusals[1:]
 		}
 		return status

@@ -19,7 +19,7 @@ exporters: {otlp_http: {endpoint: "${env:ALERT_WEBHOOK}"}}
 service: {pipelines: {logs: {receivers: [otlp], exporters: [otlp_http]}}}
 `
 
-// limited accepts 20 requests in any second, and tells the others to wait for one.
+// limited accepts 20 requests in any second, and asks the others to wait for one.
 type limited struct {
 	mu       sync.Mutex
 	accepted []time.Time

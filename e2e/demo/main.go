@@ -1,4 +1,4 @@
-// Command demo runs the real collector between a sample game API and a webhook, tells what happens,
+// Command demo runs the real collector between a sample game API and a webhook, prints what happens,
 // and fails unless that is what jobwatch promises.
 package main
 
@@ -36,7 +36,7 @@ func run(binary, config string, stay bool) error {
 
 	storyCtx, cancel := context.WithTimeout(ctx, storyLimit)
 	defer cancel()
-	if err := tell(storyCtx, s); err != nil {
+	if err := runStory(storyCtx, s); err != nil {
 		return fmt.Errorf("%w\n\nThe collector's log:\n%s", err, s.collectorLog())
 	}
 	if !stay {

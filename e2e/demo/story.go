@@ -22,7 +22,7 @@ const (
 	retryAfter = 2 * time.Second
 )
 
-func tell(ctx context.Context, s *stage) error {
+func runStory(ctx context.Context, s *stage) error {
 	for i, scene := range []struct {
 		title string
 		play  func(context.Context, *stage) error

@@ -44,7 +44,7 @@ func TestInstallFromThePackages(t *testing.T) {
 	t.Run("systemd finds the unit sound and hardened", func(t *testing.T) {
 		analyze := testbed.Program(t, "systemd-analyze", installTools)
 		assert.Empty(t, run(t, root, analyze, "verify", "--root", root, "--recursive-errors=no", unit))
-		run(t, root, analyze, "security", "--offline=true", "--threshold=20", unit) // 2.0 of 10
+		run(t, root, analyze, "security", "--offline=true", "--threshold=20", unit) // An exposure of at most 2.0 out of 10.
 	})
 	t.Run("the deb guards secrets and keeps changed files", func(t *testing.T) {
 		listing := run(t, root, "dpkg-deb", "--contents", deb)

@@ -36,8 +36,8 @@ service:
 
 // BenchmarkCatchUp has the collector read a backlog over HTTP in pages of 1,000, make records of
 // the rows, and store each page's ids on file_storage with fsync. The baseline only decodes the same
-// pages from memory into maps with encoding/json. Both are divided by their CPU time. The
-// like of the baseline is reported too: decoding the pages from memory into log records.
+// pages from memory into maps with encoding/json. Both are divided by their CPU time. For a
+// closer comparison, it also reports decoding the pages from memory into log records.
 func BenchmarkCatchUp(b *testing.B) {
 	const total = 1_000_000
 	start := time.Now().Add(-50 * time.Minute).UTC().Truncate(time.Millisecond)

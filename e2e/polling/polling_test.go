@@ -78,7 +78,9 @@ func (p *tap) accept(logs plog.Logs) bool {
 			continue
 		}
 		if first {
-			if first, p.batches = false, p.batches+1; p.batches == 2 {
+			first = false
+			p.batches++
+			if p.batches == 2 {
 				return false
 			}
 		}

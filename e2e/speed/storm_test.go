@@ -11,8 +11,8 @@ import (
 
 // BenchmarkStorm sends the same 3,000,000 errors, in batches of 1,000 over 100 groups, to jobwatch
 // (otlp, incident and webhook on file_storage with fsync) and to a stock collector (otlp and count),
-// and divides by each process's CPU time. They take turns by the batch, so that both meet the same
-// state of the machine.
+// and divides by each process's CPU time. They take turns by the batch, so that both run under the
+// same load.
 func BenchmarkStorm(b *testing.B) {
 	for name, env := range map[string]string{"as shipped": "GOGC=", "both at GOGC=400": "GOGC=400"} {
 		b.Run(name, func(b *testing.B) {

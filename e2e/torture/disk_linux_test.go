@@ -14,7 +14,7 @@ import (
 // A limit on file size makes the kernel refuse writes as a full disk does, and needs no privileges.
 func TestAFullDiskRefusesInputAndLosesNothing(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newHarness(t)
 	w.collector.Start()
 	w.startTraffic()
 	for _, crash := range []bool{false, true} {

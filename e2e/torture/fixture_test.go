@@ -22,16 +22,16 @@ var keep = flag.String("keep", "", "write this build's store to testdata/stores/
 
 func sevenErrors(t *testing.T) []byte { return testbed.EncodeErrors(t, 0, 7, testbed.Timeouts(1)) }
 
-// quietWorld has a webhook that answers as it is told.
-func quietWorld(t *testing.T) (w *world, hook *testbed.Webhook, api string) {
-	w, hook, api = newWorld(t), testbed.StartWebhook(t), testbed.FreeAddress(t)
+// harnessWithWebhook has a webhook that answers as the test says.
+func harnessWithWebhook(t *testing.T) (w *tortureHarness, hook *testbed.Webhook, api string) {
+	w, hook, api = newHarness(t), testbed.StartWebhook(t), testbed.FreeAddress(t)
 	w.collector.Env = append(w.collector.Env, "ALERT_WEBHOOK="+hook.URL, "JOBWATCH_CONSOLE="+api)
 	return w, hook, "http://" + api + "/api/v1/"
 }
 
 // writeStore kills a collector that has open incidents, undelivered alerts, a cursor and a silence.
 func writeStore(t *testing.T, archive string) {
-	w, hook, api := quietWorld(t)
+	w, hook, api := harnessWithWebhook(t)
 	hook.SetAnswer(func(sample.Request, http.Header) int { return http.StatusServiceUnavailable })
 	w.api.Add(sample.Row{ID: "1", OccurredAt: time.Now(), Job: "polled"})
 	w.collector.Args = []string{"--config", "yaml:{processors::incident::rules: [{}], exporters::webhook::retry_on_failure::max_interval: 1m}"}
@@ -64,7 +64,7 @@ func TestTheStoreOfEveryReleaseOpensWhole(t *testing.T) {
 
 	for _, archive := range append(archives, current) {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
-			w, hook, api := quietWorld(t)
+			w, hook, api := harnessWithWebhook(t)
 			stored, err := zip.OpenReader(archive)
 			require.NoError(t, err)
 			defer stored.Close()

@@ -15,7 +15,7 @@ var kills = flag.Int("kills", 15, "how often to kill the collector")
 
 func TestKillsAtRandomMomentsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
-	w, random := newWorld(t), rand.New(rand.NewPCG(*seed, 9))
+	w, random := newHarness(t), rand.New(rand.NewPCG(*seed, 9))
 	w.startTraffic()
 	launched := time.Now()
 	w.collector.Start()
@@ -38,7 +38,7 @@ func TestKillsAtRandomMomentsLoseAndRepeatNothing(t *testing.T) {
 
 func TestReloadsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newHarness(t)
 	w.collector.Start()
 	w.startTraffic()
 	for starts := 2; starts <= 6; starts++ {

@@ -21,7 +21,7 @@ func BenchmarkSoak(b *testing.B) {
 	if *soak == 0 {
 		b.Skip("run `make torture`")
 	}
-	w := newWorld(b)
+	w := newHarness(b)
 	w.collector.Args = []string{"--config", `yaml:
 processors: {incident: {retention: 30s, max_ids: 20000}}
 connectors: {heartbeat: {retention: 30s}}
@@ -46,7 +46,7 @@ exporters: {webhook: {retention: 30s}}`}
 }
 
 // goroutines counts them in the dump with which SIGQUIT ends the collector, and starts it again.
-func (w *world) goroutines() int {
+func (w *tortureHarness) goroutines() int {
 	w.collector.Signal(syscall.SIGQUIT)
 	w.collector.Wait()
 	defer w.collector.Start()

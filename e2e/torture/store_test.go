@@ -35,7 +35,7 @@ func editKeys(edit func(key, value []byte) []byte) func(*testing.T, string) {
 
 func TestADamagedOrNewerStoreIsRefused(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newHarness(t)
 	w.collector.Start()
 	w.startTraffic()
 	testbed.Eventually(t, "alerts flow", func() bool { return len(w.hook.Alerts()) > 5 && len(w.api.Polls()) > 1 })

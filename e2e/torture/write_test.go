@@ -54,9 +54,9 @@ func pipeline(t *testing.T, host component.Host, api, hook string) consumer.Logs
 	return heartbeat
 }
 
-// story has seven errors polled and a run fail and recover, while the nth write after the start
+// runWithFailingWrite has seven errors polled and a run fail and recover, while the nth write after the start
 // fails. It returns how many writes there were.
-func story(t *testing.T, n int, applied bool) int {
+func runWithFailingWrite(t *testing.T, n int, applied bool) int {
 	var api sample.GameAPI
 	hook, host := testbed.StartWebhook(t), storetest.NewHost()
 	ready := make(chan struct{})
@@ -88,13 +88,13 @@ func story(t *testing.T, n int, applied bool) int {
 func TestAStorageErrorOnEachWriteInTurnLosesAndRepeatsNothing(t *testing.T) {
 	testbed.SkipIfShort(t)
 	t.Parallel()
-	var stories sync.WaitGroup
-	for n := range story(t, 0, false) {
+	var runs sync.WaitGroup
+	for n := range runWithFailingWrite(t, 0, false) {
 		for _, applied := range []bool{false, true} {
-			stories.Go(func() {
-				t.Run(fmt.Sprint("write ", n+1, " applied ", applied), func(t *testing.T) { story(t, n+1, applied) })
+			runs.Go(func() {
+				t.Run(fmt.Sprint("write ", n+1, " applied ", applied), func(t *testing.T) { runWithFailingWrite(t, n+1, applied) })
 			})
 		}
 	}
-	stories.Wait()
+	runs.Wait()
 }

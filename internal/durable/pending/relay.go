@@ -14,7 +14,8 @@ import (
 const (
 	maxBatch = 1000
 
-	// After refusalsPerRound refusals in a row, or one for each waiting stream, refused streams rest.
+	// After refusalsPerRound refusals in a row, or one for each waiting stream, refused streams wait before
+	// they are offered again.
 	refusalsPerRound = 16
 	rest             = 500 * time.Millisecond
 )

@@ -39,9 +39,9 @@ type Alert struct {
 	Type     string   `json:"type"`
 	Status   Status   `json:"status"`
 	Severity Severity `json:"severity"`
-	// IncidentKey names one episode of a group, from firing to resolved.
+	// IncidentKey names one incident of a group, from firing to resolved.
 	IncidentKey string `json:"incidentKey"`
-	// Version counts the messages about that episode, from 1.
+	// Version counts the alerts about that incident, from 1.
 	Version  int64  `json:"version"`
 	GroupKey string `json:"groupKey,omitempty"`
 	Summary  string `json:"summary,omitempty"`

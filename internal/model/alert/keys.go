@@ -21,8 +21,8 @@ func GroupKey(parts ...string) string {
 	return hex.EncodeToString(sum[:keyBytes])
 }
 
-// IncidentKey names an episode of a group. The episode number tells apart those that open at one
-// instant, and the time those whose numbering began again with an empty store.
-func IncidentKey(alertType, groupKey string, opened time.Time, episode uint64) string {
-	return alertType + ":" + GroupKey(groupKey, strconv.FormatInt(opened.UnixNano(), 10), strconv.FormatUint(episode, 10))
+// IncidentKey names an incident of a group. The number separates incidents that open at the same
+// instant. The time separates those with the same number, as after a start with an empty store.
+func IncidentKey(alertType, groupKey string, opened time.Time, number uint64) string {
+	return alertType + ":" + GroupKey(groupKey, strconv.FormatInt(opened.UnixNano(), 10), strconv.FormatUint(number, 10))
 }

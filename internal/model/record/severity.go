@@ -20,7 +20,7 @@ var severityByName = func() map[string]plog.SeverityNumber {
 	byName := map[string]plog.SeverityNumber{}
 	for number, names := range severityNames {
 		for _, name := range names {
-			// The upper-case entry spares the usual spelling an allocation.
+			// Upper case is the usual spelling, and an entry for it saves converting the text.
 			byName[name], byName[strings.ToUpper(name)] = number, number
 		}
 	}

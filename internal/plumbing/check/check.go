@@ -1,4 +1,4 @@
-// Package check words configuration errors alike: the key, the value and what is allowed.
+// Package check gives configuration errors one form: the key, the value and what is allowed.
 package check
 
 import (

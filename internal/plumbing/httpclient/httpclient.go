@@ -49,7 +49,7 @@ func CheckURL(key, address string) error {
 }
 
 // Secrets lists the parts of a valid address and its headers that an answer must not echo.
-// The further values are taken for secrets on the same terms.
+// Each further value counts too, if it is long enough to be a secret.
 func Secrets(address string, config confighttp.ClientConfig, further ...string) []string {
 	const shortest = 8 // Shorter parts are words such as "api" and "Bearer".
 	u, _ := url.Parse(address)

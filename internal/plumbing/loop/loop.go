@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// maxSleep bounds how long a step of the wall clock, which timers do not feel, can delay work.
+// maxSleep bounds how long a step of the wall clock can delay work, since timers ignore such steps.
 const maxSleep = 10 * time.Second
 
 // Loop calls a step at start, when woken, and at the time that the last step asked for.

@@ -15,7 +15,8 @@ func TestStepsAtStartWhenDueAndWhenWoken(t *testing.T) {
 		var steps []time.Duration
 		l := New()
 		l.Start(func(context.Context) time.Time {
-			if steps = append(steps, time.Since(start)); len(steps) == 1 {
+			steps = append(steps, time.Since(start))
+			if len(steps) == 1 {
 				return start.Add(3 * time.Second)
 			}
 			return time.Time{}

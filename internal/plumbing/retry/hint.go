@@ -42,7 +42,8 @@ func explicitHint(header http.Header, body []byte, now time.Time) time.Duration 
 		seconds(firstOf(header, "Retry-After-Ms", "X-Ms-Retry-After-Ms"))/1000,
 		seconds(header.Get("Retry-After")),
 		until(header.Get("Retry-After"), now))
-	// Two values about a thousandfold apart are one wait, in seconds and in milliseconds.
+	// Some services give the wait in seconds in one place and in milliseconds in the other. If the two
+	// are about a thousandfold apart, the shorter is the true one.
 	short, long := min(inBody, inHeader), max(inBody, inHeader)
 	if short > 0 && long/short >= 200 && long/short <= 2000 {
 		return short
@@ -115,7 +116,7 @@ func seconds(text string) time.Duration {
 }
 
 func fromSeconds(number float64) time.Duration {
-	if number > 0 { // NaN is not.
+	if number > 0 { // This also excludes NaN.
 		return time.Duration(min(number, maxSeconds) * float64(time.Second))
 	}
 	return 0

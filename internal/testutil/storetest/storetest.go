@@ -143,8 +143,10 @@ func (c client) Batch(_ context.Context, ops ...*storage.Operation) error {
 	}
 	var err error
 	if slices.ContainsFunc(ops, func(op *storage.Operation) bool { return op.Type != storage.Get }) {
-		if h.writes++; h.writes == h.fault.write {
-			if err = h.fault.err; !h.fault.applied {
+		h.writes++
+		if h.writes == h.fault.write {
+			err = h.fault.err
+			if !h.fault.applied {
 				return err
 			}
 		}

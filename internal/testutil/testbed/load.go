@@ -78,7 +78,7 @@ func StartStockCounter(t testing.TB, more string, env ...string) OTLPCollector {
 }
 
 // Race sends each collector its batches, and returns the CPU time that each used. They take turns by
-// the batch, so that all meet the same state of the machine.
+// the batch, so that all run under the same load.
 func Race(t testing.TB, batches int, body func(collector, batch int) []byte, collectors ...OTLPCollector) []time.Duration {
 	used := make([]time.Duration, len(collectors))
 	for i, c := range collectors {

@@ -17,12 +17,12 @@ func (l *line) isCode(t token) bool {
 		return at(l.text, l.pos+1+len(next.text)) == '=' || at(l.text, l.pos+1+len(next.text)) == ':' ||
 			r&unit == 0 && (r != 0 || next.holds&upper != 0 || singular(next.text) == next.text)
 	}
-	// code=P2002
-	return l.before&telling != 0 && len(t.text) <= 6 && is(t.text[0], upper) && skip(t.text, 1, digit) == len(t.text) &&
+	// A capital and a few digits, as in code=P2002.
+	return l.before&explains != 0 && len(t.text) <= 6 && is(t.text[0], upper) && skip(t.text, 1, digit) == len(t.text) &&
 		len(t.text) >= 4
 }
 
-// isDate tells the month from the verb in "May" and "March".
+// isDate reports whether a word is part of a date. "May" and "March" can also be verbs.
 func (l *line) isDate(t token) bool {
 	if !is(t.text[0], upper) {
 		return false
@@ -44,7 +44,7 @@ func (l *line) fitsName(t token, r role) bool {
 	switch {
 	case l.before&person != 0 && strings.HasSuffix(l.text[:l.pos-len(t.text)], "nvalid user ") &&
 		(l.addressFollows() || strings.HasPrefix(l.text[l.pos:], " [preauth]")):
-		return true // those who guess at sshd's accounts try ordinary words too
+		return true // sshd logs guessed account names, which can be ordinary words
 	case r&^(ending|codePrefix|calendar|unit) != 0:
 		return false
 	case l.before&preposition != 0:

@@ -3,6 +3,8 @@ package fingerprint
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/jobwatch/jobwatch/internal/text/anyof"
 )
 
 // maxEnclosed is how far a closing quote or bracket is looked for.
@@ -48,8 +50,8 @@ func (l *line) quote(open byte) verdict {
 	if end < 0 {
 		return drop
 	}
-	if l.pos > l.closing && l.quoteTells(end) {
-		if l.link == '=' && l.before&telling == 0 {
+	if l.pos > l.closing && l.quoteExplains(end) {
+		if l.link == '=' && l.before&explains == 0 {
 			l.link = 0
 		}
 		l.closing = end + 1
@@ -59,12 +61,12 @@ func (l *line) quote(open byte) verdict {
 	return hide
 }
 
-func (l *line) quoteTells(end int) bool {
+func (l *line) quoteExplains(end int) bool {
 	quoted := l.text[l.pos:end]
 	switch {
-	case l.before&telling != 0 && (l.link != 0 || strings.Contains(quoted, " ")),
+	case l.before&explains != 0 && (l.link != 0 || strings.Contains(quoted, " ")),
 		l.before&(member|state) != 0,
-		l.before&variable != 0 && l.parened,
+		l.before&variable != 0 && l.inParens,
 		l.pos == 1 && end == len(l.text)-1:
 		return true
 	case at(l.text, end+1) == ':':
@@ -117,7 +119,7 @@ func (l *line) bracket() verdict {
 		skip(l.text, end+2, digit) > end+2 && at(l.text, skip(l.text, end+2, digit)) == ']' {
 		l.sentence = true
 	}
-	if !l.sentence || l.before&state != 0 || l.before&telling != 0 && l.link != 0 {
+	if !l.sentence || l.before&state != 0 || l.before&explains != 0 && l.link != 0 {
 		return drop
 	}
 	for i := l.pos; i < min(len(l.text), l.pos+maxEnclosed); i++ {
@@ -139,9 +141,9 @@ func (l *line) bracket() verdict {
 	return drop
 }
 
-// structure hides a printed object, whose fields come and go and change order, unless it tells of a failure.
+// structure hides a printed object, whose fields come and go and change order, unless it describes a failure.
 func (l *line) structure() verdict {
-	if l.before&telling != 0 {
+	if l.before&explains != 0 {
 		return drop
 	}
 	depth := 1
@@ -150,12 +152,13 @@ func (l *line) structure() verdict {
 		case '[', '{':
 			depth++
 		case ']', '}':
-			if depth--; depth > 0 {
+			depth--
+			if depth > 0 {
 				continue
 			}
 			lead := strings.TrimRight(l.text[:l.pos-1], " ")
 			if (token{text: lead}).isFault() ||
-				contains(l.text[l.pos:i], "rror", "xception", "Fail", "fail", "err=", "code=", "status=", "message=", "msg=") {
+				anyof.Contains(l.text[l.pos:i], "rror", "xception", "Fail", "fail", "err=", "code=", "status=", "message=", "msg=") {
 				return drop
 			}
 			l.pos = i + 1

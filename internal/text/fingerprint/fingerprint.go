@@ -19,9 +19,9 @@ const (
 	MaxInput = 256 << 10
 	// maxLine is the bytes read of one line.
 	maxLine = 8 << 10
-	// maxLineText ends a line by what is kept of it, so that the length of its values does not move the cut.
+	// maxLineText limits a line's output. A limit on input alone would cut at another word when a value is longer.
 	maxLineText = 1 << 10
-	// maxText ends a record in the same way.
+	// maxText limits a whole record's output, for the same reason.
 	maxText = 4 << 10
 )
 
@@ -29,7 +29,8 @@ const (
 // itself hold a trace. The text is one line. Append allocates nothing if dst has room.
 func Append(dst []byte, message, stack string) []byte {
 	start := len(dst)
-	if message = clip(message); strings.IndexByte(message, '\n') < 0 {
+	message = clip(message)
+	if strings.IndexByte(message, '\n') < 0 {
 		dst = appendLine(dst, start, message)
 	} else {
 		dst = appendTrace(dst, start, message)

@@ -24,7 +24,7 @@ type line struct {
 
 	before   role // of the previous word; none after a value
 	link     byte // the colon or equals sign after the previous word
-	parened  bool // the previous word follows an opening parenthesis
+	inParens bool // the previous word follows an opening parenthesis
 	masked   bool // the previous token is a value
 	counted  bool // that value is a whole number
 	sentence bool // the tags that lead the line are over
@@ -52,7 +52,9 @@ func appendLine(dst []byte, record int, text string) []byte {
 			l.before, l.link, l.masked = afterValue(word), 0, true
 		case keep:
 			dst = appendWord(dst, start, word)
-			if l.masked, l.counted = false, false; l.readLink() {
+			l.masked, l.counted = false, false
+			linked := l.readLink()
+			if linked {
 				dst = append(dst, l.link)
 			}
 		case drop:
@@ -96,16 +98,16 @@ func (l *line) next() (string, verdict) {
 			return "", hide
 		}
 		if strings.HasSuffix(t.text, ".lua") {
-			// Lua's messages are generic, and often come without a trace.
+			// A Lua file's name is kept, since Lua's messages are generic and often come without a trace.
 			l.before = 0
 			return luaFile(t.text), keep
 		}
 	}
-	return l.judge(t, start)
+	return l.classify(t, start)
 }
 
-// judge decides on a token by its shape and by the word before it.
-func (l *line) judge(t token, start int) (string, verdict) {
+// classify decides on a token by its shape and by the word before it.
+func (l *line) classify(t token, start int) (string, verdict) {
 	var r role
 	if is(t.text[0], letter|wide) {
 		r = roleOf(t.text)
@@ -114,7 +116,7 @@ func (l *line) judge(t token, start int) (string, verdict) {
 	case t.holds == lower|notHex && len(t.text) <= maxWord && l.link != '=' && r&(local|unit) == 0 && !l.isName(t, r):
 		// Most tokens are plain words, which need none of the tests below.
 	case l.before&(status|state) != 0 && l.isCode(t), r&term != 0:
-	case l.link == '=' && l.before&telling == 0 && r&boolean == 0 && !t.isFault() && !t.isConstant():
+	case l.link == '=' && l.before&explains == 0 && r&boolean == 0 && !t.isFault() && !t.isConstant():
 		l.pos = skipTo(l.text, l.pos, `,;&"'()[]{}<>`)
 		return "", hide
 	case len(t.text) > maxKept || t.varies() || r&local != 0:
@@ -135,7 +137,7 @@ func (l *line) judge(t token, start int) (string, verdict) {
 	if r&place != 0 && l.before&preposition != 0 {
 		r |= person
 	}
-	l.before, l.parened = r, at(l.text, start-1) == '('
+	l.before, l.inParens = r, at(l.text, start-1) == '('
 	l.sentence = l.sentence || at(l.text, start-1) != '['
 	if l.counted && at(l.text, l.pos) != '=' {
 		return singular(t.text), keep
@@ -175,7 +177,8 @@ func (l *line) valueMissing() bool {
 // symbol consumes a run of joiners, a sign, or words of a script without spaces.
 func (l *line) symbol() (string, verdict) {
 	start := l.pos
-	if l.pos = skip(l.text, start, joiner); l.pos > start {
+	l.pos = skip(l.text, start, joiner)
+	if l.pos > start {
 		if l.text[start] == '/' && l.pos == start+1 {
 			return "", hide // the root path
 		}

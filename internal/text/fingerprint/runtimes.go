@@ -1,6 +1,10 @@
 package fingerprint
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/jobwatch/jobwatch/internal/text/anyof"
+)
 
 // parseFrame recognises a frame of any runtime. The text after the row is given because Go's frames take two lines.
 // Shapes without a marker are not looked for in the first row, which is usually the message.
@@ -61,20 +65,20 @@ func atFrame(call string) (frame, bool) {
 }
 
 func nodeFrame(name, location string) frame {
-	if hasPrefix(location, "node:", "internal/", "eval at ", "<anonymous>") {
+	if anyof.HasPrefix(location, "node:", "internal/", "eval at ", "<anonymous>") {
 		return frame{origin: plumbing}
 	}
-	// The receiver depends on how the function was called.
+	// The part before the last dot is left out, since it depends on how the function was called.
 	name = strings.TrimPrefix(name[strings.LastIndexByte(name, '.')+1:], "<anonymous>")
 	return frame{function: name, file: baseName(location), origin: libraryIf(strings.Contains(location, "node_modules"))}
 }
 
 func javaFrame(name string) frame {
-	if contains(name, "$$", ".reflect.", ".Generated", "$Proxy") {
+	if anyof.Contains(name, "$$", ".reflect.", ".Generated", "$Proxy") {
 		return frame{origin: plumbing}
 	}
 	name = name[strings.LastIndexByte(name, '/')+1:] // the loader and the module
-	return frame{function: name, origin: libraryIf(hasPrefix(name,
+	return frame{function: name, origin: libraryIf(anyof.HasPrefix(name,
 		"java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun.", "kotlin.", "kotlinx.", "scala.", "android.", "akka.",
 		"org.apache.", "org.springframework.", "org.hibernate.", "org.eclipse.", "org.postgresql.", "org.slf4j.",
 		"com.google.", "com.fasterxml.", "com.mysql.", "com.zaxxer.", "io.netty.", "io.grpc.", "reactor.", "redis.clients.",
@@ -82,7 +86,7 @@ func javaFrame(name string) frame {
 }
 
 func dotnetFrame(name string) frame {
-	return frame{function: name, origin: libraryIf(hasPrefix(name,
+	return frame{function: name, origin: libraryIf(anyof.HasPrefix(name,
 		"System.", "Microsoft.", "Mono.", "Unity.", "UnityEngine.", "UnityEditor.", "Newtonsoft.", "Npgsql.", "Cysharp."))}
 }
 
@@ -99,7 +103,7 @@ func unityFrame(row string) (frame, bool) {
 func pythonFrame(rest string) (frame, bool) {
 	path, rest, ok := strings.Cut(rest, `", line `)
 	_, name, _ := strings.Cut(rest, ", in ")
-	borrowed := contains(path, "site-packages", "dist-packages", "/lib/python", `\Lib\`, "<frozen ")
+	borrowed := anyof.Contains(path, "site-packages", "dist-packages", "/lib/python", `\Lib\`, "<frozen ")
 	return frame{function: name, file: baseName(path), origin: libraryIf(borrowed), innermostLast: true}, ok
 }
 
@@ -120,11 +124,11 @@ func goFrame(row, after string) (frame, bool) {
 	switch {
 	case name == "panic" || name == "runtime.gopanic":
 		return frame{origin: panicking}, true
-	case hasPrefix(name, "created by ", "runtime.", "runtime/", "internal/"):
+	case anyof.HasPrefix(name, "created by ", "runtime.", "runtime/", "internal/"):
 		return frame{origin: plumbing}, true
 	}
 	root := name[:skip(name, 0, alnum)]
-	borrowed := contains(path, "@v", "/vendor/") || isGoRoot(root) && (strings.Contains(path, "/src/"+root+"/") || strings.HasPrefix(path, root+"/"))
+	borrowed := anyof.Contains(path, "@v", "/vendor/") || isGoRoot(root) && (strings.Contains(path, "/src/"+root+"/") || strings.HasPrefix(path, root+"/"))
 	return frame{function: name[strings.LastIndexByte(name, '/')+1:], origin: libraryIf(borrowed)}, !strings.Contains(name, " ")
 }
 
@@ -143,7 +147,8 @@ func luaFrame(row string) (frame, bool) {
 	if call, ok := strings.CutPrefix(row, "> "); ok {
 		name, place, _ := strings.Cut(call, " (")
 		path, _, ok := strings.Cut(trimColours(place), ":")
-		if path = trimColours(path); !ok || path == "" {
+		path = trimColours(path)
+		if !ok || path == "" {
 			return frame{}, false
 		}
 		return frame{function: trimColours(name), file: luaFile(path), origin: libraryIf(path == "citizen")}, true
@@ -152,7 +157,7 @@ func luaFrame(row string) (frame, bool) {
 	if !ok || place == "[C]" {
 		return frame{origin: plumbing}, ok
 	}
-	if !hasLineNumber(place) || !hasPrefix(what, "function", "main chunk", "local", "upvalue", "method", "field", "global", "metamethod") {
+	if !hasLineNumber(place) || !anyof.HasPrefix(what, "function", "main chunk", "local", "upvalue", "method", "field", "global", "metamethod") {
 		return frame{}, false
 	}
 	_, name, _ := strings.Cut(what, "'")
@@ -160,7 +165,7 @@ func luaFrame(row string) (frame, bool) {
 	if path == "" {
 		return frame{}, false
 	}
-	return frame{function: strings.TrimSuffix(name, "'"), file: luaFile(path), origin: libraryIf(contains(path, "/share/lua/", "citizen:"))}, true
+	return frame{function: strings.TrimSuffix(name, "'"), file: luaFile(path), origin: libraryIf(anyof.Contains(path, "/share/lua/", "citizen:"))}, true
 }
 
 // unrealFrame reads `[Callstack] 0x00007ff6 Game.exe!ARoom::Tick() [D:\Room.cpp:12]`; tag and address are optional.
@@ -177,16 +182,16 @@ func unrealFrame(row string) (frame, bool) {
 	if !called {
 		name, _, _ = strings.Cut(name, " ")
 	}
-	if hasPrefix(name, "UnknownFunction", "FDebug::", "FOutputDevice", "FError::", "FMsg::", "DispatchCheckVerify", "CheckVerify",
+	if anyof.HasPrefix(name, "UnknownFunction", "FDebug::", "FOutputDevice", "FError::", "FMsg::", "DispatchCheckVerify", "CheckVerify",
 		"ReportAssert", "ReportCrash", "ReportEnsure") ||
-		contains(name, "ErrorOutputDevice", "PlatformMisc::", "PlatformStackWalk", "CrashContext", "CrashHandler", "<lambda_") ||
-		hasPrefix(module, "KERNEL", "kernel32", "ntdll", "VCRUNTIME", "ucrtbase", "libc.", "libc-", "libpthread") {
+		anyof.Contains(name, "ErrorOutputDevice", "PlatformMisc::", "PlatformStackWalk", "CrashContext", "CrashHandler", "<lambda_") ||
+		anyof.HasPrefix(module, "KERNEL", "kernel32", "ntdll", "VCRUNTIME", "ucrtbase", "libc.", "libc-", "libpthread") {
 		return frame{origin: plumbing}, true
 	}
-	return frame{function: name, origin: libraryIf(contains(place, `Engine\Source`, "Engine/Source", "/Runtime/", `\Runtime\`))}, true
+	return frame{function: name, origin: libraryIf(anyof.Contains(place, `Engine\Source`, "Engine/Source", "/Runtime/", `\Runtime\`))}, true
 }
 
-// assertionFrame gives the file of a failed Unreal assertion, which is all that a build without symbols tells.
+// assertionFrame gives the file of a failed Unreal assertion, which is all that a build without symbols prints.
 func assertionFrame(row string) (frame, bool) {
 	_, rest, ok := strings.Cut(row, "[File:")
 	path, _, _ := strings.Cut(rest, "]")

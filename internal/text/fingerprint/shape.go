@@ -1,6 +1,10 @@
 package fingerprint
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/jobwatch/jobwatch/internal/text/anyof"
+)
 
 // varies reports whether the token's shape alone marks it as a value.
 func (t token) varies() bool {
@@ -47,13 +51,13 @@ func (t token) isCode() bool {
 		(t.text == "E11000" || roleOf(prefix)&codePrefix != 0)
 }
 
-// isHostOrFile tells db.example.com and world.dat from NameSystem.delete and match.settle.failed.
+// isHostOrFile is true of db.example.com and world.dat, and false of NameSystem.delete and match.save.failed.
 func (t token) isHostOrFile() bool {
 	last := t.text[strings.LastIndexByte(t.text, '.')+1:]
 	if skip(last, 0, lower) == len(last) && (len(last) == 2 && last != "id" || roleOf(last)&ending != 0) {
 		return true
 	}
-	return t.holds&upper == 0 && hasPrefix(t.text, "com.", "org.", "www.", ".")
+	return t.holds&upper == 0 && anyof.HasPrefix(t.text, "com.", "org.", "www.", ".")
 }
 
 // isPod recognises the five consonants that Kubernetes adds to a name.
@@ -128,22 +132,4 @@ func pathEnd(s string, i int) int {
 		}
 		i = end + 1
 	}
-}
-
-func hasPrefix(s string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(s, prefix) {
-			return true
-		}
-	}
-	return false
-}
-
-func contains(s string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(s, part) {
-			return true
-		}
-	}
-	return false
 }

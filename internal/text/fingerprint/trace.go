@@ -3,10 +3,12 @@ package fingerprint
 import (
 	"slices"
 	"strings"
+
+	"github.com/jobwatch/jobwatch/internal/text/anyof"
 )
 
 const (
-	// maxFrames are enough to tell two callers of one helper apart; outer frames vary with the route to the fault.
+	// maxFrames are enough to separate two callers of one helper; outer frames vary with the route to the fault.
 	maxFrames = 3
 	// maxHeading is the lines kept of the text before the frames.
 	maxHeading = 4
@@ -86,12 +88,12 @@ func appendTrace(dst []byte, record int, text string) []byte {
 		switch {
 		case strings.HasPrefix(row, "goroutine ") && strings.HasSuffix(row, "]:"):
 			if s.framed {
-				text = "" // the other goroutines are bystanders
+				text = "" // only the first goroutine is the one that failed
 			}
 		case strings.HasPrefix(row, "Suppressed: "):
 			s.ignored = true
 		case s.ignored && indented:
-		case hasPrefix(row, "Caused by:", "[cause]:", "---> ", "Rethrow as "), s.python && !indented:
+		case anyof.HasPrefix(row, "Caused by:", "[cause]:", "---> ", "Rethrow as "), s.python && !indented:
 			if s.python {
 				dst = s.appendFrames(appendLine(dst, record, row), record)
 				s = section{framed: true}
@@ -102,7 +104,7 @@ func appendTrace(dst []byte, record int, text string) []byte {
 		case strings.HasPrefix(row, "--- End of inner exception"):
 			dst = s.appendFrames(dst, record)
 			s = section{framed: true}
-		case s.framed, hasPrefix(row, "Traceback (most", "Exception Group Traceback", "stack traceback:", "[signal "):
+		case s.framed, anyof.HasPrefix(row, "Traceback (most", "Exception Group Traceback", "stack traceback:", "[signal "):
 		case s.heading == 2 && strings.Trim(row, "^") == "":
 			// Node.js shows the place and the source line of an uncaught error before its stack.
 			dst, s = dst[:start], section{}
@@ -126,7 +128,7 @@ func trimRow(raw string) (row string, indented bool) {
 	}
 	row = strings.TrimSpace(raw)
 	indented = at(raw, 0) == ' ' || at(raw, 0) == '\t'
-	if hasPrefix(row, "[", "Log") {
+	if anyof.HasPrefix(row, "[", "Log") {
 		if head, rest, ok := strings.Cut(row, ": Error:"); ok && (strings.Contains(head, "]Log") || skip(head, 0, alnum) == len(head)) {
 			row = rest
 		} else if head, rest, ok := strings.Cut(row, "]"); ok && strings.Contains(head, "script:") {

@@ -11,7 +11,7 @@ const (
 	person                       // a name follows
 	thing                        // a name follows, if it looks like one
 	place                        // a name follows, if a preposition comes before: "for table orders"
-	telling                      // its value says what went wrong
+	explains                     // its value says what went wrong
 	status                       // an HTTP status may follow
 	state                        // an SQLSTATE follows
 	member                       // a quoted name from the program's source follows
@@ -41,7 +41,7 @@ var vocabulary = map[role]string{
 	thing: `node server room lobby match map zone world realm region shard instance container pod session client peer
 		queue topic channel bucket index database table file directory key item id uuid guid name group namespace cluster worker`,
 	place: `table index database bucket topic queue room lobby map zone world realm region`,
-	telling: `failed failure fatal panic msg message err error errors errno exception cause reason detail details description code status state
+	explains: `failed failure fatal panic msg message err error errors errno exception cause reason detail details description code status state
 		result outcome event op operation action method type kind level severity signal error_code errorcode errcode
 		error_message errormessage errmsg error_type errortype error.type error.message exception.type exception.message
 		desc log job task`,

@@ -24,7 +24,7 @@ type dayRule func(day int, weekday time.Weekday, days int) bool
 type calendar struct {
 	seconds, minutes, hours, days, months, weekdays set
 	dayRules, weekdayRules                          []dayRule
-	// eitherDay: a date needs to match only one of the two day fields.
+	// eitherDay means that a date needs to match only one of the two day fields.
 	eitherDay bool
 }
 

@@ -30,7 +30,8 @@ var (
 )
 
 func (c *Cron) parse(expression string, node bool) error {
-	if expression = strings.TrimSpace(expression); node {
+	expression = strings.TrimSpace(expression)
+	if node {
 		expression = strings.ToLower(expression)
 	}
 	if expanded, ok := macros[expression]; ok {

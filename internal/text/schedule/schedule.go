@@ -27,7 +27,8 @@ const maxShift = 3 * time.Hour
 type Cron struct {
 	calendar
 	zone *time.Location
-	// catchesUp: slots in a gap run when it ends. runsTwice: slots in a repeated hour run in both passes.
+	// With catchesUp, a slot in an hour that the clocks skip runs when that hour ends. With runsTwice,
+	// a slot in an hour that they repeat runs both times.
 	catchesUp, runsTwice bool
 }
 
@@ -63,7 +64,7 @@ func Zone(name string) (*time.Location, error) {
 }
 
 // Next returns the first slot strictly after the given time, in UTC, or the zero time if every
-// slot falls in a gap.
+// slot falls in an hour that the clocks skip.
 func (c *Cron) Next(after time.Time) time.Time {
 	from := after.UTC().Truncate(time.Second).Add(time.Second)
 	// Within each stretch of one offset, wall time is UTC plus a constant.

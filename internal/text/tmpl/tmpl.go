@@ -29,7 +29,8 @@ func URL(text string) string { return strings.ReplaceAll(url.QueryEscape(text), 
 
 // For returns the escape for a body of that media type.
 func For(contentType string) Escape {
-	switch contentType = strings.ToLower(contentType); {
+	contentType = strings.ToLower(contentType)
+	switch {
 	case strings.Contains(contentType, "json"):
 		return JSON
 	case strings.Contains(contentType, "urlencoded"):

@@ -8,6 +8,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/model/record"
+
+	"github.com/jobwatch/jobwatch/internal/text/anyof"
 )
 
 const (
@@ -23,27 +25,18 @@ var (
 	goCall     = regexp.MustCompile(`^(?:\S+\(.*\)$|goroutine \d|created by |\[signal |exit status \d|runtime stack:|\.\.\.)`)
 )
 
-func hasPrefix(text string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
-}
-
-func startsGoCrash(line string) bool { return hasPrefix(line, "panic: ", "fatal error: ") }
+func startsGoCrash(line string) bool { return anyof.HasPrefix(line, "panic: ", "fatal error: ") }
 
 // startsCrash recognises the first line of a runtime's last words.
 func startsCrash(line string) bool {
-	return startsGoCrash(line) || hasPrefix(line, "Exception in thread ", "Unhandled exception", "Unhandled Exception") || nodePlace.MatchString(line)
+	return startsGoCrash(line) || anyof.HasPrefix(line, "Exception in thread ", "Unhandled exception", "Unhandled Exception") || nodePlace.MatchString(line)
 }
 
 func startsError(line string) bool {
 	return (strings.Contains(line, "Error") || strings.Contains(line, "Exception")) && errorStart.MatchString(line)
 }
 
-func isIndented(line string) bool { return hasPrefix(line, " ", "\t") }
+func isIndented(line string) bool { return anyof.HasPrefix(line, " ", "\t") }
 
 // Unreal puts a time and a level before each frame.
 func isUnrealFrame(line string) bool {
@@ -64,7 +57,7 @@ func (t *trace) see(line string) {
 	frame := strings.TrimLeft(line, " \t")
 	switch {
 	case isIndented(line):
-		t.found = t.found || hasPrefix(frame, "at ", `File "`)
+		t.found = t.found || anyof.HasPrefix(frame, "at ", `File "`)
 	case strings.HasPrefix(line, pythonTrace):
 		*t = trace{found: true, python: true}
 	case announcesChain(line):
@@ -80,7 +73,7 @@ func (t *trace) see(line string) {
 }
 
 func announcesChain(line string) bool {
-	return hasPrefix(line, "The above exception was the direct cause", "During handling of the above exception")
+	return anyof.HasPrefix(line, "The above exception was the direct cause", "During handling of the above exception")
 }
 
 // ends reports whether the line names the exception of a trace that is under way, and so is no level.
@@ -89,7 +82,7 @@ func (t *trace) ends(line string) bool { return (t.python || t.node) && startsEr
 // awaits reports whether the line is part of a trace, whatever came before that.
 func (t *trace) awaits(line string) bool {
 	return isIndented(line) || t.python || t.node || announcesChain(line) || line == "}" ||
-		hasPrefix(line, "Caused by: ", "stack traceback:", "Node.js v", "goroutine ", "> ", "--- End of ") ||
+		anyof.HasPrefix(line, "Caused by: ", "stack traceback:", "Node.js v", "goroutine ", "> ", "--- End of ") ||
 		t.chained && strings.HasPrefix(line, pythonTrace) || t.golang && goCall.MatchString(line)
 }
 
@@ -118,7 +111,7 @@ func levelOf(lead, rest string) string {
 			return word
 		}
 		// Without a time, a level comes first or after bracketed fields.
-		if lead == "" && words > 0 && !hasPrefix(rest, "[", "Log") {
+		if lead == "" && words > 0 && !anyof.HasPrefix(rest, "[", "Log") {
 			break
 		}
 	}

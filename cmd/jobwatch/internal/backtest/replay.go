@@ -93,7 +93,8 @@ func (r *replay) consume(ctx context.Context) error {
 	r.engine.Consume(ctx, logs, r.now)
 	r.advance(r.size)
 
-	if r.undiscarded += r.size; r.undiscarded >= recordsPerDiscard {
+	r.undiscarded += r.size
+	if r.undiscarded >= recordsPerDiscard {
 		r.undiscarded = 0
 		for _, part := range r.engine.Parts() {
 			err = cmp.Or(err, part.WriteChanges(new(bytes.Buffer)))

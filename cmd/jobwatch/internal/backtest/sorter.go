@@ -38,7 +38,8 @@ type entry struct {
 func (s *sorter) add(at int64, data []byte) error {
 	s.count++
 	s.entries = append(s.entries, entry{at, len(s.data), len(s.data) + len(data)})
-	if s.data = append(s.data, data...); len(s.data) < s.runSize {
+	s.data = append(s.data, data...)
+	if len(s.data) < s.runSize {
 		return nil
 	}
 	return s.spill()

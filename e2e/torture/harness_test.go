@@ -28,8 +28,8 @@ var seed = flag.Uint64("seed", 1, "seeds the traffic, the webhook's answers and 
 
 const pingKey = "the-ping-key-of-the-torture"
 
-// world is a collector with polling, OTLP and check-ins flowing into it, and a bad webhook behind it.
-type world struct {
+// tortureHarness is a collector with polling, OTLP and check-ins flowing into it, and a bad webhook behind it.
+type tortureHarness struct {
 	t             testing.TB
 	collector     *testbed.Collector
 	api           sample.GameAPI
@@ -47,8 +47,8 @@ type world struct {
 	failed map[string]int
 }
 
-func newWorld(t testing.TB) *world {
-	w := &world{
+func newHarness(t testing.TB) *tortureHarness {
+	w := &tortureHarness{
 		t: t, otlp: testbed.FreeAddress(t), checkin: testbed.FreeAddress(t),
 		answers: rand.New(rand.NewPCG(*seed, 0)), errors: map[string]int64{}, failed: map[string]int{},
 	}
@@ -58,14 +58,14 @@ func newWorld(t testing.TB) *world {
 	return w
 }
 
-func (w *world) locked(do func()) {
+func (w *tortureHarness) locked(do func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	do()
 }
 
 // ServeHTTP fails one request in four, each in one of six ways.
-func (w *world) ServeHTTP(answer http.ResponseWriter, r *http.Request) {
+func (w *tortureHarness) ServeHTTP(answer http.ResponseWriter, r *http.Request) {
 	var way int
 	w.locked(func() { way = w.answers.IntN(24) })
 	switch way {
@@ -97,7 +97,7 @@ func (w *world) ServeHTTP(answer http.ResponseWriter, r *http.Request) {
 
 // startTraffic sends until finish. Each sender repeats a request until it is acknowledged, and moves
 // on to new jobs as it goes, so that incidents keep opening.
-func (w *world) startTraffic() {
+func (w *tortureHarness) startTraffic() {
 	ctx, cancel := context.WithCancel(context.Background())
 	w.stopTraffic = cancel
 	w.t.Cleanup(func() { cancel(); w.senders.Wait() })
@@ -115,7 +115,7 @@ func (w *world) startTraffic() {
 	}
 }
 
-func (w *world) sendErrors(n int, random *rand.Rand) {
+func (w *tortureHarness) sendErrors(n int, random *rand.Rand) {
 	logs, records := record.NewBatch()
 	counts := map[string]int64{}
 	for i := range 1 + random.IntN(20) {
@@ -124,7 +124,7 @@ func (w *world) sendErrors(n int, random *rand.Rand) {
 		_ = log.Attributes().FromRaw(map[string]any{record.UID: fmt.Sprint(n, "/", i), record.Job: job, record.ErrorType: "Timeout"})
 		counts[job]++
 	}
-	w.insist("http://"+w.otlp+"/v1/logs", testbed.EncodeLogs(w.t, logs))
+	w.postUntilAccepted("http://"+w.otlp+"/v1/logs", testbed.EncodeLogs(w.t, logs))
 	w.locked(func() {
 		for job, count := range counts {
 			w.errors[job] += count
@@ -132,26 +132,27 @@ func (w *world) sendErrors(n int, random *rand.Rand) {
 	})
 }
 
-func (w *world) addRow(n int, random *rand.Rand) {
+func (w *tortureHarness) addRow(n int, random *rand.Rand) {
 	job, late := fmt.Sprint("poll-", n/40+random.IntN(3)), time.Duration(random.IntN(5000))*time.Millisecond
 	w.api.Add(sample.Row{ID: fmt.Sprint(n), OccurredAt: time.Now().Add(-late), Job: job, ErrorClass: "Timeout"})
 	w.locked(func() { w.errors[job]++ })
 }
 
-func (w *world) reportFailure(n int, _ *rand.Rand) {
+func (w *tortureHarness) reportFailure(n int, _ *rand.Rand) {
 	job := fmt.Sprint("ping-", n%50)
 	for _, suffix := range []string{"/fail", ""} {
-		w.insist(fmt.Sprintf("http://%s/ping/%s/%s%s?create=1", w.checkin, pingKey, job, suffix), nil)
+		w.postUntilAccepted(fmt.Sprintf("http://%s/ping/%s/%s%s?create=1", w.checkin, pingKey, job, suffix), nil)
 	}
 	w.locked(func() { w.failed[job]++ })
 }
 
 var client = &http.Client{Timeout: 10 * time.Second}
 
-func (w *world) insist(url string, body []byte) {
+func (w *tortureHarness) postUntilAccepted(url string, body []byte) {
 	for ; w.t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
 		if response, err := client.Post(url, "application/x-protobuf", bytes.NewReader(body)); err == nil {
-			if _ = response.Body.Close(); response.StatusCode/100 == 2 {
+			_ = response.Body.Close()
+			if response.StatusCode/100 == 2 {
 				return
 			}
 			w.locked(func() { w.refused++ })
@@ -160,7 +161,7 @@ func (w *world) insist(url string, body []byte) {
 }
 
 // finish ends the traffic, waits for every incident to resolve, and holds the alerts to the model.
-func (w *world) finish() {
+func (w *tortureHarness) finish() {
 	w.stopTraffic()
 	w.senders.Wait()
 	var errors map[string]int64
@@ -170,7 +171,8 @@ func (w *world) finish() {
 		if len(alerts) > seen {
 			seen, progress = len(alerts), time.Now()
 		}
-		if errors, failures = totals(alerts); maps.Equal(errors, w.errors) && maps.Equal(failures, w.failed) {
+		errors, failures = totals(alerts)
+		if maps.Equal(errors, w.errors) && maps.Equal(failures, w.failed) {
 			break
 		}
 	}
