@@ -50,42 +50,55 @@ func writeStore(t *testing.T, archive string) {
 	require.NoError(t, writer.Close())
 }
 
-func TestTheStoreOfEveryReleaseOpensWhole(t *testing.T) {
-	t.Parallel()
+func releasedStores(t *testing.T) []string {
 	archives, err := filepath.Glob("testdata/stores/*.zip")
 	require.NoError(t, err)
+	require.NotEmpty(t, archives)
+	return archives
+}
+
+func unzip(t *testing.T, archive, dir string) {
+	stored, err := zip.OpenReader(archive)
+	require.NoError(t, err)
+	defer stored.Close()
+	require.NoError(t, os.CopyFS(dir, stored))
+}
+
+func TestTheStoreOfEveryReleaseOpensWhole(t *testing.T) {
+	t.Parallel()
+	archives := releasedStores(t)
 	current := filepath.Join(t.TempDir(), "this build.zip")
 	if *keep != "" {
 		current = filepath.Join("testdata", "stores", *keep+".zip")
-	} else {
-		require.NotEmpty(t, archives)
 	}
 	writeStore(t, current)
 
 	for _, archive := range append(archives, current) {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
 			w, hook, api := harnessWithWebhook(t)
-			stored, err := zip.OpenReader(archive)
-			require.NoError(t, err)
-			defer stored.Close()
-			require.NoError(t, os.CopyFS(w.collector.Data, stored))
-			w.collector.Start()
-
-			testbed.PostLogs(t, w.otlp, sevenErrors(t))
-			assert.EqualValues(t, 7, w.collector.Metric("otelcol_incident_duplicates"))
-			testbed.Post(t, "http://"+w.checkin+"/ping/"+pingKey+"/backup", "", nil)
-			testbed.Eventually(t, "the stored incidents have resolved", func() bool {
-				errors, failures := totals(hook.Alerts())
-				return errors["job-0"] == 7 && errors["polled"] == 1 && failures["backup"] == 1
-			})
-			assert.Equal(t, hook.WaitFor(alert.TypeFailed, alert.Firing).IncidentKey, hook.WaitFor(alert.TypeFailed, alert.Resolved).IncidentKey)
-
-			response, err := http.Get(api + "actions")
-			require.NoError(t, err)
-			defer response.Body.Close()
-			actions, err := io.ReadAll(response.Body)
-			require.NoError(t, err)
-			assert.Contains(t, string(actions), "kart")
+			unzip(t, archive, w.collector.Data)
+			assertOpensWhole(t, w, hook, api)
 		})
 	}
+}
+
+// assertOpensWhole starts the collector, and looks for all that [writeStore] left in its store.
+func assertOpensWhole(t *testing.T, w *tortureHarness, hook *testbed.Webhook, api string) {
+	w.collector.Start()
+
+	testbed.PostLogs(t, w.otlp, sevenErrors(t))
+	assert.EqualValues(t, 7, w.collector.Metric("otelcol_incident_duplicates"))
+	testbed.Post(t, "http://"+w.checkin+"/ping/"+pingKey+"/backup", "", nil)
+	testbed.Eventually(t, "the stored incidents have resolved", func() bool {
+		errors, failures := totals(hook.Alerts())
+		return errors["job-0"] == 7 && errors["polled"] == 1 && failures["backup"] == 1
+	})
+	assert.Equal(t, hook.WaitFor(alert.TypeFailed, alert.Firing).IncidentKey, hook.WaitFor(alert.TypeFailed, alert.Resolved).IncidentKey)
+
+	response, err := http.Get(api + "actions")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	actions, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	assert.Contains(t, string(actions), "kart")
 }

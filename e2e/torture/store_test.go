@@ -47,7 +47,7 @@ func TestADamagedOrNewerStoreIsRefused(t *testing.T) {
 		do   func(*testing.T, string)
 	}{
 		{"run the jobwatch version that wrote it", editKeys(func(_, value []byte) []byte {
-			return bytes.Replace(value, []byte(`"version":1,`), []byte(`"version":99,`), 1)
+			return bytes.Replace(value, []byte(`"version":`), []byte(`"version":9`), 1)
 		})},
 		{"the store is corrupt", editKeys(func(key, value []byte) []byte {
 			if !isHead(key) {
