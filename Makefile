@@ -49,8 +49,10 @@ node_modules clients/node/node_modules: %node_modules: %package-lock.json
 	npm ci --no-audit --no-fund --prefix ./$*
 	touch $@
 
-# ocb cannot be told another output path except through the manifest.
+# `go generate` runs mdatagen, at the version in tools.mod. ocb cannot be told another output path
+# except through the manifest.
 generate:
+	go generate ./...
 	mkdir -p _build
 	sed 's#\./_build#./cmd/otelcol-jobwatch#' builder-config.yaml > _build/generate.yaml
 	$(OCB) --config _build/generate.yaml --skip-get-modules --skip-compilation
