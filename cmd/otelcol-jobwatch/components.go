@@ -11,6 +11,13 @@ import (
 	filterprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	filelogreceiver "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver"
+	heartbeatconnector "github.com/jobwatch/jobwatch/connector/heartbeatconnector"
+	webhookexporter "github.com/jobwatch/jobwatch/exporter/webhookexporter"
+	alertconsoleextension "github.com/jobwatch/jobwatch/extension/alertconsoleextension"
+	postgresstorage "github.com/jobwatch/jobwatch/extension/postgresstorage"
+	incidentprocessor "github.com/jobwatch/jobwatch/processor/incidentprocessor"
+	checkinreceiver "github.com/jobwatch/jobwatch/receiver/checkinreceiver"
+	logpollreceiver "github.com/jobwatch/jobwatch/receiver/logpollreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	forwardconnector "go.opentelemetry.io/collector/connector/forwardconnector"
@@ -26,14 +33,6 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	otlpreceiver "go.opentelemetry.io/collector/receiver/otlpreceiver"
 	otelconftelemetry "go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
-
-	heartbeatconnector "github.com/jobwatch/jobwatch/connector/heartbeatconnector"
-	webhookexporter "github.com/jobwatch/jobwatch/exporter/webhookexporter"
-	alertconsoleextension "github.com/jobwatch/jobwatch/extension/alertconsoleextension"
-	postgresstorage "github.com/jobwatch/jobwatch/extension/postgresstorage"
-	incidentprocessor "github.com/jobwatch/jobwatch/processor/incidentprocessor"
-	checkinreceiver "github.com/jobwatch/jobwatch/receiver/checkinreceiver"
-	logpollreceiver "github.com/jobwatch/jobwatch/receiver/logpollreceiver"
 )
 
 type aliasProvider interface{ DeprecatedAlias() component.Type }
