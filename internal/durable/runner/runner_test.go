@@ -20,6 +20,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
+	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
 type note string
@@ -42,6 +43,7 @@ func newRunner() *Runner {
 }
 
 func TestAFullQueueRefusesInputAndCountsAsDowntime(t *testing.T) {
+	testbed.SkipIfShort(t)
 	synctest.Test(t, func(t *testing.T) {
 		var accepting atomic.Bool
 		next, err := consumer.NewLogs(func(context.Context, plog.Logs) error {
