@@ -32,7 +32,7 @@ func TestTheStoreOfEveryReleaseOpensWholeOnPostgreSQL(t *testing.T) {
 			dsn := postgres.NewDatabase()
 			w.collector.Env = append(w.collector.Env, "JOBWATCH_DSN="+dsn)
 			w.collector.Args = []string{"--config", onPostgres}
-			w.collector.Start().Stop() // This makes the tables, with a row for each component's store.
+			w.collector.Start().Kill() // This makes the tables, with a row for each component's store.
 
 			dir := t.TempDir()
 			unzip(t, archive, dir)
@@ -42,10 +42,10 @@ func TestTheStoreOfEveryReleaseOpensWholeOnPostgreSQL(t *testing.T) {
 	}
 }
 
-// replaceEntries gives a database the keys that file_storage has in dir, and no others.
+// replaceEntries frees the lease, and gives the database the keys that file_storage has in dir, and no others.
 func replaceEntries(t *testing.T, dsn, dir string) {
 	conn := testbed.Connect(t, dsn)
-	_, err := conn.Exec(t.Context(), "DELETE FROM jobwatch_entries")
+	_, err := conn.Exec(t.Context(), "UPDATE jobwatch_leases SET token = NULL, expires = now(); DELETE FROM jobwatch_entries")
 	require.NoError(t, err)
 	files, err := os.ReadDir(dir)
 	require.NoError(t, err)
