@@ -16,6 +16,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -47,7 +48,7 @@ func newConnector(settings connector.Settings, config *Config, next consumer.Log
 	queue := pending.NewQueue[alert.Alert]()
 	return &heartbeatConnector{
 		config: config, next: next, telemetry: telemetry,
-		runner: r, watch: heartbeat.New(config.Settings, &r.Clock, queue.Add, r.Console.Silences), queue: queue,
+		runner: r, watch: heartbeat.New(config.Settings, &r.Clock, &r.Console, queue.Add, lifecycle.DebugLog(settings.Logger)), queue: queue,
 		rereads: loop.New(), file: jobsFile{path: config.JobsFile},
 	}, nil
 }

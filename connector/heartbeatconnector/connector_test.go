@@ -3,6 +3,7 @@ package heartbeatconnector
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -296,28 +297,102 @@ func TestDowntimeIsOneAlertThatNamesTheRunsAndFailsNoJob(t *testing.T) {
 	}
 }
 
-func TestMaintenanceDoesNotPageWhenItEnds(t *testing.T) {
-	run(t, "schedule: '*/10 * * * *', grace: 5m", func(t *testing.T, h *harness.Harness) {
-		h.Silence("backup", 32*time.Minute)
-		h.Send(ping(checkin.Failure), ping(checkin.Failure))
-		h.After(5*time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
-		h.Send(ping(checkin.Start))
-		until("00:40:00")
-		assert.Equal(t, []string{"failure", "failure", "excused", "excused", "excused", "excused"}, outcomes(h))
-		h.Send(ping(checkin.Failure))
-		h.Expect(jobFailed + "firing 3")
-	})
+func TestAfterMaintenanceTheNextRunOfAFrequentJobDecides(t *testing.T) {
+	for status, want := range map[checkin.Status][]string{checkin.Success: nil, checkin.Failure: {jobFailed + "firing 3"}} {
+		run(t, "schedule: '*/10 * * * *', grace: 5m", func(_ *testing.T, h *harness.Harness) {
+			h.Silence("backup", 32*time.Minute)
+			h.Send(ping(checkin.Failure), ping(checkin.Failure))
+			time.Sleep(5 * time.Minute)
+			h.Send(ping(checkin.Start))
+			until("00:40:00")
+			h.Expect()
+			h.Send(ping(status))
+			h.After(time.Minute, want...)
+		})
+	}
+}
+
+func TestADailyJobThatBrokeInASilenceIsToldWhenThatEnds(t *testing.T) {
+	for name, test := range map[string]struct {
+		happen func(*harness.Harness)
+		want   string
+	}{
+		"it failed":        {func(h *harness.Harness) { h.Send(ping(checkin.Failure)) }, jobFailed},
+		"it did not start": {func(*harness.Harness) {}, "job_missed_start "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, "schedule: '10 0 * * *'", func(_ *testing.T, h *harness.Harness) {
+				h.Silence("backup", 2*time.Hour)
+				until("00:10:00")
+				test.happen(h)
+				h.Crash(0)
+				until("01:59:59")
+				h.Expect()
+				h.After(time.Second, test.want+"firing 1")
+			})
+		})
+	}
 }
 
 func TestAFailureThatOutgrowsItsSilenceIsTold(t *testing.T) {
 	run(t, "every: 1h", func(_ *testing.T, h *harness.Harness) {
 		h.SilenceWhere("deployment", "bad", time.Hour)
 		h.Send(ping(checkin.Failure, of("bad")))
-		h.After(time.Minute, jobFailed+"firing 1") // The exporter holds this one back.
+		h.After(time.Minute)
 		h.Send(ping(checkin.Failure, of("fixed")))
 		h.After(time.Minute, jobFailed+"firing 2")
 		h.Send(ping(checkin.Failure, of("fixed")))
 		h.Expect()
+	})
+}
+
+func failedWith(output string) checkin.CheckIn {
+	c := ping(checkin.Failure)
+	c.Output = output
+	return c
+}
+
+func TestABrokenJobThatFailsInAnotherWayIsToldAgain(t *testing.T) {
+	run(t, "every: 1h", func(t *testing.T, h *harness.Harness) {
+		h.Send(failedWith("settling 17 matches\nconnection refused"))
+		h.After(time.Minute, jobFailed+"firing 1")
+		h.Send(failedWith("settling 9 matches\nconnection refused\nexit status 1"))
+		h.After(time.Minute)
+		h.Send(failedWith("settling 4 matches\nledger is corrupt"))
+		assert.Equal(t, "settling 4 matches\nledger is corrupt", h.After(time.Minute, jobFailed+"firing 3")[0].LatestError)
+		h.Send(failedWith("connection refused"))
+		h.Expect()
+	})
+}
+
+func TestOutputThatIsNewAtEveryRunIsGatheredAndNoneOfItLost(t *testing.T) {
+	run(t, "every: 1h", func(t *testing.T, h *harness.Harness) {
+		causes := strings.Fields("apple brick cloud delta eagle flint grape house ivory jewel")
+		for _, word := range causes {
+			h.Send(failedWith(word + " broke"))
+			time.Sleep(time.Minute)
+		}
+		h.Send(ping(checkin.Success))
+		alerts := h.Alerts()
+		assert.Len(t, alerts, 7, "five, the rest together, and the resolve")
+		for _, word := range causes {
+			assert.Contains(t, fmt.Sprint(alerts[:6]), word)
+		}
+	})
+}
+
+func TestPollersOfOneNameAreKnownByWhatTheyRead(t *testing.T) {
+	run(t, "every: 1h", func(_ *testing.T, h *harness.Harness) {
+		for range 3 {
+			for id, status := range map[string]checkin.Status{"eu": checkin.Failure, "us": checkin.Success} {
+				h.Send(checkin.CheckIn{
+					Job: "log_poll", Status: status, Poll: checkin.Poll{Source: "log_poll", ID: id}, Schedule: checkin.Schedule{Every: time.Minute},
+				})
+			}
+			h.Crash(0)
+			time.Sleep(time.Minute)
+		}
+		h.Expect(jobFailed + "firing 1")
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/engine/fleet"
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
@@ -31,14 +32,14 @@ const (
 // outlet gathers an agent's messages into its next request.
 type outlet struct{ records plog.LogRecordSlice }
 
-func (o *outlet) Add(m incident.Message) { m.CopyTo(o.records.AppendEmpty()) }
-func (*outlet) Waiting(string) bool      { return false }
+func (o *outlet) Add(m fleet.Message) { m.CopyTo(o.records.AppendEmpty()) }
+func (*outlet) Waiting(string) bool   { return false }
 
 // simulate runs a real agent's core through the storm, and returns its request of each second.
 func simulate(b *testing.B, node, rate int, start time.Time) (requests [][]byte, rawBytes int) {
 	config, out := incident.NewConfig(), &outlet{}
-	config.Role, config.Node, config.PlayerKey = incident.Agent, fmt.Sprint("node-", node), playerKey
-	engine, err := incident.New(config, out, new(console.Link).Silences)
+	config.Role, config.Node, config.Counting.PlayerKey = incident.Agent, fmt.Sprint("node-", node), playerKey
+	engine, err := incident.New(config, incident.Surroundings{Out: out, Clock: new(clock.Clock), Console: new(console.Link)})
 	require.NoError(b, err)
 	engine.Resume(clock.Gap{From: start, To: start})
 	for second := range seconds {
@@ -79,7 +80,7 @@ func compress(b *testing.B, logs plog.Logs) []byte {
 	return body.Bytes()
 }
 
-func (f *fleet) post(client *http.Client, body []byte) {
+func (f *cluster) post(client *http.Client, body []byte) {
 	request, _ := http.NewRequest(http.MethodPost, "https://"+f.address+"/v1/logs", bytes.NewReader(body))
 	request.Header = http.Header{"Content-Type": {"application/x-protobuf"}, "Content-Encoding": {"gzip"}, "Authorization": {"Bearer " + fleetToken}}
 	if response, err := client.Do(request); assert.NoError(f.t, err) {

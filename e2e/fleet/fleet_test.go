@@ -29,7 +29,7 @@ const (
 	pingKey    = "the-ping-key-of-this-test"
 )
 
-type fleet struct {
+type cluster struct {
 	t       testing.TB
 	hook    *testbed.Webhook
 	gateway *testbed.Collector
@@ -39,7 +39,7 @@ type fleet struct {
 	client *http.Client
 }
 
-func newFleet(t testing.TB) *fleet {
+func newFleet(t testing.TB) *cluster {
 	// Go's own test certificate is valid for loopback.
 	server := httptest.NewTLSServer(nil)
 	defer server.Close()
@@ -50,7 +50,7 @@ func newFleet(t testing.TB) *fleet {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(block), 0o600))
 	}
 
-	f := &fleet{t: t, hook: testbed.StartWebhook(t), address: testbed.FreeAddress(t), client: server.Client()}
+	f := &cluster{t: t, hook: testbed.StartWebhook(t), address: testbed.FreeAddress(t), client: server.Client()}
 	f.env = []string{
 		"JOBWATCH_TLS=" + dir, "JOBWATCH_LISTEN=" + f.address, "JOBWATCH_GATEWAY=" + f.address, "ALERT_WEBHOOK=" + f.hook.URL,
 		"JOBWATCH_PLAYER_KEY=" + playerKey, "JOBWATCH_FLEET_TOKEN=" + fleetToken, "JOBWATCH_PING_KEY=" + pingKey,
@@ -65,7 +65,7 @@ type agent struct {
 	otlp, checkin string
 }
 
-func (f *fleet) startAgent(node string, args ...string) agent {
+func (f *cluster) startAgent(node string, args ...string) agent {
 	a := agent{otlp: testbed.FreeAddress(f.t), checkin: testbed.FreeAddress(f.t)}
 	a.Collector = testbed.NewCollector(f.t, testbed.Read(f.t, "examples/agent.yaml"),
 		slices.Concat(f.env, []string{"JOBWATCH_NODE=" + node, "JOBWATCH_OTLP=" + a.otlp, "JOBWATCH_CHECKIN=" + a.checkin})...)

@@ -375,3 +375,5 @@ func many(n int) []alert.Alert {
 	}
 	return alerts
 }
+
+func (*harness) Pauses() *console.Pauses { return new(console.Pauses) }

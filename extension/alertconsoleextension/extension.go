@@ -33,6 +33,7 @@ type alertConsole struct {
 
 	sources  sources
 	failures failures
+	pauses   console.Pauses
 	ledger   *ledger
 	// openLedger runs on first use, since the storage extension may start after this one.
 	openLedger func() error
@@ -102,6 +103,7 @@ func (c *alertConsole) Ready() error {
 		return err
 	}
 	c.ready.Store(true)
+	c.pauses.Complete()
 	if c.watchdog != nil {
 		c.watchdog.start()
 	}
@@ -137,6 +139,8 @@ func (c *alertConsole) Silences(from, to time.Time) silence.List {
 	}
 	return c.ledger.silences().between(from, to)
 }
+
+func (c *alertConsole) Pauses() *console.Pauses { return &c.pauses }
 
 func (c *alertConsole) Changed(source *componentstatus.InstanceID, event *componentstatus.Event) {
 	c.failures.set(source, event)

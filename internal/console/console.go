@@ -18,6 +18,8 @@ type Console interface {
 	Attach(source any) (detach func())
 	// Silences returns those in force at any time between from and to. It does no I/O.
 	Silences(from, to time.Time) silence.List
+	// Pauses returns the console's one list of paused jobs.
+	Pauses() *Pauses
 }
 
 // ErrNotFound is the answer about a key or name that a component does not have.
@@ -26,6 +28,11 @@ var ErrNotFound = errors.New("not found")
 // An IncidentSource raises incidents. It lists the open ones first, then the newest.
 type IncidentSource interface {
 	Incidents(Query) List[Incident]
+}
+
+// A GroupSource counts errors in groups. It lists those that are still under their threshold.
+type GroupSource interface {
+	Groups(Query) List[Group]
 }
 
 // A JobSource watches jobs. It lists the failing ones first, then by name.

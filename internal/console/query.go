@@ -16,7 +16,9 @@ type Query struct {
 	Text string
 	// Incident is an incident key, and Key a delivery's.
 	Incident, Key string
-	Limit         int
+	// Match, if set, must hold for an incident or a group.
+	Match func(alert.Alert) bool
+	Limit int
 	// Skip and Outline spare an [Outbox] reads from storage: it leaves out the first Skip of the
 	// Limit items, and in outline a delivery need have only its key, destination, state and times.
 	Skip    int
@@ -39,6 +41,9 @@ func (q Query) Selects(state string, texts ...string) bool {
 func (q Query) SelectsIncident(status alert.Status, key string, texts ...string) bool {
 	return (q.Incident == "" || q.Incident == key) && q.Selects(string(status), append(texts, key)...)
 }
+
+// Matches applies Match to an alert, which it builds only if there is one.
+func (q Query) Matches(build func() alert.Alert) bool { return q.Match == nil || q.Match(build()) }
 
 // Top gathers the first items of an order, without keeping or sorting the rest.
 type Top[T any] struct {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
@@ -13,10 +14,44 @@ type Incident struct {
 	// Source names the poller that feeds it.
 	Source string `json:"source,omitempty"`
 	Stack  string `json:"stack,omitempty"`
-	// Note says why it is not told, or does not resolve.
+	// Output and LoggedError are the two texts of a failed run and its errors. LatestError is one of them.
+	Output      string `json:"output,omitempty"`
+	LoggedError string `json:"loggedError,omitempty"`
+	// Joined has the key under which heartbeat knows the failed job that is part of this incident.
+	Joined string `json:"joined,omitempty"`
+	// Hold says what keeps it in its component, or did until it resolved.
+	Hold     *Hold      `json:"hold,omitempty"`
+	Timeline []Decision `json:"timeline,omitempty"`
+	// Note says why it does not resolve.
 	Note       string    `json:"note,omitempty"`
 	Chart      []Point   `json:"chart,omitempty"`
 	ResolvedAt time.Time `json:"resolvedAt,omitzero"`
+}
+
+// Hold is what keeps an alert from someone.
+type Hold struct {
+	Reason hold.Reason `json:"reason"`
+	Detail string      `json:"detail"`
+	// Until is absent if an event ends it.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Decision is one step of an incident.
+type Decision struct {
+	At time.Time `json:"at"`
+	// Kind is opened, held, told, joined or resolved. Told means that an alert left its component.
+	Kind string `json:"kind"`
+	// Version is that of the incident's last alert.
+	Version int64  `json:"version,omitempty"`
+	Why     string `json:"why"`
+}
+
+// Group is a group of errors that has not met its rule's threshold.
+type Group struct {
+	// Alert describes its latest window, and has no incident key.
+	alert.Alert
+	// Shortfall says in plain words what it has, and what the rule needs.
+	Shortfall string `json:"shortfall"`
 }
 
 // Point is an incident's count at one time.

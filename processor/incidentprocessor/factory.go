@@ -1,4 +1,3 @@
-// Package incidentprocessor turns failures in log records into incidents, and emits their alerts.
 package incidentprocessor
 
 import (
@@ -8,6 +7,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/processor"
+
+	"github.com/jobwatch/jobwatch/processor/incidentprocessor/internal/metadata"
 )
 
 // NewFactory returns the factory of the incident processor.
@@ -16,5 +17,5 @@ func NewFactory() processor.Factory {
 	create := func(_ context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
 		return newProcessor(settings, config.(*Config), next, running)
 	}
-	return processor.NewFactory(component.MustNewType("incident"), createDefaultConfig, processor.WithLogs(create, component.StabilityLevelBeta))
+	return processor.NewFactory(metadata.Type, createDefaultConfig, processor.WithLogs(create, metadata.LogsStability))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/jobwatch/jobwatch/internal/engine/incident"
+	"github.com/jobwatch/jobwatch/internal/engine/fleet"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/harness"
@@ -49,7 +49,7 @@ func (n *network) send(logs plog.Logs) error {
 		return errors.New("unreachable")
 	}
 	for r := range record.All(logs) {
-		if r.EventName() == incident.ReportEventName {
+		if r.EventName() == fleet.ReportEventName {
 			n.reports++
 		} else if c, err := checkin.FromRecord(r, time.Now()); err == nil {
 			n.checkIns = append(n.checkIns, c)

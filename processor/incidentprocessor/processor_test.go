@@ -23,6 +23,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
 	"github.com/jobwatch/jobwatch/internal/testutil/harness"
@@ -41,6 +42,9 @@ func start(t *testing.T, config string) *harness.Harness {
 		return p
 	})
 }
+
+// newHost is the host of the generated lifecycle tests.
+func newHost() component.Host { return storetest.NewHost() }
 
 func run(t *testing.T, config string, test func(*testing.T, *harness.Harness)) {
 	synctest.Test(t, func(t *testing.T) { test(t, start(t, config)) })
@@ -287,25 +291,43 @@ func TestPrivateValuesReachNeitherAlertsNorTheStore(t *testing.T) {
 	})
 }
 
-func TestASilencedIncidentIsToldWhenItRecursAndNotOtherwise(t *testing.T) {
-	run(t, "rules: [{resolve_after: 3h}]", func(_ *testing.T, r *harness.Harness) {
+func TestErrorsFromASilenceAreListedOnceAndToldWhenTheyRecur(t *testing.T) {
+	run(t, "rules: [{resolve_after: 3h}]", func(t *testing.T, r *harness.Harness) {
 		r.Silence("settle", 10*time.Minute)
+		r.Send(failure(), failure(record.ErrorType, "Full").saying("disk full"))
+		r.After(time.Minute)
+		assert.Equal(t, hold.Silenced, incidents(r, "firing").Items[0].Hold.Reason)
 		r.Send(failure())
-		r.After(time.Minute, firing+"1") // The exporter holds this one back.
-		r.Send(failure())
-		r.After(90 * time.Minute)
+		list := r.After(90*time.Minute, "silence_ended firing 2")[0]
+		assert.Equal(t, alert.Info, list.Severity)
+		assert.Equal(t, "settle failed 2 times on arena: connection timed out\nsettle failed once on arena: disk full", list.LatestError)
+
+		r.Crash(0)
 		r.Send(failure().ago(85*time.Minute), failure(record.ErrorType, "PolledLate").ago(85*time.Minute))
-		r.Expect()
+		r.After(time.Minute, "silence_ended firing 1")
 		r.Send(failure())
 		r.Expect(firing + "4")
 	})
+}
+
+func TestACriticalOrFatalErrorIsToldWhenItsSilenceEnds(t *testing.T) {
+	for config, severity := range map[string]plog.SeverityNumber{"rules: [{severity: critical}]": plog.SeverityNumberError, "": plog.SeverityNumberFatal} {
+		run(t, config, func(_ *testing.T, r *harness.Harness) {
+			r.Silence("settle", 10*time.Minute)
+			crash := failure()
+			crash.severity = severity
+			r.Send(crash)
+			r.After(10*time.Minute - time.Second)
+			r.After(time.Second, firing+"1")
+		})
+	}
 }
 
 func TestAnIncidentThatOutgrowsItsSilenceIsTold(t *testing.T) {
 	run(t, "rules: [{resolve_after: 3h}]", func(_ *testing.T, r *harness.Harness) {
 		r.SilenceWhere("deployment", "bad", time.Hour)
 		r.Send(failure(record.Deployment, "bad"))
-		r.After(time.Minute, firing+"1") // The exporter holds this one back.
+		r.After(time.Minute)
 		r.Send(failure(record.Deployment, "bad"))
 		r.After(time.Minute)
 		r.Send(failure(record.Deployment, "fixed"))

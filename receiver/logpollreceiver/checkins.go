@@ -26,7 +26,7 @@ type checkIns struct {
 	common checkin.CheckIn
 }
 
-func (c *checkIns) start(settings receiver.Settings, config *Config, reporter *health.Reporter) {
+func (c *checkIns) start(settings receiver.Settings, config *Config, source string, reporter *health.Reporter) {
 	own := record.New()
 	own.Resource = settings.Resource.Attributes()
 	hostname, _ := os.Hostname() // A check-in can do without.
@@ -36,7 +36,7 @@ func (c *checkIns) start(settings receiver.Settings, config *Config, reporter *h
 		Host:       cmp.Or(own.Text(record.Host), hostname),
 		Deployment: cmp.Or(own.Text(record.Deployment), settings.BuildInfo.Version),
 		Schedule:   checkin.Schedule{Every: config.Interval},
-		Poll:       checkin.Poll{Source: settings.ID.String()},
+		Poll:       checkin.Poll{Source: settings.ID.String(), ID: source},
 	}
 	if config.Schedule != "" {
 		c.common.Schedule = checkin.Schedule{Cron: config.Schedule, Timezone: config.Mapping.Timezone, Dialect: config.Dialect}

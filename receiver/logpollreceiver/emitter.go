@@ -23,6 +23,7 @@ const (
 
 // emitter sends on the rows that are new, and remembers them once they are accepted.
 type emitter struct {
+	source string
 	name   string
 	origin record.Origin
 	next   consumer.Logs
@@ -58,8 +59,10 @@ func (e *emitter) add(ctx context.Context, run *run, row *rows.Row) error {
 	e.size += row.CopyTo(log, e.arrival)
 	attributes := log.Attributes()
 	attributes.PutStr(record.PollSource, e.name)
+	attributes.PutStr(record.PollID, e.source)
 	if _, hasOwn := attributes.Get(record.RunID); !hasOwn {
 		attributes.PutStr(record.RunID, run.RunID)
+		attributes.PutStr(record.PollRunID, run.RunID)
 	}
 	if row.TimeErr != nil {
 		e.undated++

@@ -76,7 +76,7 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 		reader: &reader{
 			requester: requester, decoder: decoder, failIf: config.FailIf,
 			policy:  retry.Policy{BackOffConfig: config.Retry, MaxHint: maxHint},
-			emitter: &emitter{name: settings.ID.String(), origin: self.Origin(), next: next, report: report, state: state, ids: map[seen.ID]struct{}{}},
+			emitter: &emitter{source: source, name: settings.ID.String(), origin: self.Origin(), next: next, report: report, state: state, ids: map[seen.ID]struct{}{}},
 		},
 	}
 	if requester.dependsOn(moveEnd) {
@@ -102,7 +102,7 @@ func (r *pollReceiver) Start(ctx context.Context, host component.Host) (err erro
 		return err
 	}
 	r.runner.View(r.restorePause)
-	r.checkIns.start(r.settings, r.config, r.runner.Health)
+	r.checkIns.start(r.settings, r.config, r.poller.source, r.runner.Health)
 	r.loop.Start(r.step)
 	return nil
 }

@@ -45,7 +45,7 @@ func TestAPageIsOneBatchOfRecordsAndIsEmittedOnce(t *testing.T) {
 		assert.Equal(r.t, plog.SeverityNumberError, first.Log.SeverityNumber())
 		assert.Equal(r.t, object{
 			record.UID: r.receiver.poller.source + "/evt-0", record.Game: "arena-eu", record.Job: "settle", record.ErrorType: "Timeout",
-			record.PollSource: "log_poll/eu", record.RunID: r.checkIns[1].RunID,
+			record.PollSource: "log_poll/eu", record.RunID: r.checkIns[1].RunID, record.PollID: r.receiver.poller.source, record.PollRunID: r.checkIns[1].RunID,
 		}, first.Log.Attributes().AsRaw())
 		assert.NotZero(r.t, first.Log.ObservedTimestamp())
 		assert.False(r.t, r.host.Holds("evt-"), "no id or message is stored")
@@ -71,7 +71,7 @@ func TestCheckInsReportTheReceiverAndEachPoll(t *testing.T) {
 			ID: runID + "/success", Job: "log_poll/eu", Status: checkin.Success, At: start.Add(2 * time.Second),
 			RunID: runID, ScheduledAt: start, StartedAt: start, Deadline: start.Add(10 * time.Minute), Duration: 2 * time.Second, Items: 2,
 			Deployment: "1.2.3", Host: "watch-1", Schedule: checkin.Schedule{Every: 10 * time.Minute},
-			Poll: checkin.Poll{Source: "log_poll/eu", RowsRead: 3, RowsNew: 2, Cursor: rows[1].OccurredAt},
+			Poll: checkin.Poll{ID: r.receiver.poller.source, Source: "log_poll/eu", RowsRead: 3, RowsNew: 2, Cursor: rows[1].OccurredAt},
 		}, r.checkIns[2])
 	})
 }

@@ -54,11 +54,12 @@ func timeText(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
 func (w *Watch) miss(inst *instance, a alert.Alert, now time.Time) {
 	n := inst.occurrence(alert.TypeMissedStart, "did not start", a)
+	n.at = a.ScheduledAt
 	// Every node misses a cron slot at the same instant.
 	if inst.job.cron != nil {
 		n.gather = min(n.gather, gatherDeadlines)
 	}
-	if w.isExcused(inst, n, a.ScheduledAt, a.ScheduledAt) {
+	if w.isOnLostNode(inst) {
 		inst.addPast(0, a.ScheduledAt, 0, excused)
 		return
 	}
@@ -74,7 +75,8 @@ func (w *Watch) timeOut(inst *instance, r run, now time.Time) {
 		a.LatestError += "; jobwatch was down for part of that time, and may have missed the finish"
 	}
 	n := inst.occurrence(alert.TypeMissedFinish, "did not finish", a)
-	if w.isExcused(inst, n, r.Began, r.Deadline) {
+	n.at = w.silencedDuring(r, n.Alert)
+	if w.isOnLostNode(inst) {
 		inst.addPast(r.ID, r.Began, 0, excused)
 		return
 	}
@@ -83,11 +85,20 @@ func (w *Watch) timeOut(inst *instance, r run, now time.Time) {
 	w.raiseUnlessPaused(inst, n, now)
 }
 
-// isExcused reports whether a run was in planned maintenance, or on a node that has gone.
-func (w *Watch) isExcused(inst *instance, n occurrence, from, to time.Time) bool {
-	if host := w.nodes.Get(inst.Node); host != nil && host.State != alive {
-		return true
+// silencedDuring returns a time in the run at which a silence covered it, or the zero time. The
+// maintenance that cut a run short may be over long before its deadline.
+func (w *Watch) silencedDuring(r run, a alert.Alert) time.Time {
+	a.Status = alert.Firing
+	for _, s := range w.console.Silences(r.Began, r.Deadline) {
+		if s.Covers(a) {
+			return agenda.Latest(s.Start, r.Began)
+		}
 	}
-	n.Status = alert.Firing
-	return w.silences(from, to).Cover(n.Alert)
+	return time.Time{}
+}
+
+// isOnLostNode reports whether the instance's node has stopped, or has an alert of its own.
+func (w *Watch) isOnLostNode(inst *instance) bool {
+	host := w.nodes.Get(inst.Node)
+	return host != nil && host.State != alive
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
@@ -39,31 +40,42 @@ type occurrence struct {
 	// gather delays the telling, repeat is the time between reminders, and life, if set, is how
 	// long after its last occurrence the incident resolves by itself.
 	gather, repeat, life time.Duration
+	// at is when it went wrong, if that was before LatestSeen. A silence at that time covers it.
+	at time.Time
 }
 
 // An incident is open from its first occurrence until it resolves.
 type incident struct {
-	// Alert's summary lacks the game and the nodes.
-	Alert alert.Alert     `cbor:"alert"`
-	Nodes map[string]bool `cbor:"nodes"`
-	Fleet int             `cbor:"fleet,omitempty"`
-	Chart history.Chart   `cbor:"chart"`
+	State lifecycle.Incident `cbor:"state"`
+	// Alert describes the latest occurrence. Its summary lacks the game and the nodes.
+	Alert  alert.Alert     `cbor:"alert"`
+	Nodes  map[string]bool `cbor:"nodes"`
+	Fleet  int             `cbor:"fleet,omitempty"`
+	Chart  history.Chart   `cbor:"chart"`
+	Causes causes          `cbor:"causes,omitzero"`
 
-	ToldAt    time.Time `cbor:"toldAt,omitzero"`
-	ToldNodes int       `cbor:"toldNodes,omitempty"`
-	TellAt    time.Time `cbor:"tellAt,omitzero"`
-	EndAt     time.Time `cbor:"endAt,omitzero"`
-	// HeldBack means that a silence covered the last message.
-	HeldBack bool `cbor:"heldBack,omitempty"`
+	// First and Last are when its first and latest occurrences went wrong.
+	First time.Time `cbor:"first,omitzero"`
+	Last  time.Time `cbor:"last,omitzero"`
+	// GatherUntil is when the other nodes have had their time to fail too.
+	GatherUntil time.Time     `cbor:"gatherUntil,omitzero"`
+	ToldNodes   int           `cbor:"toldNodes,omitempty"`
+	Remind      time.Duration `cbor:"remind,omitempty"`
+	EndAt       time.Time     `cbor:"endAt,omitzero"`
 
 	key string
 }
 
 func keyOf(alertType, subject string) string { return subject + alertType }
 
+// jobOf returns the job that an incident is about, or nil.
+func (w *Watch) jobOf(inc *incident) *job {
+	return w.jobs.Get(strings.TrimSuffix(inc.key, inc.Alert.Type))
+}
+
 // listOnJob notes on the incident's job, if it is about one, whether it is open.
 func (w *Watch) listOnJob(inc *incident, open bool) {
-	switch j := w.jobs.Get(strings.TrimSuffix(inc.key, inc.Alert.Type)); {
+	switch j := w.jobOf(inc); {
 	case j == nil:
 	case open:
 		j.incidents = append(j.incidents, inc.Alert.Type)
@@ -75,72 +87,96 @@ func (w *Watch) listOnJob(inc *incident, open bool) {
 func (w *Watch) raise(n occurrence, now time.Time) {
 	key := keyOf(n.Type, n.subject)
 	n.LatestSeen = cmp.Or(n.LatestSeen, now).UTC()
+	n.at = cmp.Or(n.at, n.LatestSeen)
 	inc := w.incidents.Get(key)
 	if inc == nil {
-		w.episodes.Set(w.episodes.Get() + 1)
 		group := alert.GroupKey(n.Type, n.subject)
-		inc = &incident{key: key, Nodes: map[string]bool{}, Alert: alert.Alert{
-			Type: n.Type, GroupKey: group, IncidentKey: alert.IncidentKey(n.Type, group, now, w.episodes.Get()), FirstSeen: n.LatestSeen,
-		}}
+		inc = &incident{
+			State: w.lifecycle.Open(n.Type, group, n.Summary, now), key: key, Nodes: map[string]bool{}, First: n.at,
+			Alert: alert.Alert{Type: n.Type, GroupKey: group, FirstSeen: n.LatestSeen},
+		}
 		w.listOnJob(inc, true)
 	}
-	was := inc.Alert
-	inc.Alert, inc.Fleet, inc.Nodes[n.node] = n.Alert, n.fleet, true
-	a := &inc.Alert
-	a.GroupKey, a.IncidentKey, a.Version, a.Count = was.GroupKey, was.IncidentKey, was.Version, was.Count+1
-	a.FirstSeen, a.LatestSeen, a.ScheduledAt = agenda.Earliest(was.FirstSeen, a.LatestSeen), agenda.Latest(was.LatestSeen, a.LatestSeen), a.ScheduledAt.UTC()
-	inc.Chart = inc.Chart.With(now, a.Count)
+	was, a := inc.Alert, &inc.Alert
+	*a, inc.Fleet, inc.Nodes[n.node], inc.Remind = n.Alert, n.fleet, true, n.repeat
+	a.GroupKey, a.Count, a.ScheduledAt = was.GroupKey, was.Count+1, a.ScheduledAt.UTC()
+	a.FirstSeen, a.LatestSeen = agenda.Earliest(was.FirstSeen, a.LatestSeen), agenda.Latest(was.LatestSeen, a.LatestSeen)
+	inc.Last, inc.Chart = agenda.Latest(inc.Last, n.at), inc.Chart.With(now, a.Count)
+	if n.Type == alert.TypeFailed {
+		inc.Causes.learn(a.ErrorClass, a.LatestError)
+	}
+	if !inc.GatherUntil.After(now) {
+		inc.GatherUntil = now.Add(n.gather)
+	}
 	if n.life > 0 {
 		inc.EndAt = now.Add(n.life)
 	}
-
-	switch {
-	case a.Version == 0 || len(inc.Nodes) >= 2*inc.ToldNodes || w.silences.Lifted(inc.HeldBack, inc.ToldAt, now, inc.firing):
-		inc.TellAt = agenda.Earliest(inc.TellAt, now.Add(n.gather))
-	case n.repeat > 0 && !w.silences.Cover(now, now, inc.firing):
-		inc.TellAt = agenda.Earliest(inc.TellAt, agenda.Latest(inc.ToldAt.Add(n.repeat), now.Add(n.gather)))
-	}
+	w.incidents.Put(key, inc)
 	inc.due(w, now)
 }
 
 func (inc *incident) due(w *Watch, now time.Time) {
-	if !inc.TellAt.IsZero() && !now.Before(inc.TellAt) {
-		inc.ToldAt, inc.ToldNodes, inc.TellAt = now, len(inc.Nodes), time.Time{}
-		w.tell(inc, alert.Firing)
-		inc.HeldBack = w.silences.Cover(now, now, inc.firing)
-	}
+	next := w.review(inc, w.factsOf(inc), now)
 	if !inc.EndAt.IsZero() && !now.Before(inc.EndAt) {
-		w.resolve(inc, now)
+		w.resolve(inc, "it has not happened again", now)
 		return
 	}
-	w.incidents.Put(inc.key, inc)
-	w.agenda.Set(inc, agenda.Earliest(inc.TellAt, inc.EndAt))
+	w.agenda.Set(inc, agenda.Earliest(next, inc.EndAt))
 }
 
-func (w *Watch) tell(inc *incident, status alert.Status) {
-	inc.Alert.Version++
-	w.Stats.Alerts++
-	w.emit(inc.alert(status))
+func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
+	facts := lifecycle.Facts{
+		Alerts:   func() []alert.Alert { return []alert.Alert{inc.alert(alert.Firing)} },
+		Severity: inc.Alert.Severity, Count: inc.Alert.Count, First: inc.First, Last: inc.Last,
+		NotBefore: inc.GatherUntil, Remind: inc.Remind,
+	}
+	switch {
+	case inc.State.Version == 0:
+	case len(inc.Causes.Untold) > 0:
+		facts.News, facts.Causes = "its job has failed in another way", inc.Causes.Count
+	case len(inc.Nodes) >= 2*inc.ToldNodes:
+		facts.News = "twice as many nodes have it"
+	}
+	if j := w.jobOf(inc); j != nil {
+		for _, inst := range j.instances {
+			if inc.Nodes[inst.Node] {
+				facts.NextRun = agenda.Latest(facts.NextRun, inst.Slot)
+			}
+		}
+	}
+	return facts
+}
+
+// review has the lifecycle decide, and returns when it next has to.
+func (w *Watch) review(inc *incident, facts lifecycle.Facts, now time.Time) time.Time {
+	outcome := w.lifecycle.Review(&inc.State, facts, now)
+	if outcome.Told {
+		inc.ToldNodes, inc.Causes.Untold = len(inc.Nodes), nil
+	}
+	if outcome.Changed {
+		w.incidents.Put(inc.key, inc)
+	}
+	return outcome.Next
 }
 
 // clear notes that a node has recovered. The incident resolves with its last node.
 func (w *Watch) clear(key, node string, now time.Time) {
-	switch inc := w.incidents.Get(key); {
-	case inc == nil || !inc.Nodes[node]:
-	case len(inc.Nodes) > 1:
-		if inc.Alert.Version == 0 && inc.Alert.Type != TypeNodeSilent {
-			// Its failure is still news, though it recovered while the others were awaited.
-			inc.TellAt = now
-			inc.due(w, now)
-		}
-		delete(inc.Nodes, node)
-		w.incidents.Put(key, inc)
-	default:
-		if inc.Alert.Version == 0 && inc.Alert.Type != TypeNodeSilent {
-			w.tell(inc, alert.Firing)
-		}
-		w.resolve(inc, now)
+	inc := w.incidents.Get(key)
+	if inc == nil || !inc.Nodes[node] {
+		return
 	}
+	// A failure is still news if it ends while more are awaited. A node that was briefly silent is not.
+	if untold := inc.State.Version == 0 || len(inc.Causes.Untold) > 0; untold && inc.Alert.Type != TypeNodeSilent {
+		facts := w.factsOf(inc)
+		facts.NotBefore, facts.Causes = time.Time{}, 0
+		w.review(inc, facts, now)
+	}
+	if len(inc.Nodes) == 1 {
+		w.resolve(inc, "it has recovered, or is no longer watched", now)
+		return
+	}
+	delete(inc.Nodes, node)
+	w.incidents.Put(key, inc)
 }
 
 func (w *Watch) moveToNode(key, from, to string) {
@@ -151,23 +187,28 @@ func (w *Watch) moveToNode(key, from, to string) {
 	}
 }
 
-func (w *Watch) resolve(inc *incident, now time.Time) {
-	if inc.Alert.Version > 0 {
-		w.tell(inc, alert.Resolved)
+func (w *Watch) resolve(inc *incident, why string, now time.Time) {
+	w.lifecycle.Resolve(&inc.State, inc.alert(alert.Resolved), why, now)
+	if inc.State.Version > 0 || inc.State.Hold.Holds() {
 		past := inc.view(alert.Resolved, now)
 		past.ResolvedAt = now
-		w.resolved.Add(past)
+		w.resolved.Add(&inc.State, past)
 	}
 	w.listOnJob(inc, false)
 	w.incidents.Delete(inc.key)
 	w.agenda.Remove(inc)
 }
 
-func (inc *incident) firing() alert.Alert { return inc.alert(alert.Firing) }
+// reviewAll is for when silences or the clock have changed.
+func (w *Watch) reviewAll(now time.Time) {
+	for _, inc := range w.incidents.All() {
+		w.agenda.Set(inc, now)
+	}
+}
 
 func (inc *incident) alert(status alert.Status) alert.Alert {
-	a := inc.Alert
-	a.Status = status
+	a := inc.State.Stamp(inc.Alert, status)
+	a.LatestError = inc.Causes.text(a.ErrorClass, a.LatestError)
 	preposition := " on "
 	if inc.Fleet > 0 && !inc.Nodes[""] {
 		a.Nodes, a.NodeNames = int64(len(inc.Nodes)), slices.Sorted(maps.Keys(inc.Nodes))[:min(len(inc.Nodes), namedNodes)]
@@ -183,5 +224,7 @@ func (inc *incident) alert(status alert.Status) alert.Alert {
 }
 
 func (inc *incident) view(status alert.Status, now time.Time) console.Incident {
-	return console.Incident{Alert: inc.alert(status), Chart: inc.Chart.Until(now, inc.Alert.Count)}
+	view := inc.State.View(inc.alert(status), status)
+	view.Chart = inc.Chart.Until(now, inc.Alert.Count)
+	return view
 }

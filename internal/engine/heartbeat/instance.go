@@ -35,6 +35,8 @@ type instance struct {
 	// Missing means that no run has begun since a slot was missed.
 	Missing bool     `cbor:"10,keyasint,omitempty"`
 	Order   runOrder `cbor:"11,keyasint,omitzero"`
+	// EndedAt is when the last finish arrived.
+	EndedAt time.Time `cbor:"12,keyasint,omitzero"`
 
 	job *job
 }

@@ -29,6 +29,8 @@ type job struct {
 	Spec   Spec   `cbor:"spec"`
 	Origin origin `cbor:"origin"`
 	Paused bool   `cbor:"paused,omitempty"`
+	// PollID says what a poller reads, since several collectors may each have one of this name.
+	PollID string `cbor:"pollId,omitempty"`
 
 	key       string
 	cron      *schedule.Cron
@@ -150,6 +152,7 @@ func (w *Watch) remove(j *job, now time.Time) {
 		w.removeInstance(inst, now)
 	}
 	w.clear(keyOf(alert.TypeUnknownJob, j.key), "", now)
+	w.console.SetPaused(j.Spec.Game, j.Spec.Name, false, now)
 	w.unindex(j)
 	w.jobs.Delete(j.key)
 }

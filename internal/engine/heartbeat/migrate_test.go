@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -23,7 +24,7 @@ func TestVersion1KeepsItsIncidentsAndDeadlines(t *testing.T) {
 		tracks.Put("backup", &map[int]any{1: "backup", 3: slot})
 	}))
 
-	w := New(Settings{}, &clock.Clock{}, nil, nil)
+	w := New(Settings{}, &clock.Clock{}, new(console.Link), nil, nil)
 	storetest.Open(t, host.Crash(), w.Layout())
 	require.NotNil(t, w.incidents.Get("failed"))
 	assert.Equal(t, alert.TypeFailed, w.incidents.Get("failed").Alert.Type)

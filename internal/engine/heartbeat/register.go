@@ -38,7 +38,7 @@ func (w *Watch) dropIfSuperseded(j *job, now time.Time) (successor *job) {
 
 // findOrRegister returns the job that a check-in is about, registering it if need be, or nil past the cap.
 func (w *Watch) findOrRegister(in *arrival) *job {
-	key := jobid.Key(in.Job, in.Game)
+	key := w.keyOfJob(in)
 	j := w.jobs.Get(key)
 	if j != nil && j.Origin == unknown {
 		j = w.dropIfSuperseded(j, in.now)
@@ -47,6 +47,7 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 		j = w.findByName(in.Job, in.Game)
 	}
 	if j != nil && (j.Origin.listed() || j.Origin != unknown && !in.reschedules(j)) {
+		w.notePollID(j, in)
 		return j
 	}
 	if j == nil && w.registered >= w.settings.MaxRegistered {
@@ -62,6 +63,7 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 		key, spec.Game = j.key, j.Spec.Game
 	}
 	j = w.define(key, spec, from, crons{}, in.now)
+	w.notePollID(j, in)
 	if from == unknown {
 		a := w.alertFrom(in)
 		a.Type, a.Severity, a.Job, a.Game = alert.TypeUnknownJob, alert.Warning, spec.Name, spec.Game
@@ -72,6 +74,28 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 		w.raise(occurrence{Alert: a, subject: key}, in.now)
 	}
 	return j
+}
+
+// keyOfJob gives each poller of one name a job of its own. The first keeps the plain key.
+func (w *Watch) keyOfJob(in *arrival) string {
+	plain, own := jobid.Key(in.Job, in.Game), alert.GroupKey(jobid.Fold(in.Job), jobid.Fold(in.Game), in.Poll.ID)
+	if in.Poll.ID == "" {
+		return plain
+	}
+	first := w.jobs.Get(plain)
+	if w.jobs.Get(own) != nil || first != nil && first.Origin == fromPoller && first.PollID != "" && first.PollID != pollIDOf(in) {
+		return own
+	}
+	return plain
+}
+
+func pollIDOf(in *arrival) string { return alert.GroupKey(in.Poll.ID) }
+
+func (w *Watch) notePollID(j *job, in *arrival) {
+	if j.Origin == fromPoller && j.PollID == "" && in.Poll.ID != "" {
+		j.PollID = pollIDOf(in)
+		w.jobs.Put(j.key, j)
+	}
 }
 
 // reschedules reports whether the check-in carries a schedule that differs from the job's.

@@ -29,6 +29,7 @@ func (w *Watch) Resume(down clock.Gap, lists Lists) {
 	for key, j := range w.jobs.All() {
 		j.key = key
 		w.index(j, parsed)
+		w.console.SetPaused(j.Spec.Game, j.Spec.Name, j.Paused, time.Time{})
 	}
 	for _, inst := range w.instances.All() {
 		inst.job = w.jobs.Get(inst.Job)
@@ -37,19 +38,19 @@ func (w *Watch) Resume(down clock.Gap, lists Lists) {
 	for key, inc := range w.incidents.All() {
 		inc.key = key
 		w.listOnJob(inc, true)
-		w.agenda.Set(inc, agenda.Earliest(inc.TellAt, inc.EndAt))
 	}
 	w.Configure(lists, now)
 	w.Skip(down)
 }
 
-// Skip isExcused what could not be seen in a gap, and reports it.
+// Skip excuses what could not be seen in a gap, and reports it.
 func (w *Watch) Skip(down clock.Gap) {
 	now := down.To
 	if down.Duration() < 0 {
 		w.setBack(down)
 		down.From = now
 	}
+	w.reviewAll(now)
 	for _, n := range w.nodes.All() {
 		w.setState(n, n.State, agenda.Latest(n.Until, now.Add(missedCheckIns*n.Every+reconnectWait)))
 	}
@@ -65,12 +66,9 @@ func (w *Watch) Skip(down clock.Gap) {
 	}
 }
 
-// setBack finishes what the runner began when it moved the stored times. It renews the agenda, and
-// moves the slots and past runs, which the runner leaves alone.
+// setBack finishes what the runner began when it moved the stored times. It moves
+// the slots and past runs, which the runner leaves alone.
 func (w *Watch) setBack(gap clock.Gap) {
-	for _, inc := range w.incidents.All() {
-		w.agenda.Set(inc, agenda.Earliest(inc.TellAt, inc.EndAt))
-	}
 	for _, inst := range w.instances.All() {
 		for i := range inst.Past {
 			inst.Past[i].At = gap.Move(time.UnixMilli(inst.Past[i].At)).UnixMilli()

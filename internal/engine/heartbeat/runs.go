@@ -9,6 +9,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
@@ -171,6 +172,19 @@ func (inst *instance) close(id uint64) (closed run, found bool) {
 	return closed, true
 }
 
+// earliestStart returns from when a finished run can have logged errors, or the zero time if nothing
+// shows that. began is when its start arrived or, without one, its finish.
+func earliestStart(in *arrival, began, previousEnd time.Time) time.Time {
+	start := agenda.Earliest(in.StartedAt, began, in.At.Add(-in.Duration))
+	if in.StartedAt.IsZero() && in.Duration == 0 && began.Equal(in.now) {
+		return previousEnd
+	}
+	if previousEnd.After(start) {
+		return start.Add(-jobid.Slack) // The runs overlapped.
+	}
+	return agenda.Latest(start.Add(-jobid.Slack), previousEnd)
+}
+
 func (w *Watch) finish(inst *instance, in *arrival) {
 	id, how := in.runID(), succeeded
 	if in.Status == checkin.Failure {
@@ -182,6 +196,8 @@ func (w *Watch) finish(inst *instance, in *arrival) {
 	}
 	current := w.placeInOrder(inst, in)
 	began, took := in.now, in.Duration
+	previousEnd := inst.EndedAt
+	inst.EndedAt = in.now
 	if !current && how == succeeded {
 		how = stale
 	}
@@ -212,7 +228,9 @@ func (w *Watch) finish(inst *instance, in *arrival) {
 		if in.ExitStatus != 0 {
 			what = fmt.Sprintf("failed with exit status %d", in.ExitStatus)
 		}
-		w.raiseUnlessPaused(inst, inst.occurrence(alert.TypeFailed, what, w.alertFrom(in)), in.now)
+		a := w.alertFrom(in)
+		a.RunStartedAt = earliestStart(in, began, previousEnd).UTC()
+		w.raiseUnlessPaused(inst, inst.occurrence(alert.TypeFailed, what, a), in.now)
 	case how == stale || began.Before(inst.BadAt) || in.At.Before(inst.FailedAt):
 		// This success is older than the last bad run, and so resolves nothing.
 	case late && inst.job.Origin == fromPoller:

@@ -15,10 +15,11 @@ import (
 func (w *Watch) Incidents(query console.Query, now time.Time) console.List[console.Incident] {
 	top := console.NewTop(query.Limit, func(a, b *incident) int {
 		return cmp.Or(b.Alert.Severity.Compare(a.Alert.Severity), b.Alert.FirstSeen.Compare(a.Alert.FirstSeen),
-			cmp.Compare(a.Alert.IncidentKey, b.Alert.IncidentKey))
+			cmp.Compare(a.State.Key, b.State.Key))
 	})
 	for _, inc := range w.incidents.All() {
-		if a := &inc.Alert; query.SelectsIncident(alert.Firing, a.IncidentKey, a.Game, a.Job, a.ErrorClass, a.LatestError) {
+		if a := &inc.Alert; query.SelectsIncident(alert.Firing, inc.State.Key, a.Game, a.Job, a.ErrorClass, a.LatestError) &&
+			query.Matches(func() alert.Alert { return inc.alert(alert.Firing) }) {
 			top.Add(inc)
 		}
 	}
@@ -98,6 +99,7 @@ func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
 	}
 	j.Paused = paused
 	w.jobs.Put(j.key, j)
+	w.console.SetPaused(j.Spec.Game, j.Spec.Name, paused, now)
 	w.clear(keyOf(alert.TypeUnknownJob, j.key), "", now)
 	for _, inst := range j.instances {
 		w.clearInstance(inst, now, jobAlertTypes...)

@@ -7,15 +7,16 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/retention"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
-	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -43,11 +44,12 @@ type Stats struct{ CheckIns, Alerts int64 }
 type Watch struct {
 	Stats Stats
 
-	settings Settings
-	redactor redact.Redactor
-	silences silence.Finder
-	emit     func(alert.Alert)
-	clock    *clock.Clock
+	settings  Settings
+	redactor  redact.Redactor
+	console   *console.Link
+	lifecycle *lifecycle.Lifecycle
+	holds     lifecycle.HoldWatch
+	clock     *clock.Clock
 
 	// These are stored.
 	parts     map[string]store.Part
@@ -56,7 +58,6 @@ type Watch struct {
 	instances *retention.Table[instance]
 	nodes     store.Table[node]
 	incidents store.Table[incident]
-	episodes  store.Cell[uint64]
 	resolved  *history.History
 
 	// These are rebuilt from what is stored.
@@ -70,16 +71,20 @@ type Watch struct {
 type timed interface{ due(*Watch, time.Time) }
 
 // New returns an empty watch. Load its Layout, and call Resume. The watch only reads the clock.
-func New(settings Settings, c *clock.Clock, emit func(alert.Alert), silences silence.Finder) *Watch {
+func New(settings Settings, c *clock.Clock, link *console.Link, emit func(alert.Alert), log func(string, lifecycle.Decision)) *Watch {
 	w := &Watch{
-		settings: settings, redactor: redact.New(settings.Redaction), silences: silences, emit: emit, clock: c,
+		settings: settings, redactor: redact.New(settings.Redaction), console: link, clock: c,
 		resolved: history.New(settings.Retention), byName: map[string][]*job{}, eachNodeJobs: map[*job]bool{},
 	}
 	w.instances = retention.NewTable(retention.Policy[instance]{Since: w.idleSince, Age: settings.Retention})
 	w.parts = map[string]store.Part{
 		"jobs": &w.jobs, "instances": w.instances, "nodes": &w.nodes,
-		"incidents": &w.incidents, "episodes": &w.episodes, "resolved": w.resolved,
+		"incidents": &w.incidents, "resolved": w.resolved,
 	}
+	w.lifecycle = lifecycle.New(lifecycle.Settings{Console: link, Log: log, Emit: func(a alert.Alert) {
+		w.Stats.Alerts++
+		emit(a)
+	}}, w.parts)
 	w.seen = seen.NewRecent(maxIDs, min(idGeneration, max(settings.Retention, time.Minute)), "seen", w.parts)
 	return w
 }
@@ -143,6 +148,8 @@ type arrival struct {
 // alertFrom returns the fields that an alert takes from a check-in.
 func (w *Watch) alertFrom(in *arrival) alert.Alert {
 	c := in.Redacted(w.redactor.For(in.record))
+	// The record's private values must not rewrite a class, by which alerts are routed.
+	c.ErrorClass = w.redactor.Attribute(record.ErrorType, in.ErrorClass)
 	a := alert.Alert{
 		LatestSeen: c.At, ErrorClass: c.ErrorClass, Deployment: c.Deployment, RunID: c.RunID, ScheduledAt: c.ScheduledAt,
 		Event: c.Event, LatestError: c.Output, TraceID: in.record.Log.TraceID().String(), SpanID: in.record.Log.SpanID().String(),
@@ -156,6 +163,9 @@ func (w *Watch) alertFrom(in *arrival) alert.Alert {
 
 // Tick does what is due.
 func (w *Watch) Tick(now time.Time) {
+	if w.holds.Update(w.console, now) {
+		w.reviewAll(now)
+	}
 	for range maxPerTick {
 		item, ok := w.agenda.PopDue(now)
 		if !ok {
@@ -170,5 +180,5 @@ func (w *Watch) Tick(now time.Time) {
 
 // Next returns when Tick is next due.
 func (w *Watch) Next() time.Time {
-	return agenda.Earliest(w.agenda.Next(), w.instances.Next(), w.resolved.Next())
+	return agenda.Earliest(w.agenda.Next(), w.instances.Next(), w.resolved.Next(), w.holds.Next())
 }

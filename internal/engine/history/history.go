@@ -3,11 +3,14 @@ package history
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/retention"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // Limit is how many incidents are kept, however recent the rest.
@@ -21,11 +24,16 @@ type History struct {
 // resolved is an incident as it is stored.
 type resolved struct {
 	alert.Alert
-	Source     string    `cbor:"source,omitempty"`
-	Stack      string    `cbor:"stack,omitempty"`
-	Note       string    `cbor:"note,omitempty"`
-	Chart      Chart     `cbor:"chart,omitempty"`
-	ResolvedAt time.Time `cbor:"resolvedAt,omitzero"`
+	Source      string             `cbor:"source,omitempty"`
+	Stack       string             `cbor:"stack,omitempty"`
+	Output      string             `cbor:"output,omitempty"`
+	LoggedError string             `cbor:"loggedError,omitempty"`
+	Joined      string             `cbor:"joined,omitempty"`
+	Note        string             `cbor:"note,omitempty"`
+	Hold        hold.Hold          `cbor:"hold,omitzero"`
+	Timeline    lifecycle.Timeline `cbor:"timeline,omitempty"`
+	Chart       Chart              `cbor:"chart,omitempty"`
+	ResolvedAt  time.Time          `cbor:"resolvedAt,omitzero"`
 }
 
 // New returns an empty history that keeps each incident for age after it has resolved.
@@ -34,10 +42,11 @@ func New(age time.Duration) *History {
 	return &History{retention.NewTable(retention.Policy[resolved]{Since: since, Age: age, Limit: Limit})}
 }
 
-// Add keeps an incident that has just resolved.
-func (h *History) Add(incident console.Incident) {
+// Add keeps an incident that has just resolved, given the rest of its view.
+func (h *History) Add(state *lifecycle.Incident, incident console.Incident) {
 	h.Put(incident.IncidentKey, &resolved{
-		Alert: incident.Alert, Source: incident.Source, Stack: incident.Stack, Note: incident.Note,
+		Alert: incident.Alert, Source: incident.Source, Stack: incident.Stack, Output: incident.Output, LoggedError: incident.LoggedError, Joined: incident.Joined,
+		Hold: state.Hold, Timeline: slices.Clone(state.Timeline),
 		Chart: chartOf(incident.Chart), ResolvedAt: incident.ResolvedAt,
 	})
 	if h.Len() > Limit {
@@ -54,7 +63,8 @@ func (h *History) List(query console.Query, open console.List[console.Incident])
 		return cmp.Or(b.ResolvedAt.Compare(a.ResolvedAt), b.FirstSeen.Compare(a.FirstSeen), cmp.Compare(a.IncidentKey, b.IncidentKey))
 	})
 	for _, r := range h.All() {
-		if query.SelectsIncident(r.Status, r.IncidentKey, r.Game, r.Job, r.ErrorClass, r.LatestError) {
+		if query.SelectsIncident(r.Status, r.IncidentKey, r.Game, r.Job, r.ErrorClass, r.LatestError) &&
+			query.Matches(func() alert.Alert { return r.Alert }) {
 			top.Add(r)
 		}
 	}
@@ -65,5 +75,9 @@ func (h *History) List(query console.Query, open console.List[console.Incident])
 }
 
 func (r *resolved) view() console.Incident {
-	return console.Incident{Alert: r.Alert, Source: r.Source, Stack: r.Stack, Note: r.Note, Chart: r.Chart.view(), ResolvedAt: r.ResolvedAt}
+	state := lifecycle.Incident{Key: r.IncidentKey, Version: r.Version, Hold: r.Hold, Timeline: r.Timeline}
+	view := state.View(r.Alert, r.Status)
+	view.Source, view.Stack, view.Output, view.Joined, view.Note = r.Source, r.Stack, r.Output, r.Joined, r.Note
+	view.LoggedError, view.Chart, view.ResolvedAt = r.LoggedError, r.Chart.view(), r.ResolvedAt
+	return view
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
@@ -37,7 +38,7 @@ func TestRowsOfTheFirstReleaseAreReadWhole(t *testing.T) {
 func TestTheNewestIncidentsAreKeptAndListedAfterTheOpenOnes(t *testing.T) {
 	h := New(24 * time.Hour)
 	for i := range Limit + 1 {
-		h.Add(console.Incident{Alert: alert.Alert{IncidentKey: strconv.Itoa(i)}, ResolvedAt: noon.Add(time.Duration(i) * time.Second)})
+		h.Add(&lifecycle.Incident{}, console.Incident{Alert: alert.Alert{IncidentKey: strconv.Itoa(i)}, ResolvedAt: noon.Add(time.Duration(i) * time.Second)})
 	}
 	assert.Nil(t, h.Get("0"))
 

@@ -1,265 +1,178 @@
 // Package incident turns log records into incidents. It is the core of the incident processor and
 // of `jobwatch backtest`: it is given the time, and does no I/O.
+//
+// A [counting.Counter] sorts records into groups. A [fleet.Agent] then reports them, or a gateway
+// opens an incident for each that meets its threshold, joins failed runs to the errors that they
+// logged, and leaves it to the [lifecycle.Lifecycle] when to tell.
 package incident
 
 import (
 	"context"
-	"crypto/rand"
-	"hash/maphash"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/model/silence"
-
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
-	"github.com/jobwatch/jobwatch/internal/engine/history"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/engine/fleet"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// Version is the format of the engine's parts.
-const Version = 1
+// A role is what becomes of counted groups, and of the records that are not counted.
+type role interface {
+	Resume(clock.Gap)
+	Skip(clock.Gap)
+	Tick(now time.Time)
+	Next() time.Time
+	Counted(groups []*counting.Group, now time.Time)
+	TakeAlert(a alert.Alert, now time.Time)
+	TakeCheckIn(r record.Record, now time.Time)
+	TakeReport(data []byte, now time.Time)
+}
 
-const (
-	// An id is remembered for between one and two generations, unless max_ids comes first.
-	idGeneration = 24 * time.Hour
-	sweepPeriod  = time.Hour
-	// maxPerTick bounds how long one call holds the state.
-	maxPerTick = 2000
-)
+// Surroundings connect an engine to its component.
+type Surroundings struct {
+	Out     fleet.Outlet
+	Clock   *clock.Clock
+	Console lifecycle.Console
+	// Log, which may be nil, is given each decision.
+	Log func(key string, decision lifecycle.Decision)
+}
 
 // Stats counts what the engine has seen since it was made.
 type Stats struct {
-	Records, Duplicates, Alerts int64
-	// Undecided records made a condition fail to evaluate.
-	Undecided int64
-	Open      int64
+	counting.Stats
+	Alerts, Open int64
 }
 
-// Engine holds every group. Its methods must not be called concurrently.
+// Engine is a runner's core. Its methods must not be called concurrently.
 type Engine struct {
-	Stats Stats
-
-	config   Config
-	rules    []*rule
-	byName   map[string]*rule
-	redactor redact.Redactor
-	silences silence.Finder
-	out      Outlet
-
-	self     store.Cell[self]
-	seen     *seen.Set
-	groups   store.Table[group]
-	tallies  store.Table[tally]
-	reaches  store.Table[reach]
-	resolved *history.History
-	pollers  store.Table[poller]
-	troubles store.Table[trouble]
-	agents   store.Table[agent]
-
-	keyed    *keyedHash
-	seed     maphash.Seed
-	byHash   map[uint64]*group
-	agenda   agenda.Agenda[*group]
-	waiting  map[string]map[*group]bool // for a good poll, by poller
-	jobs     map[string]*job            // by name
-	sweepAt  time.Time
-	reporter reporter
-	intake   intake
-	sampler  sampler
+	clock   *clock.Clock
+	parts   map[string]store.Part
+	counter *counting.Counter
+	// Both roles are loaded, so that a store can change from one to the other.
+	agent   *fleet.Agent
+	gateway *gateway
+	role    role
+	alerts  int64
 }
 
-// self is what the engine stores about itself.
-type self struct {
-	ID string `cbor:"id"`
-	// Secret stands in for a missing player_key.
-	Secret string `cbor:"secret"`
-	// Blind is all of the downtime so far.
-	Blind    time.Duration `cbor:"blind"`
-	RotateAt int64         `cbor:"rotateAt"`
-	Episodes uint64        `cbor:"episodes"`
-	Reported int64         `cbor:"reported"`
-}
-
-// New returns an engine for a valid configuration. Load its Parts, if any are stored, and call Resume.
-func New(config Config, out Outlet, silences silence.Finder) (*Engine, error) {
-	e := &Engine{
-		config: config, out: out, silences: silences, resolved: history.New(config.Retention),
-		// Whatever names a player is private, under any name.
-		redactor: redact.New(redact.Config{
-			Patterns:   config.Redaction.Patterns,
-			Attributes: append([]string{config.PlayerAttribute}, config.Redaction.Attributes...),
-		}),
-		seen: seen.NewSet(config.MaxIDs), seed: maphash.MakeSeed(), sampler: newSampler(),
-		byHash: map[uint64]*group{}, waiting: map[string]map[*group]bool{}, jobs: map[string]*job{},
-		byName: map[string]*rule{
-			TypeOverflow: builtIn(TypeOverflow, alert.Error, 30*time.Minute,
-				"There are more groups of errors than max_groups allows, so these are counted together"),
-			TypeMismatch: builtIn(TypeMismatch, alert.Warning, 5*time.Minute,
-				"Agents and their gateway have different rules, so counts may be wrong"),
-		},
+// New returns an engine for a valid configuration. Load its Layout, if one is stored, and call Resume.
+func New(config Config, around Surroundings) (_ *Engine, err error) {
+	e := &Engine{clock: around.Clock, parts: map[string]store.Part{}}
+	keep := counting.KeepForThreshold
+	if config.Role == Agent {
+		keep = counting.KeepForReport
 	}
-	if len(config.Rules) == 0 {
-		config.Rules = []Rule{NewRule()}
+	if e.counter, err = counting.New(config.Counting, keep, e.parts); err != nil {
+		return nil, err
 	}
-	for _, ruleConfig := range config.Rules {
-		r, err := compile(ruleConfig)
-		if err != nil {
-			return nil, err
-		}
-		e.rules, e.byName[r.Name] = append(e.rules, r), r
+	around.Out = countAlerts{around.Out, &e.alerts}
+	e.agent = fleet.NewAgent(config.Node, config.CheckInInterval, e.counter, around.Out, e.parts)
+	e.gateway = newGateway(config, e.counter, around, e.parts)
+	e.role = e.gateway
+	if config.Role == Agent {
+		e.role = agentRole{e.agent, e.gateway}
 	}
 	return e, nil
 }
 
-// Parts returns the engine's state, for a store.
-func (e *Engine) Parts() map[string]store.Part {
-	return map[string]store.Part{
-		"self": &e.self, "seen": e.seen, "groups": &e.groups, "tallies": &e.tallies, "reaches": &e.reaches,
-		"resolved": e.resolved, "pollers": &e.pollers, "troubles": &e.troubles, "agents": &e.agents,
-	}
+// agentRole is an agent that resolves what its store holds from a time as a gateway.
+type agentRole struct {
+	*fleet.Agent
+	former *gateway
 }
 
-// Resume takes up the loaded state, under rules that may have changed, after being blind for a time.
+func (a agentRole) Resume(gap clock.Gap) {
+	a.former.incidents.resolveAll("this collector has become an agent", gap.To)
+	a.Agent.Resume(gap)
+}
+
+type countAlerts struct {
+	fleet.Outlet
+	count *int64
+}
+
+func (c countAlerts) Add(m fleet.Message) {
+	if m.Alert != nil {
+		*c.count++
+	}
+	c.Outlet.Add(m)
+}
+
+// Layout returns all that the engine stores.
+func (e *Engine) Layout() store.Layout {
+	return store.Layout{Version: 2, Steps: map[int]store.Step{1: migrateFrom1}, Parts: e.parts}
+}
+
+// Stats returns the engine's numbers.
+func (e *Engine) Stats() Stats {
+	return Stats{Stats: e.counter.Stats, Alerts: e.alerts, Open: int64(len(e.gateway.incidents.byGroup))}
+}
+
+// Resume takes up the loaded state, under rules that may have changed.
 func (e *Engine) Resume(gap clock.Gap) {
-	now, blind := gap.To, gap.Duration()
-	s := e.self.Get()
-	if s.Blind += blind; s.ID == "" {
-		s = self{ID: rand.Text(), Secret: rand.Text(), RotateAt: now.Add(idGeneration).UnixNano()}
-	}
-	e.self.Set(s)
-	e.keyed = newKeyedHash(string(e.config.PlayerKey), s.Secret)
-	e.reporter.digests = e.ruleDigests()
-	for _, t := range e.troubles.All() {
-		e.job(t.Alert.Job).troubles[t] = true
-	}
-	for key, g := range e.groups.All() {
-		g.key, g.rule, g.tally, g.reach = key, e.byName[g.Rule], e.tallies.Get(key), e.reaches.Get(key)
-		if g.open() {
-			e.noteOpen(g)
-		}
-		if g.rule == nil || g.open() && e.config.Role == Agent {
-			g.rule = builtIn(g.Rule, g.Severity, 0, "")
-			e.close(g, now)
-		} else if e.config.Role == Gateway {
-			e.visitAt(g, now.UnixNano())
-		}
-	}
-	for name := range e.jobs {
-		e.tellOrphans(name)
-	}
+	orphans := e.counter.Resume()
+	e.gateway.load(orphans, gap.To)
+	e.role.Resume(gap)
 }
 
-// Skip stops the awake clock for a gap, or keeps it going when the wall clock is set back.
-func (e *Engine) Skip(gap clock.Gap) {
-	s := e.self.Get()
-	s.Blind += gap.Duration()
-	e.self.Set(s)
-	e.sweepAt, e.reporter.reportAt, e.reporter.beatAt = gap.To, gap.To, gap.To
-	if e.config.Role == Gateway {
-		for _, g := range e.groups.All() {
-			e.visitAt(g, gap.To.UnixNano())
-		}
-	}
-}
-
-// awake returns the time on a clock that stands still while jobwatch is down. Quiet periods run on
-// it, since blindness is not recovery.
-func (e *Engine) awake(now time.Time) int64 { return now.UnixNano() - int64(e.self.Get().Blind) }
-
-// wall reverses awake, as long as jobwatch stays up.
-func (e *Engine) wall(awake int64) int64 { return awake + int64(e.self.Get().Blind) }
+// Skip tells of a gap within this run.
+func (e *Engine) Skip(gap clock.Gap) { e.role.Skip(gap) }
 
 // Consume counts a batch whole, and then emits what it has caused.
 func (e *Engine) Consume(ctx context.Context, logs plog.Logs, now time.Time) {
 	var upstream []alert.Alert
-	e.intake.begin(now)
+	e.counter.Begin(now)
 	for r := range record.All(logs) {
 		switch r.EventName() {
 		case checkin.EventName:
-			e.takeCheckIn(r, now)
-			continue
+			e.role.TakeCheckIn(r, now)
+		case fleet.ReportEventName:
+			e.role.TakeReport(bytesOf(r.Log.Body()), now)
 		case alert.EventName:
 			if a, err := alert.FromRecord(r); err == nil {
 				upstream = append(upstream, a)
 				continue
 			}
-		case ReportEventName:
-			e.takeReport(r, now)
-			continue
+			fallthrough // A malformed alert is still news of a failure.
+		default:
+			e.counter.Count(ctx, r)
 		}
-		e.takeRecord(ctx, r)
 	}
-	e.countSetAside()
-	for _, g := range e.intake.touched {
-		e.settle(g, now)
-	}
-	e.intake.end()
+	e.counter.End(func(groups []*counting.Group) { e.role.Counted(groups, now) })
 	for _, a := range upstream {
-		e.takeAlert(a, now)
+		if e.counter.Seen.Add(seen.IDOf(a.IdempotencyKey())) {
+			e.role.TakeAlert(a.Redacted(e.counter.Redactor), now)
+		}
 	}
+}
+
+func bytesOf(body pcommon.Value) []byte {
+	if body.Type() != pcommon.ValueTypeBytes {
+		return nil
+	}
+	return body.Bytes().AsRaw()
 }
 
 // Tick does what is due.
 func (e *Engine) Tick(now time.Time) {
-	for range maxPerTick {
-		g, ok := e.agenda.PopDue(now)
-		if !ok {
-			break
-		}
-		g.due = 0
-		e.review(g, now)
-	}
-	if e.config.Role == Agent {
-		e.reportDue(now)
-	}
-	if !now.Before(e.sweepAt) {
-		e.sweep(now)
-	}
+	e.counter.Seen.Age(e.clock.Awake(now))
+	e.gateway.incidents.resolved.Expire(now)
+	e.role.Tick(now)
 }
 
-// Next returns when Tick is next due. Consume can bring that forward.
+// Next returns when Tick is next due, or the zero time. Consume can bring that forward.
 func (e *Engine) Next() time.Time {
-	if e.config.Role == Agent {
-		return agenda.Earliest(e.sweepAt, e.nextReport())
-	}
-	return agenda.Earliest(e.sweepAt, e.agenda.Next())
+	return agenda.Earliest(e.role.Next(), e.gateway.incidents.resolved.Next())
 }
 
-func (e *Engine) sweepAfterRetention(now time.Time) {
-	e.sweepAt = agenda.Earliest(e.sweepAt, now.Add(max(e.config.Retention, time.Second)))
-}
-
-// sweep forgets what is too old to matter.
-func (e *Engine) sweep(now time.Time) {
-	e.resolved.Expire(now)
-	e.sweepAt = agenda.Earliest(now.Add(sweepPeriod), e.resolved.Next())
-	awake := e.awake(now)
-	if s := e.self.Get(); awake >= s.RotateAt {
-		e.seen.Rotate()
-		s.RotateAt = awake + int64(idGeneration)
-		e.self.Set(s)
-	}
-	for source, p := range e.pollers.All() {
-		if awake >= p.GoneAt {
-			e.pollers.Delete(source)
-			delete(e.waiting, source)
-		}
-	}
-	for key, a := range e.agents.All() {
-		if awake >= a.ForgetAt {
-			e.agents.Delete(key)
-		}
-	}
-	for _, t := range e.troubles.All() {
-		if awake >= t.ForgetAt {
-			e.forgetTrouble(t, now)
-		}
-	}
-}
+// Leave has an agent send all that it holds, and say that its node is stopping on purpose.
+func (e *Engine) Leave(now time.Time) { e.agent.Leave(now) }

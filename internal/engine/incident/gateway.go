@@ -1,113 +1,210 @@
 package incident
 
 import (
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
-	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
-	"github.com/jobwatch/jobwatch/internal/engine/distinct"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/engine/fleet"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
-// agentLife is how long the gateway can still tell a silent agent's repeat.
-const agentLife = 7 * 24 * time.Hour
+// maxPerTick bounds how long one call holds the state.
+const maxPerTick = 2000
 
-type agent struct {
-	Number   int64 `cbor:"number"`
-	ForgetAt int64 `cbor:"forgetAt"`
+// gateway is the role that raises incidents. It connects the parts that each decide one thing, and
+// visits each group when it may have gone quiet.
+type gateway struct {
+	clock   *clock.Clock
+	console lifecycle.Console
+	counter *counting.Counter
+
+	agents    *fleet.Gateway
+	sources   *sources
+	incidents *incidents
+	runs      *failedRuns
+	carried   carriedOver
+	holds     lifecycle.HoldWatch
+
+	// unbreached has the groups that are under their threshold, by when they may be forgotten.
+	unbreached agenda.Agenda[*counting.Group]
 }
 
-func (e *Engine) takeReport(r record.Record, now time.Time) {
-	var data []byte
-	if body := r.Log.Body(); body.Type() == pcommon.ValueTypeBytes {
-		data = body.Bytes().AsRaw()
-	}
-	if e.config.Role == Agent {
-		e.out.Add(Message{Report: data})
-		return
-	}
-	var rep report
-	if store.Unmarshal(data, &rep) != nil {
-		e.mismatch("unknown", "a summary could not be read: is an agent newer than its gateway?", now)
-		return
-	}
-	node := e.redactor.Attribute(record.Host, rep.Node)
-	if !maps.Equal(rep.Rules, e.reporter.digests) {
-		e.mismatch(node, "the conditions, group_by, ratio, player_attribute or player_key differ for "+differing(rep.Rules, e.reporter.digests), now)
-	}
-	if len(rep.Summaries) == 0 {
-		return
-	}
-	// Nodes that were cloned from one image share the agent's id.
-	key := alert.GroupKey(rep.Agent, rep.Node)
-	if last := e.agents.Get(key); last != nil && rep.Number <= last.Number {
-		e.Stats.Duplicates++
-		return
-	}
-	e.agents.Put(key, &agent{Number: rep.Number, ForgetAt: e.awake(now) + int64(agentLife)})
-	for i := range rep.Summaries {
-		e.merge(&rep.Summaries[i], node)
+func newGateway(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *gateway {
+	gw := &gateway{clock: around.Clock, console: around.Console, counter: counter, agents: fleet.NewGateway(counter, parts)}
+	gw.incidents = newIncidents(config.Retention, counter, around, parts)
+	gw.runs = newFailedRuns(config, gw.incidents, around.Clock, parts)
+	gw.sources = newSources(around.Clock, gw.visitSoon, parts)
+	return gw
+}
+
+// load indexes what was stored, and forgets the groups whose rule is gone.
+func (gw *gateway) load(orphans []*counting.Group, now time.Time) {
+	gw.incidents.load()
+	gw.runs.load()
+	gw.carried = findCarriedOver(gw.incidents)
+	for _, g := range orphans {
+		gw.forget(g, "its rule has been removed", now)
 	}
 }
 
-func differing(a, b map[string]string) string {
-	both := maps.Clone(b)
-	maps.Copy(both, a)
-	maps.DeleteFunc(both, func(name, _ string) bool { return a[name] == b[name] })
-	return "rule " + strings.Join(slices.Sorted(maps.Keys(both)), ", ")
-}
-
-func (e *Engine) mismatch(node, why string, now time.Time) {
-	at := now.UnixNano()
-	e.merge(&summary{
-		Rule: TypeMismatch, Key: alert.GroupKey(TypeMismatch), Sample: sample{At: at, Error: why},
-		Window: window{{First: at, Last: at, Failures: 1, Total: 1}},
-	}, node)
-}
-
-func (e *Engine) merge(s *summary, node string) {
-	key := redact.Cut(s.Key, redact.MaxLabel)
-	g := e.groups.Get(key)
-	if g == nil {
-		rule := e.byName[s.Rule]
-		if rule == nil {
-			// The mismatch has been raised, and its incident counts what no rule here can.
-			rule, key, s.Names = e.byName[TypeMismatch], alert.GroupKey(TypeMismatch), names{}
+func (gw *gateway) Resume(gap clock.Gap) {
+	gw.agents.Resume()
+	// A lower threshold, or what this store counted as an agent's, may be a breach now.
+	for _, g := range gw.counter.Groups() {
+		if !g.Breached {
+			gw.counter.FindBreach(g)
+			if g.Breached {
+				g.Tally().Active = gw.clock.Awake(gap.To)
+				gw.incidents.open(g, gap.To)
+			}
 		}
-		g = e.group(rule, key, s.Names.redacted(e.redactor))
 	}
-	if !g.rule.byGame || !g.rule.byJob {
-		e.agree(g, s.Names.Game, s.Names.Job)
+	gw.Skip(gap)
+}
+
+// Skip visits everything, since each wait on the awake clock now ends at another wall time.
+func (gw *gateway) Skip(gap clock.Gap) {
+	for _, g := range gw.counter.Groups() {
+		gw.visitSoon(g, gap.To)
 	}
-	nodes := distinct.Sketch{uint32(seen.IDOf(node))}
-	failed := false
-	for i := range s.Window {
-		part := &s.Window[i]
-		part.Last = e.intake.date(part.Last)
-		part.First, part.Nodes = min(e.intake.date(part.First), part.Last), nil
-		if part.Failures = max(0, part.Failures); part.Failures > 0 {
-			part.Nodes, failed = nodes, true
+	for _, inc := range gw.incidents.rows.All() {
+		gw.incidents.agenda.Advance(inc, gap.To)
+	}
+}
+
+func (gw *gateway) visitSoon(g *counting.Group, now time.Time) {
+	switch inc := gw.incidents.byGroup[g]; {
+	case inc != nil:
+		gw.incidents.agenda.Advance(inc, now)
+	case gw.counter.Group(g.Key()) == g:
+		gw.unbreached.Advance(g, now)
+	}
+}
+
+func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
+	var breached []*counting.Group
+	for _, g := range groups {
+		wasBreached := g.Breached
+		gw.counter.ApplyThreshold(g, gw.clock.Awake(now))
+		if g.Breached && !wasBreached {
+			gw.counter.TakeSample(g)
+			gw.unbreached.Remove(g)
+			breached = append(breached, g)
 		}
-		e.Stats.Records += max(0, part.Total)
-		e.add(g, part)
 	}
-	if !failed {
+	gw.open(breached, now)
+	for _, g := range groups {
+		switch inc := gw.incidents.byGroup[g]; {
+		case inc != nil:
+			gw.incidents.counted(inc, now)
+			gw.incidents.agenda.Advance(inc, gw.clock.Wall(g.QuietAt()))
+		case !g.Breached:
+			gw.counter.OfferSample(g)
+			gw.unbreached.Advance(g, gw.clock.Wall(g.QuietAt()))
+		}
+	}
+}
+
+// open gives each group an incident: the one that it had before an upgrade, that of the failed run
+// which logged it, or else its own.
+func (gw *gateway) open(breached []*counting.Group, now time.Time) {
+	for _, g := range breached {
+		if inc := gw.carried.take(g); inc != nil {
+			gw.incidents.regroup(inc, g)
+		} else if !gw.runs.joinLateErrors(g, breached, now) {
+			gw.incidents.open(g, now)
+		}
+	}
+}
+
+func (gw *gateway) TakeAlert(a alert.Alert, now time.Time) { gw.runs.take(a, now) }
+
+func (gw *gateway) TakeReport(data []byte, now time.Time) {
+	if node := gw.agents.Merge(data, gw.clock.Awake(now)); node != "" {
+		gw.sources.nodeReported(node, now)
+	}
+}
+
+func (gw *gateway) TakeCheckIn(r record.Record, now time.Time) {
+	if r.Text(record.PollSource) == "" && r.Text(record.Job) != checkin.AgentJob {
 		return
 	}
-	s.Sample.At = e.intake.date(s.Sample.At)
-	if b := g.batch; s.Sample.At >= b.newest {
-		b.newest, b.summary = s.Sample.At, &s.Sample
+	c, _ := checkin.FromRecord(r, now) // Heartbeat reports a malformed one.
+	redactor := gw.counter.Redactor
+	switch {
+	case c.Job != checkin.AgentJob:
+		gw.sources.pollerCheckedIn(pollerKey(redactor.Attribute(record.PollSource, c.Poll.Source), redactor.Attribute(record.RunID, c.Poll.ID)), c, now)
+	case c.Status == checkin.Stop:
+		gw.sources.nodeStopped(redactor.Attribute(record.Host, c.Host), now)
 	}
-	if len(g.NodeNames) < namedNodes || !g.open() {
-		if g.noteNode(node) {
-			e.groups.Put(g.key, g)
+}
+
+func (gw *gateway) Tick(now time.Time) {
+	if gw.holds.Update(gw.console, now) {
+		for _, inc := range gw.incidents.byGroup {
+			gw.incidents.agenda.Advance(inc, now)
 		}
+	}
+	for range maxPerTick {
+		if inc, due := gw.incidents.agenda.PopDue(now); due {
+			gw.visit(inc, now)
+		} else if g, due := gw.unbreached.PopDue(now); due {
+			gw.unbreached.Advance(g, gw.forgetIfQuiet(g, now))
+		} else {
+			break
+		}
+	}
+	gw.incidents.untold.tick(now)
+	awake := gw.clock.Awake(now)
+	gw.agents.Expire(awake)
+	gw.sources.expire(awake)
+	gw.runs.expire(now)
+}
+
+func (gw *gateway) Next() time.Time {
+	return agenda.Earliest(gw.incidents.agenda.Next(), gw.unbreached.Next(), gw.incidents.untold.at, gw.runs.next(), gw.holds.Next())
+}
+
+func (gw *gateway) visit(inc *incident, now time.Time) {
+	// What was never told goes out before the resolve, and a mere reminder does not.
+	untold := inc.owesErrors() || inc.owesFailure()
+	if untold {
+		gw.incidents.review(inc, now)
+	}
+	if inc.group != nil {
+		gw.incidents.agenda.Advance(inc, gw.forgetIfQuiet(inc.group, now))
+	}
+	if !untold && gw.incidents.isOpen(inc) {
+		gw.incidents.review(inc, now)
+	}
+}
+
+// forgetIfQuiet returns when to look at the group again, or the zero time if it is forgotten or an
+// event will bring that about.
+func (gw *gateway) forgetIfQuiet(g *counting.Group, now time.Time) time.Time {
+	if gw.clock.Awake(now) < g.QuietAt() {
+		return gw.clock.Wall(g.QuietAt())
+	}
+	if g.Breached && gw.runs.isBroken(g) {
+		return time.Time{}
+	}
+	if blind := gw.sources.blindSource(g, now); blind != nil {
+		return gw.sources.await(blind, g)
+	}
+	gw.forget(g, "it has been quiet for "+g.Config().ResolveAfter.String(), now)
+	return time.Time{}
+}
+
+func (gw *gateway) forget(g *counting.Group, why string, now time.Time) {
+	if inc := gw.incidents.byGroup[g]; inc != nil {
+		gw.incidents.endErrors(inc, why, now)
+	} else {
+		gw.counter.Forget(g)
 	}
 }

@@ -2,44 +2,95 @@ package incident
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// Incidents implements [console.IncidentSource].
+// Incidents implements [console.IncidentSource]. It leaves to heartbeat a failure that has no errors.
 func (e *Engine) Incidents(query console.Query, now time.Time) console.List[console.Incident] {
-	top := console.NewTop(query.Limit, func(a, b *group) int {
-		if a.Severity != b.Severity {
-			return cmp.Compare(b.Severity.Number(), a.Severity.Number())
-		}
-		return cmp.Or(cmp.Compare(b.tally.First, a.tally.First), cmp.Compare(a.IncidentKey, b.IncidentKey))
+	gw := e.gateway
+	top := console.NewTop(query.Limit, func(a, b *incident) int {
+		return cmp.Or(b.severity().Compare(a.severity()), cmp.Compare(b.firstSeen(), a.firstSeen()), cmp.Compare(a.State.Key, b.State.Key))
 	})
-	for _, g := range e.groups.All() {
-		if g.open() && query.SelectsIncident(alert.Firing, g.IncidentKey, g.Names.Game, g.Names.Job, g.Sample.Class, g.Sample.Error) {
-			top.Add(g)
+	for _, inc := range gw.incidents.rows.All() {
+		if inc.Group != "" && inc.isSelected(query) {
+			top.Add(inc)
 		}
 	}
-	return e.resolved.List(query, console.View(top.Sorted(), func(g *group) console.Incident {
-		incident := g.view(alert.Firing, now)
-		switch {
-		case incident.Note != "" || e.awake(now) < g.quietAt():
-		case e.holdForJob(g) > 0:
-			incident.Note = "Stays open until the job's next good run."
-		case e.waiting[g.Sample.Source][g]:
-			incident.Note = "Stays open until a good poll has seen the quiet."
+	return gw.incidents.resolved.List(query, console.View(top.Sorted(), func(inc *incident) console.Incident {
+		view := inc.view(alert.Firing, now)
+		switch g := inc.group; {
+		case g != nil && e.clock.Awake(now) < g.QuietAt():
+		case g == nil || gw.runs.isBroken(g):
+			view.Note = "Stays open until the job's next good run."
+		case gw.sources.blindSource(g, now) == nil:
+		case g.Sample.Source != "":
+			view.Note = "Stays open until a good poll has seen the quiet."
+		default:
+			view.Note = "Stays open until each of its nodes has reported the quiet."
 		}
-		return incident
+		return view
 	}))
 }
 
-func (g *group) view(status alert.Status, now time.Time) console.Incident {
-	incident := console.Incident{
-		Alert: g.alert(status), Source: g.Sample.Source, Stack: g.Sample.Stack, Chart: g.Chart.Until(now, g.tally.Count),
+func (inc *incident) firstSeen() int64 {
+	if inc.group == nil {
+		return inc.Failure.FirstSeen.UnixNano()
 	}
-	if g.Covered {
-		incident.Note = "Told by the job's job_failed alert."
+	return inc.group.Tally().First
+}
+
+func (inc *incident) isSelected(query console.Query) bool {
+	var texts []string
+	if g := inc.group; g != nil && query.Text != "" {
+		texts = append(texts, g.Names.Game, g.Names.Job, g.Sample.Class, g.Sample.Error)
 	}
-	return incident
+	if f := inc.Failure; f != nil {
+		texts = append(texts, f.Game, f.Job, f.LatestError)
+		if query.Incident == f.IncidentKey {
+			query.Incident = "" // It is also known by heartbeat's key.
+		}
+	}
+	if !query.SelectsIncident(alert.Firing, inc.State.Key, texts...) {
+		return false
+	}
+	return query.Match == nil || slices.ContainsFunc(inc.wholeAlerts(), func(a alert.Alert) bool { return query.Match(inc.State.Stamp(a, alert.Firing)) })
+}
+
+func (inc *incident) view(status alert.Status, now time.Time) console.Incident {
+	view := inc.State.View(inc.wholeAlert(), status)
+	if f := inc.Failure; f != nil {
+		view.Joined = f.IncidentKey
+	}
+	if g := inc.group; g != nil {
+		view.Source, view.Stack, view.Chart = g.Sample.Source, g.Sample.Stack, inc.Chart.Until(now, g.Tally().Count)
+		if inc.Failure != nil {
+			view.Output, view.LoggedError = inc.Failure.LatestError, g.Sample.Error
+		}
+	}
+	return view
+}
+
+// Groups implements [console.GroupSource]. It lists those with the latest failures first.
+func (e *Engine) Groups(query console.Query) console.List[console.Group] {
+	top := console.NewTop(query.Limit, func(a, b *counting.Group) int {
+		return cmp.Or(cmp.Compare(b.Sample.At, a.Sample.At), cmp.Compare(a.Key(), b.Key()))
+	})
+	for _, g := range e.counter.Groups() {
+		hasFailed := g.Sample.At != 0
+		if e.role == e.gateway && !g.Breached && hasFailed && query.Selects("", g.Key(), g.Names.Game, g.Names.Job, g.Sample.Error) && query.Matches(g.Alert) {
+			top.Add(g)
+		}
+	}
+	return console.View(top.Sorted(), func(g *counting.Group) console.Group {
+		shortfall, latest := g.Shortfall()
+		view := console.Group{Alert: g.Alert(), Shortfall: shortfall}
+		view.Count, view.FirstSeen, view.LatestSeen = latest.Failures, time.Unix(0, latest.First).UTC(), time.Unix(0, g.Sample.At).UTC()
+		view.Summary = counting.Summarize(view.Alert)
+		return view
+	})
 }

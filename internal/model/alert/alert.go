@@ -34,6 +34,10 @@ const (
 	TypeDowntime     = "monitor_downtime"
 )
 
+// TypeSilenceEnded is the type of the one alert that lists the errors which a silence has left untold.
+// No resolve follows it, and pagers do not get it.
+const TypeSilenceEnded = "silence_ended"
+
 // Alert is one message about an incident. Whoever makes one redacts its text first.
 type Alert struct {
 	Type     string   `json:"type"`
@@ -42,7 +46,10 @@ type Alert struct {
 	// IncidentKey names one incident of a group, from firing to resolved.
 	IncidentKey string `json:"incidentKey"`
 	// Version counts the alerts about that incident, from 1.
-	Version  int64  `json:"version"`
+	Version int64 `json:"version"`
+	// Repeats, if set, is an earlier version that told the same cause. This one is only for the
+	// destinations that did not get that.
+	Repeats  int64  `json:"repeats,omitempty"`
 	GroupKey string `json:"groupKey,omitempty"`
 	Summary  string `json:"summary,omitempty"`
 
@@ -63,6 +70,8 @@ type Alert struct {
 	TraceID     string    `json:"traceId,omitempty"`
 	SpanID      string    `json:"spanId,omitempty"`
 	ScheduledAt time.Time `json:"scheduledAt,omitzero"`
+	// RunStartedAt is the earliest that a failed run can have begun.
+	RunStartedAt time.Time `json:"runStartedAt,omitzero"`
 	// Event is the scheduler's name for what happened.
 	Event       string            `json:"event,omitempty"`
 	LatestError string            `json:"latestError,omitempty"`
@@ -78,6 +87,7 @@ func (a *Alert) Fields() []record.Field {
 		{Key: "severity", Pointer: (*string)(&a.Severity)},
 		{Key: "incidentKey", Pointer: &a.IncidentKey},
 		{Key: "version", Pointer: &a.Version},
+		{Key: "repeats", Pointer: &a.Repeats},
 		{Key: "groupKey", Pointer: &a.GroupKey},
 		{Key: "summary", Pointer: &a.Summary},
 		{Key: "game", Pointer: &a.Game},
@@ -94,6 +104,7 @@ func (a *Alert) Fields() []record.Field {
 		{Key: "traceId", Pointer: &a.TraceID},
 		{Key: "spanId", Pointer: &a.SpanID},
 		{Key: "scheduledAt", Pointer: &a.ScheduledAt},
+		{Key: "runStartedAt", Pointer: &a.RunStartedAt},
 		{Key: "event", Pointer: &a.Event},
 		{Key: "latestError", Pointer: &a.LatestError},
 		{Key: "runbook", Pointer: &a.Runbook},

@@ -90,6 +90,8 @@ type Schedule struct {
 
 // Poll is set when the job is a log_poll receiver.
 type Poll struct {
+	// ID says what it reads, and is also the `poll.id` attribute of its rows.
+	ID string `cbor:"ID,omitempty"`
 	// Source is also the `poll.source` attribute of the rows that it reads.
 	Source   string `cbor:"Source"`
 	RowsRead int64  `cbor:"RowsRead"`
@@ -124,6 +126,7 @@ func (c *CheckIn) fields() []record.Field {
 		{Key: "job.grace", Pointer: &c.Schedule.Grace},
 		{Key: "job.max_runtime", Pointer: &c.Schedule.MaxRuntime},
 		{Key: record.PollSource, Pointer: &c.Poll.Source},
+		{Key: record.PollID, Pointer: &c.Poll.ID},
 		{Key: "poll.rows_read", Pointer: &c.Poll.RowsRead},
 		{Key: "poll.rows_new", Pointer: &c.Poll.RowsNew},
 		{Key: "poll.cursor", Pointer: &c.Poll.Cursor},

@@ -35,7 +35,7 @@ const failedRunJSON = `{
 
 func TestARecordKeepsEveryField(t *testing.T) {
 	want, r := failedRun(), record.New()
-	want.ID, want.Poll = "id", Poll{"log_poll", 9, 2, noon}
+	want.ID, want.Poll = "id", Poll{"id", "log_poll", 9, 2, noon}
 	want.CopyTo(r.Log)
 	got, err := FromRecord(r, time.Time{})
 	require.NoError(t, err)

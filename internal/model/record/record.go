@@ -3,6 +3,7 @@ package record
 
 import (
 	"iter"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -13,6 +14,7 @@ import (
 const (
 	UID              = "log.record.uid"
 	Service          = "service.name"
+	Environment      = "deployment.environment.name"
 	Game             = "game.name"
 	Job              = "job.name"
 	RunID            = "job.run.id"
@@ -25,7 +27,13 @@ const (
 	Stacktrace       = "exception.stacktrace"
 	// PollSource names the log_poll receiver that read a row or made a check-in.
 	PollSource = "poll.source"
+	// PollID tells apart pollers of one name that read different endpoints or queries.
+	PollID = "poll.id"
+	// PollRunID is the id of the poll that read a row. It stands in for a missing RunID.
+	PollRunID = "poll.run.id"
 
+	// legacyEnvironment is the name that Environment had before version 1.27 of the conventions.
+	legacyEnvironment = "deployment.environment"
 	// legacyEventName is where SDKs older than the event name field put it.
 	legacyEventName = "event.name"
 )
@@ -95,12 +103,32 @@ func (r Record) EventName() string {
 	return ""
 }
 
-// Message returns the body as text, or else the exception's message. It is not redacted.
+// Message returns the body as text, with the exception's message if the body lacks it: log bridges
+// put "request failed" in one and the cause in the other. It is not redacted.
 func (r Record) Message() string {
-	if body := r.Log.Body().AsString(); body != "" {
+	body, cause := r.Log.Body().AsString(), r.Text(ExceptionMessage)
+	switch {
+	case strings.Contains(body, cause):
 		return body
+	case strings.Contains(cause, body):
+		return cause
 	}
-	return r.Text(ExceptionMessage)
+	// The cause goes on the first line, which headlines and fingerprints read.
+	first, rest, multiline := strings.Cut(body, "\n")
+	if multiline {
+		return first + ": " + cause + "\n" + rest
+	}
+	return body + ": " + cause
+}
+
+// EnvironmentOf returns the environment that a resource names, or "".
+func EnvironmentOf(resource pcommon.Map) string {
+	for _, key := range [...]string{Environment, legacyEnvironment} {
+		if value, ok := resource.Get(key); ok {
+			return value.AsString()
+		}
+	}
+	return ""
 }
 
 // ErrorClass returns the class that the record states, or "".

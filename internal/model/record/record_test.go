@@ -36,7 +36,7 @@ func TestEachMeaningHasAFallback(t *testing.T) {
 	r.Log.SetEventName("new")
 	r.Log.SetSeverityNumber(plog.SeverityNumberWarn)
 	r.Log.SetTimestamp(1e9)
-	assert.Equal(t, []any{"Timeout", "slow", "new", plog.SeverityNumberWarn, time.Unix(1, 0).UTC()}, meanings())
+	assert.Equal(t, []any{"Timeout", "slow: closed", "new", plog.SeverityNumberWarn, time.Unix(1, 0).UTC()}, meanings())
 }
 
 func TestLevelNamesAreReadAsPeopleWriteThem(t *testing.T) {

@@ -40,14 +40,17 @@ type Finder func(from, to time.Time) List
 
 // Cover reports whether any of the silences matches the alert.
 func (s List) Cover(a alert.Alert) bool {
-	return slices.ContainsFunc(s, func(silence Silence) bool {
-		for name, pattern := range silence.Match {
-			if !matches(pattern, a.Text(name)) {
-				return false
-			}
+	return slices.ContainsFunc(s, func(silence Silence) bool { return silence.Covers(a) })
+}
+
+// Covers reports whether the silence matches the alert, at whatever time.
+func (s Silence) Covers(a alert.Alert) bool {
+	for name, pattern := range s.Match {
+		if !matches(pattern, a.Text(name)) {
+			return false
 		}
-		return true
-	})
+	}
+	return true
 }
 
 // Cover reports whether a silence in force between from and to matches the alert, which it builds

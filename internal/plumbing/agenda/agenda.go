@@ -35,6 +35,14 @@ func (a *Agenda[K]) Set(key K, at time.Time) {
 	heap.Push(&a.queue, e)
 }
 
+// Advance is [Agenda.Set] that only ever brings a deadline forward, and ignores the zero time. An
+// owner that sets the next deadline when one comes too early is spared most changes to the order.
+func (a *Agenda[K]) Advance(key K, at time.Time) {
+	if e := a.byKey[key]; !at.IsZero() && (e == nil || at.Before(e.at)) {
+		a.Set(key, at)
+	}
+}
+
 // Remove drops key's deadline, if it has one.
 func (a *Agenda[K]) Remove(key K) {
 	if e := a.byKey[key]; e != nil {

@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -54,6 +55,7 @@ type Harness struct {
 	history history
 
 	silences atomic.Value
+	pauses   console.Pauses
 }
 
 // Start starts a component on empty storage, and stops it when the test ends.
@@ -71,6 +73,7 @@ func (h *Harness) start() {
 	h.startedOn = h.Host
 	h.Component = h.create(h.Config, next)
 	require.NoError(h.T, h.Component.Start(h.T.Context(), h.Host))
+	h.pauses.Complete()
 	synctest.Wait()
 }
 
@@ -184,6 +187,9 @@ func (h *Harness) SilenceWhere(field, value string, length time.Duration) {
 
 // Attach implements [console.Console].
 func (*Harness) Attach(any) func() { return func() {} }
+
+// Pauses implements [console.Console].
+func (h *Harness) Pauses() *console.Pauses { return &h.pauses }
 
 // Silences implements [console.Console].
 func (h *Harness) Silences(from, to time.Time) silence.List {

@@ -36,7 +36,8 @@ func (h history) add(a alert.Alert, allowRepeats bool) error {
 		return fmt.Errorf("%s follows version %d", a.IdempotencyKey(), latest.Version)
 	case !known && a.Status == alert.Resolved:
 		return fmt.Errorf("%s resolves an incident that never fired", a.IdempotencyKey())
-	case latest.Status == alert.Resolved:
+	// Only the errors of a failed run, arriving late, may open its incident again.
+	case latest.Status == alert.Resolved && (latest.Type != alert.TypeFailed || a.Type == alert.TypeFailed):
 		return fmt.Errorf("%s follows the incident's resolve", a.IdempotencyKey())
 	}
 	h.alerts[a.IdempotencyKey()], h.latest[a.IncidentKey] = a, a

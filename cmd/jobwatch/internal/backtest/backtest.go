@@ -77,7 +77,7 @@ func (b *Backtest) Replay(ctx context.Context, report func(Alert) error, advance
 	if err := errors.Join(r.consume(ctx), r.runOut()); err != nil {
 		return Totals{}, err
 	}
-	stats, totals := r.engine.Stats, r.totals
+	stats, totals := r.engine.Stats(), r.totals
 	totals.Records, totals.Duplicates, totals.Alerts, totals.Notes = stats.Records, stats.Duplicates, stats.Alerts, b.notes
 	if stats.Undecided > 0 {
 		totals.Notes = append(totals.Notes, fmt.Sprintf("A condition could not be evaluated %s, so severity decided.", alert.Plural(stats.Undecided, "time")))

@@ -23,8 +23,8 @@ processors:
   incident/node: {role: agent, player_key: "${file:/absent}", storage: file_storage, rules: "${file:`+rules+`}"}`, Choice{})
 	require.NoError(t, err)
 	assert.Equal(t, incident.Gateway, config.Incident.Role)
-	assert.EqualValues(t, 7, config.Incident.Rules[0].Threshold.Count)
-	assert.Equal(t, "https://ops.example.invalid/$", config.Incident.Rules[0].Runbook)
+	assert.EqualValues(t, 7, config.Incident.Counting.Rules[0].Threshold.Count)
+	assert.Equal(t, "https://ops.example.invalid/$", config.Incident.Counting.Rules[0].Runbook)
 }
 
 func TestConfigurationErrorsSayWhatToChange(t *testing.T) {
@@ -41,7 +41,7 @@ func TestConfigurationErrorsSayWhatToChange(t *testing.T) {
 	}
 	config, err := loadText(t, two, Choice{Processor: "incident/b"})
 	require.NoError(t, err)
-	assert.Equal(t, 5, config.Incident.MaxGroups)
+	assert.Equal(t, 5, config.Incident.Counting.MaxGroups)
 
 	pollers := start(t, defaults+"\nreceivers: {log_poll: , log_poll/b: }")
 	require.NoError(t, pollers.Read(input("ERROR text needs no poller")))

@@ -6,11 +6,12 @@ import (
 	"context"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
-	"github.com/jobwatch/jobwatch/internal/model/silence"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/engine/fleet"
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
@@ -41,12 +42,12 @@ type replay struct {
 func newReplay(config incident.Config, report func(Alert) error, advance func(int64)) (r *replay, err error) {
 	config.Retention = 0 // Only the console shows resolved incidents.
 	r = &replay{report: report, advance: advance}
-	r.engine, err = incident.New(config, r, func(_, _ time.Time) silence.List { return nil })
+	r.engine, err = incident.New(config, incident.Surroundings{Out: r, Clock: new(clock.Clock), Console: new(console.Link)})
 	return r, err
 }
 
-// Add implements [incident.Outlet].
-func (r *replay) Add(m incident.Message) {
+// Add implements [fleet.Outlet].
+func (r *replay) Add(m fleet.Message) {
 	if m.Alert.Status == alert.Firing && m.Alert.Version == 1 {
 		r.totals.Incidents++
 	}
@@ -55,7 +56,7 @@ func (r *replay) Add(m incident.Message) {
 	}
 }
 
-// Waiting implements [incident.Outlet].
+// Waiting implements [fleet.Outlet].
 func (*replay) Waiting(string) bool { return false }
 
 func (r *replay) add(ctx context.Context, at int64, data []byte) error {
@@ -84,8 +85,9 @@ func (r *replay) consume(ctx context.Context) error {
 	if r.now.IsZero() {
 		r.now, r.totals.From = first, first
 		r.engine.Resume(clock.Gap{From: first, To: first})
+		r.tick()
 	}
-	for !r.engine.Next().After(first) {
+	for next := r.engine.Next(); !next.IsZero() && !next.After(first); next = r.engine.Next() {
 		r.tick()
 	}
 	r.now = time.Unix(0, r.last).UTC()
@@ -96,7 +98,7 @@ func (r *replay) consume(ctx context.Context) error {
 	r.undiscarded += r.size
 	if r.undiscarded >= recordsPerDiscard {
 		r.undiscarded = 0
-		for _, part := range r.engine.Parts() {
+		for _, part := range r.engine.Layout().Parts {
 			err = cmp.Or(err, part.WriteChanges(new(bytes.Buffer)))
 		}
 	}
@@ -113,7 +115,7 @@ func (r *replay) tick() {
 
 // runOut resolves what is open, since only that alert has an incident's whole count.
 func (r *replay) runOut() error {
-	for r.engine.Stats.Open > 0 {
+	for r.engine.Stats().Open > 0 {
 		r.tick()
 	}
 	return r.err

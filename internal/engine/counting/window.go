@@ -1,4 +1,4 @@
-package incident
+package counting
 
 import (
 	"math"
@@ -16,15 +16,15 @@ const (
 	slotsPerWindow = 60
 )
 
-// A slot counts the records between two event times, in Unix nanoseconds.
-type slot struct {
+// A Slot counts the records between two event times, in Unix nanoseconds.
+type Slot struct {
 	_               struct{} `cbor:",toarray"`
 	First, Last     int64
 	Failures, Total int64
 	Players, Nodes  distinct.Sketch
 }
 
-func (s *slot) add(other *slot) {
+func (s *Slot) add(other *Slot) {
 	s.First, s.Last = min(s.First, other.First), max(s.Last, other.Last)
 	s.Failures += other.Failures
 	s.Total += other.Total
@@ -32,11 +32,11 @@ func (s *slot) add(other *slot) {
 	s.Nodes.Add(other.Nodes...)
 }
 
-// window holds a group's recent records, in order of First.
-type window []slot
+// Window holds a group's recent records, in order of First.
+type Window []Slot
 
 // add copies s into the window, sharing a slot if the window has more than exact of them.
-func (w *window) add(s *slot, resolution time.Duration, exact int) {
+func (w *Window) add(s *Slot, resolution time.Duration, exact int) {
 	slots := *w
 	i := len(slots)
 	if i > 0 && slots[i-1].First > s.First {
@@ -51,13 +51,13 @@ func (w *window) add(s *slot, resolution time.Duration, exact int) {
 			return
 		}
 	}
-	*w = slices.Insert(slots, i, slot{First: s.First, Last: s.Last})
+	*w = slices.Insert(slots, i, Slot{First: s.First, Last: s.Last})
 	(*w)[i].add(s)
 }
 
 // halve joins neighbouring slots, whatever lies between them.
-func (w *window) halve() {
-	halved := make(window, 0, len(*w)/2+1)
+func (w *Window) halve() {
+	halved := make(Window, 0, len(*w)/2+1)
 	for pair := range slices.Chunk(*w, 2) {
 		if len(pair) == 2 {
 			pair[0].add(&pair[1])
@@ -73,18 +73,18 @@ func (t Threshold) resolution() time.Duration {
 
 // breach finds the earliest slot, from notBefore on, at which the threshold has been met for
 // sustained. It returns the index at which the window that first met it starts.
-func (t Threshold) breach(w window, notBefore int64, sustained time.Duration) (start int, found bool) {
+func (t Threshold) breach(w Window, notBefore int64, sustained time.Duration) (start int, found bool) {
 	var sum windowSum
 	oldest, since, held := 0, int64(0), false
 	for newest := range w {
 		s := &w[newest]
 		for ; s.First-w[oldest].Last > int64(t.Window); oldest++ {
 			sum.add(&w[oldest], -1, t)
-			held = held && sum.meets(t)
+			held = held && sum.reaches(t)
 		}
 		sum.add(s, 1, t)
 		switch {
-		case !sum.meets(t):
+		case !sum.reaches(t):
 			held = false
 		case !held:
 			held, since, start = true, s.Last, oldest
@@ -102,38 +102,39 @@ type windowSum struct {
 	players         map[uint32]int64
 }
 
-func (sum *windowSum) add(s *slot, sign int64, t Threshold) {
+func (sum *windowSum) add(s *Slot, sign int64, t Threshold) {
 	sum.failures += sign * s.Failures
 	sum.total += sign * s.Total
 	for _, player := range s.Players[:min(len(s.Players), t.Players)] {
 		if sum.players == nil {
 			sum.players = map[uint32]int64{}
 		}
-		if sum.players[player] += sign; sum.players[player] == 0 {
+		sum.players[player] += sign
+		if sum.players[player] == 0 {
 			delete(sum.players, player)
 		}
 	}
 }
 
-func (sum *windowSum) meets(t Threshold) bool {
+func (sum *windowSum) reaches(t Threshold) bool {
 	return sum.failures >= t.Count && len(sum.players) >= t.Players &&
 		sum.total >= t.MinTotal && float64(sum.failures)/float64(sum.total) >= t.Ratio
 }
 
 // prune drops the slots that are near neither the newest nor the latest batch. Keeping the batch's
 // neighbours lets a backlog that is read newest first add up across its pages.
-func (t Threshold) prune(w window, batchFirst int64) window {
-	reach, newest := int64(2*t.Window+t.For), int64(math.MinInt64)
+func (t Threshold) prune(w Window, batchFirst int64) Window {
+	span, newest := int64(2*t.Window+t.For), int64(math.MinInt64)
 	for i := range w {
 		newest = max(newest, w[i].Last)
 	}
-	return slices.DeleteFunc(w, func(s slot) bool {
-		return newest-s.Last > reach && (batchFirst-s.Last > reach || s.First-batchFirst > reach)
+	return slices.DeleteFunc(w, func(s Slot) bool {
+		return newest-s.Last > span && (batchFirst-s.Last > span || s.First-batchFirst > span)
 	})
 }
 
 // trim keeps only what shows whether the threshold of an open incident is still met.
-func (t Threshold) trim(w window) window {
+func (t Threshold) trim(w Window) Window {
 	if t.Players == 0 && t.Ratio == 0 {
 		keep := len(w)
 		for failures := int64(0); keep > 0 && failures < t.Count; failures += w[keep].Failures {

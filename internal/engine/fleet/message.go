@@ -1,4 +1,4 @@
-package incident
+package fleet
 
 import (
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -7,7 +7,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 )
 
-// Message is one thing that the engine emits. A gateway emits only alerts.
+// Message is one thing that the incident processor emits. A gateway emits only alerts.
 type Message struct {
 	Alert   *alert.Alert     `cbor:"alert,omitempty"`
 	CheckIn *checkin.CheckIn `cbor:"checkIn,omitempty"`
@@ -15,7 +15,7 @@ type Message struct {
 	Report []byte `cbor:"report,omitempty"`
 }
 
-// Outlet takes the engine's messages.
+// Outlet takes the processor's messages.
 type Outlet interface {
 	Add(Message)
 	// Waiting reports whether a message of the stream has yet to be accepted.
@@ -46,9 +46,4 @@ func (m Message) CopyTo(log plog.LogRecord) {
 		log.SetEventName(ReportEventName)
 		log.Body().SetEmptyBytes().FromRaw(m.Report)
 	}
-}
-
-func (e *Engine) emit(a alert.Alert) {
-	e.Stats.Alerts++
-	e.out.Add(Message{Alert: &a})
 }

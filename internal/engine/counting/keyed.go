@@ -1,4 +1,4 @@
-package incident
+package counting
 
 import (
 	"cmp"
@@ -29,12 +29,14 @@ func (k *keyedHash) sum(text string) []byte {
 	return k.buffer
 }
 
-func (k *keyedHash) player(id string) uint32 { return binary.BigEndian.Uint32(k.sum(oneSpelling(id))) }
+func (k *keyedHash) player(id string) uint32 {
+	return binary.BigEndian.Uint32(k.sum(canonicalPlayerID(id)))
+}
 
 const firstSteamID64 = 76561197960265728
 
-// oneSpelling turns Steam's other forms of an id into a SteamID64, so that a player counts once.
-func oneSpelling(id string) string {
+// canonicalPlayerID turns Steam's other forms of an id into a SteamID64, so that a player counts once.
+func canonicalPlayerID(id string) string {
 	var account uint64
 	var err error
 	switch {

@@ -1,4 +1,4 @@
-package incident
+package counting
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/tmpl"
 )
 
-// The types of the alerts that the engine raises about itself.
+// The types of the alerts about counting itself.
 const (
 	TypeOverflow = "incident_overflow"
 	TypeMismatch = "fleet_rule_mismatch"
@@ -29,8 +29,12 @@ type rule struct {
 	// immediate rules open an incident on any failure, so their groups need no window.
 	immediate     bool
 	byGame, byJob bool
-	// summary replaces the usual one.
+
+	// summary is set for a built-in rule, which no record is tested against.
 	summary string
+	// overflow counts the failures that max_groups leaves no group for.
+	overflow *rule
+	groups   int
 }
 
 func compile(config Rule) (*rule, error) {
@@ -44,16 +48,17 @@ func compile(config Rule) (*rule, error) {
 	var conditionsErr, runbookErr error
 	r.conditions, conditionsErr = conditions.Parse("conditions", config.Conditions)
 	r.runbook, runbookErr = tmpl.Parse[alert.Alert](config.Runbook, tmpl.URL)
+
+	r.overflow = builtIn(TypeOverflow, config.Severity, 30*time.Minute,
+		"The rule "+config.Name+" has more groups of errors than max_groups allows, so these are counted together")
+	r.overflow.Runbook, r.overflow.runbook = r.Runbook, r.runbook
 	return r, errors.Join(conditionsErr, check.Key("runbook", runbookErr))
 }
 
-// builtIn returns a rule that no record is tested against: the engine itself fills its groups.
 func builtIn(name string, severity alert.Severity, resolveAfter time.Duration, summary string) *rule {
 	config := NewRule()
 	config.Name, config.Severity, config.ResolveAfter = name, severity, resolveAfter
-	r, _ := compile(config) // It has no conditions and no runbook.
-	r.summary = summary
-	return r
+	return &rule{Rule: config, immediate: true, summary: summary}
 }
 
 // fails reports whether the record is one of the rule's failures. Where no condition holds and one

@@ -1,0 +1,125 @@
+package counting
+
+import (
+	"encoding/hex"
+	"hash/maphash"
+	"math/bits"
+	"slices"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
+)
+
+// overflowLabel names the rule that an overflow group belongs to.
+const overflowLabel = "rule"
+
+// value returns the text of a group_by key, and whether the record's fingerprint is part of it.
+func (in *intake) value(r record.Record, key string) (text string, withFingerprint bool) {
+	switch key {
+	case KeyFingerprint:
+		return "", true
+	case keyClass:
+		if class := r.Text(record.ErrorType); class != "" {
+			return class, false
+		}
+		// A language's own type, such as Error, says too little to group by.
+		return r.Text(record.ExceptionType), true
+	case record.Environment:
+		return in.environment(r), false
+	}
+	return r.Text(key), false
+}
+
+// environment spares each record the search of its resource, which most share.
+func (in *intake) environment(r record.Record) string {
+	if value, ok := r.Log.Attributes().Get(record.Environment); ok {
+		return value.AsString()
+	}
+	if r.Resource != in.resource {
+		in.resource, in.resourceEnvironment = r.Resource, record.EnvironmentOf(r.Resource)
+	}
+	return in.resourceEnvironment
+}
+
+// groupOf finds a record's group by a hash of its raw values, which never leaves memory. Only the
+// first record of a group pays for redaction and a durable key.
+func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
+	const odd = 0x9e3779b97f4a7c15
+	hash := maphash.String(c.seed, rule.Name)
+	for _, key := range rule.GroupBy {
+		var part uint64
+		text, withFingerprint := c.intake.value(r, key)
+		if text != "" {
+			part = maphash.String(c.seed, text)
+		}
+		if withFingerprint {
+			part ^= c.intake.fingerprintOf(r)
+		}
+		hash = (bits.RotateLeft64(hash, 23) ^ part) * odd
+	}
+	if g := c.byHash[hash]; g != nil {
+		return g
+	}
+	key, names := c.describe(rule, r)
+	g := c.findOrAdd(rule, key, names)
+	if g.rule == rule {
+		// An error.type that spells a fingerprint is a second hash for one key, and Forget removes only one.
+		delete(c.byHash, g.hash)
+		g.hash, c.byHash[hash] = hash, g
+	}
+	return g
+}
+
+func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
+	n.Game, n.Job = c.Redactor.Attribute(record.Game, r.Text(record.Game)), c.Redactor.Attribute(record.Job, r.Text(record.Job))
+	private, parts := c.Redactor.For(r), []string{rule.Name}
+	// Sorted, so that reordering group_by keeps the groups.
+	for _, key := range slices.Sorted(slices.Values(rule.GroupBy)) {
+		text, withFingerprint := c.intake.value(r, key)
+		if key == record.Environment && text == "" {
+			continue // Where no environment is named, the key is the same as without this attribute.
+		}
+		shown := c.redactorOf(key, private).Attribute(key, text)
+		if shown != text {
+			// A plain hash of a private value would let a guess be confirmed.
+			text = hex.EncodeToString(c.keyed.sum(text))
+		}
+		if withFingerprint {
+			shown = fingerprint.Format(c.intake.fingerprintOf(r))
+			text += shown
+		}
+		parts = append(parts, key, text)
+		if shown != "" && key != record.Game && key != record.Job && key != keyClass {
+			n.Labels = append(n.Labels, key, shown)
+		}
+	}
+	return alert.GroupKey(parts...), n
+}
+
+// redactorOf keeps a record's private values from rewriting the names by which alerts are routed:
+// the database user "payout" must leave the job "store-payout" as it is.
+func (c *Counter) redactorOf(key string, private redact.Redactor) redact.Redactor {
+	switch key {
+	case record.Game, record.Job, record.Service, record.Environment, record.ErrorType, record.ExceptionType, keyClass:
+		return c.Redactor
+	}
+	return private
+}
+
+// findOrAdd returns the group with that key, a new one, or past the cap the rule's overflow group.
+// Each rule is sure of an equal share of the cap, so that none can starve another.
+func (c *Counter) findOrAdd(rule *rule, key string, n Names) *Group {
+	if g := c.groups.Get(key); g != nil {
+		return g
+	}
+	if limit := c.config.MaxGroups; rule.overflow != nil && c.groups.Len() >= limit && rule.groups*len(c.rules) >= limit {
+		return c.findOrAdd(rule.overflow, alert.GroupKey(TypeOverflow, rule.Name), Names{Labels: []string{overflowLabel, rule.Name}})
+	}
+	g := &Group{Rule: rule.Name, Names: n, key: key, rule: rule, tally: &Tally{}}
+	rule.groups++
+	c.groups.Put(key, g)
+	c.intake.touch(g) // The end of the batch stores its tally.
+	return g
+}

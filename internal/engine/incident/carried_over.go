@@ -1,0 +1,65 @@
+package incident
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
+)
+
+// carriedOver has the incidents that were open at an upgrade, by what their groups are about. The
+// new release may give the same errors another group key, and their incident must then follow them,
+// or it would resolve while they page anew.
+type carriedOver map[string][]*incident
+
+func findCarriedOver(s *incidents) carriedOver {
+	c := carriedOver{}
+	for g, inc := range s.byGroup {
+		if inc.CarriedOver {
+			c[subjectOf(g)] = append(c[subjectOf(g)], inc)
+		}
+	}
+	return c
+}
+
+// subjectOf leaves out the parts of a group's key that an upgrade can change.
+func subjectOf(g *counting.Group) string {
+	parts := []string{g.Rule, g.Names.Game, g.Names.Job}
+	for label := range slices.Chunk(g.Names.Labels, 2) {
+		if label[0] != record.Environment && label[0] != counting.KeyFingerprint {
+			parts = append(parts, label...)
+		}
+	}
+	return strings.Join(parts, "\x00")
+}
+
+// take returns the incident that a new group continues, or nil.
+func (c carriedOver) take(g *counting.Group) *incident {
+	if len(c) == 0 {
+		return nil
+	}
+	subject := subjectOf(g)
+	c[subject] = slices.DeleteFunc(c[subject], func(inc *incident) bool { return !inc.CarriedOver || inc.group == nil })
+	if len(c[subject]) == 0 {
+		delete(c, subject)
+	}
+	for _, inc := range c[subject] {
+		if continues(g.Sample, inc.group.Sample) {
+			inc.CarriedOver = false
+			return inc
+		}
+	}
+	return nil
+}
+
+// continues reports whether two samples are of one fault. The new one may add its exception's message.
+func continues(sample, former counting.Sample) bool {
+	if sample.OwnClass {
+		return sample.Class == former.Class
+	}
+	normalized := func(text string) []byte { return fingerprint.Append(nil, text, "") }
+	return bytes.HasPrefix(normalized(sample.Error), normalized(former.Error)) && bytes.Equal(normalized(sample.Stack), normalized(former.Stack))
+}

@@ -1,0 +1,322 @@
+package incident
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
+	"github.com/jobwatch/jobwatch/internal/durable/retention"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+	"github.com/jobwatch/jobwatch/internal/model/job"
+)
+
+const (
+	// A failure outlives its resolve, for errors that are polled late. One that never resolves, because
+	// its heartbeat was removed, must still not hold incidents open for ever.
+	resolvedFailureLife = 24 * time.Hour
+	openFailureLife     = 100 * 24 * time.Hour
+
+	jobRecovered = "its job has run well since its last error"
+)
+
+// A failure is heartbeat's word that a job is broken: a job_failed or job_missed_finish incident.
+type failure struct {
+	// Alert is the latest, which came at Arrived.
+	Alert   alert.Alert `cbor:"alert"`
+	Arrived time.Time   `cbor:"arrived"`
+	// Incidents are those that its runs are part of, with that of the latest run last.
+	Incidents []string `cbor:"incidents,omitempty"`
+	// Ended is the last of them once it has resolved, for the run's errors to join if they come late.
+	Ended    *incident   `cbor:"ended,omitempty"`
+	ForgetAt clock.Awake `cbor:"forgetAt"`
+}
+
+func (f *failure) isOpen() bool { return f.Alert.Status == alert.Firing }
+
+func (f *failure) concerns(g *counting.Group) bool {
+	return job.Fold(f.Alert.Job) == job.Fold(g.Names.Job) && job.SameGame(f.Alert.Game, g.Names.Game)
+}
+
+// logged reports whether the latest failed run logged the group's latest error.
+func (f *failure) logged(g *counting.Group) bool {
+	return f.Alert.Type == alert.TypeFailed && f.concerns(g) && job.FailedRun(f.Alert).Logged(time.Unix(0, g.Tally().Last), g.OwnRunID())
+}
+
+// failedRuns makes one incident of a failed run and the last group of errors that it logged,
+// whichever of them comes first.
+type failedRuns struct {
+	enabled   bool
+	limit     int
+	retention time.Duration
+	clock     *clock.Clock
+	incidents *incidents
+
+	failures *retention.Table[failure]    // by heartbeat's incident key
+	byJob    map[string]map[*failure]bool // by folded name
+}
+
+func newFailedRuns(config Config, incidents *incidents, c *clock.Clock, parts map[string]store.Part) *failedRuns {
+	r := &failedRuns{
+		enabled: config.MergeJobFailures, limit: config.Counting.MaxGroups, retention: config.Retention, clock: c, incidents: incidents,
+		failures: retention.NewTable(retention.Policy[failure]{Since: func(f *failure) time.Time { return f.ForgetAt.Time() }}),
+		byJob:    map[string]map[*failure]bool{},
+	}
+	parts["failures"], incidents.onResolve = r.failures, r.keepEnded
+	return r
+}
+
+func (r *failedRuns) load() {
+	for _, f := range r.failures.All() {
+		r.index(f)
+	}
+}
+
+func (r *failedRuns) index(f *failure) {
+	name := job.Fold(f.Alert.Job)
+	if r.byJob[name] == nil {
+		r.byJob[name] = map[*failure]bool{}
+	}
+	r.byJob[name][f] = true
+}
+
+func (r *failedRuns) save(f *failure) { r.failures.Put(f.Alert.IncidentKey, f) }
+
+// take passes on an alert that was made upstream, as part of an incident here if it is of a failed run.
+func (r *failedRuns) take(a alert.Alert, now time.Time) {
+	f := r.failures.Get(a.IncidentKey)
+	if f == nil {
+		aboutRuns := a.Job != "" && (a.Type == alert.TypeFailed || a.Type == alert.TypeMissedFinish)
+		if !r.enabled || !aboutRuns || a.Status == alert.Resolved || r.failures.Len() >= r.limit {
+			r.incidents.emit(a)
+			return
+		}
+		f = &failure{Alert: a}
+		r.index(f)
+	}
+	// The index is by the job's name, which another program might change between versions.
+	a.Job, a.Repeats = f.Alert.Job, 0
+	a.LatestSeen = time.Unix(0, counting.EventTime(a.LatestSeen.UnixNano(), now)).UTC()
+	former := *f
+	f.Alert, f.Arrived, f.ForgetAt = a, now, r.clock.Awake(now).Add(openFailureLife)
+	if !f.isOpen() {
+		f.ForgetAt = r.clock.Awake(now).Add(min(resolvedFailureLife, r.retention))
+	}
+	r.save(f)
+
+	if a.Type != alert.TypeFailed {
+		r.incidents.emit(a)
+	}
+	switch {
+	case !f.isOpen():
+		r.recover(f, now)
+	case a.Type == alert.TypeFailed:
+		r.fail(f, &former, now)
+	}
+}
+
+// fail makes the latest failed run part of an incident.
+func (r *failedRuns) fail(f, former *failure, now time.Time) {
+	a := f.Alert
+	inc := r.incidentFor(f, former, now)
+	switch {
+	case inc.Failure == nil || inc.Failure.IncidentKey != a.IncidentKey:
+		inc.FailureTold = 0
+		if inc.group != nil {
+			r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the run that logged these errors has failed", now)
+		}
+	case !cause.Repeats(a.LatestError, inc.Failure.LatestError) || a.Severity.Compare(inc.Failure.Severity) > 0:
+		inc.FailureTold = 0
+	default:
+		// The errors have reminders of their own, and one soon after another is noise.
+		inc.Reminded = inc.group == nil || now.Sub(inc.State.ToldAt) >= now.Sub(former.Arrived)/2
+	}
+	inc.Failure = &a
+	f.Incidents = append(slices.DeleteFunc(f.Incidents, func(key string) bool {
+		return key == inc.State.Key || r.incidents.rows.Get(key) == nil
+	}), inc.State.Key)
+	r.incidents.save(inc)
+	r.incidents.review(inc, now)
+}
+
+// incidentFor returns the incident of the last errors that the run logged, else the one that told of
+// the same cause in the run before, else one under heartbeat's own key.
+func (r *failedRuns) incidentFor(f, former *failure, now time.Time) *incident {
+	a := f.Alert
+	if inc := r.lastLogged(f); inc != nil && (!inc.jobIsBroken() || inc.Failure.IncidentKey == a.IncidentKey) {
+		return inc
+	}
+	if inc := r.latestIncident(f); inc != nil && cause.Repeats(a.LatestError, former.Alert.LatestError) {
+		return inc
+	}
+	if inc := r.incidents.rows.Get(a.IncidentKey); inc != nil {
+		return inc
+	}
+	inc := &incident{State: lifecycle.Incident{Key: a.IncidentKey}}
+	if len(f.Incidents) == 0 {
+		inc.State.Version = a.Version - 1 // Earlier versions may have gone another way.
+	}
+	return inc
+}
+
+func (r *failedRuns) latestIncident(f *failure) *incident {
+	if len(f.Incidents) == 0 {
+		return nil
+	}
+	return r.incidents.rows.Get(f.Incidents[len(f.Incidents)-1])
+}
+
+func (r *failedRuns) lastLogged(f *failure) (last *incident) {
+	for inc := range r.errorsOf(f) {
+		if f.logged(inc.group) && (last == nil || byLastError(inc.group, last.group) > 0) {
+			last = inc
+		}
+	}
+	return last
+}
+
+func byLastError(a, b *counting.Group) int {
+	return cmp.Or(cmp.Compare(a.Tally().Last, b.Tally().Last), a.Config().Severity.Compare(b.Config().Severity), cmp.Compare(a.Key(), b.Key()))
+}
+
+// errorsOf yields the open incidents of a job's errors.
+func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
+	return func(yield func(*incident) bool) {
+		for inc := range r.incidents.byJob[job.Fold(f.Alert.Job)] {
+			if f.concerns(inc.group) && !yield(inc) {
+				return
+			}
+		}
+	}
+}
+
+// joinLateErrors makes a group part of the incident of the run that logged it, if that has come first
+// and has no errors yet. It reports whether it did. The batch's other new groups may be that run's last.
+func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group, now time.Time) (joined bool) {
+	f := r.failureThatLogged(g)
+	if f == nil || slices.ContainsFunc(others, func(other *counting.Group) bool { return f.logged(other) && byLastError(other, g) > 0 }) {
+		return false
+	}
+	inc := cmp.Or(r.latestIncident(f), f.Ended)
+	switch {
+	case inc == nil:
+		return false
+	case inc == f.Ended && inc.Group == g.Key() && inc.ErrorsTold > 0:
+		r.incidents.counter.Forget(g) // These are more of the errors that were told, of a run that is over.
+		return true
+	case inc.Group != "":
+		return false
+	}
+	r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the errors that the failed run logged have arrived", now)
+	r.incidents.attach(inc, g)
+	if inc == f.Ended {
+		f.Ended = nil
+		r.save(f)
+		r.incidents.review(inc, now)
+		r.incidents.resolve(inc, jobRecovered, now)
+	}
+	return true
+}
+
+func (r *failedRuns) failureThatLogged(g *counting.Group) (latest *failure) {
+	for f := range r.byJob[job.Fold(g.Names.Job)] {
+		if r.enabled && f.logged(g) && (latest == nil || f.Arrived.After(latest.Arrived)) {
+			latest = f
+		}
+	}
+	// An error from after the job's recovery is no part of the failure, however soon after it.
+	if latest != nil && !latest.isOpen() && g.Tally().Last > latest.Arrived.UnixNano() {
+		return nil
+	}
+	return latest
+}
+
+// recover ends what was open for the job's sake, now that it has run well.
+func (r *failedRuns) recover(f *failure, now time.Time) {
+	a := f.Alert
+	for _, key := range f.Incidents {
+		inc := r.incidents.rows.Get(key)
+		if inc == nil || inc.Failure.IncidentKey != a.IncidentKey {
+			continue
+		}
+		inc.Failure, inc.Reminded = &a, false
+		r.incidents.save(inc)
+		if inc.group == nil {
+			r.incidents.resolve(inc, jobRecovered, now)
+		}
+	}
+	lastFailed := min(job.FailedRun(a).To.UnixNano(), now.UnixNano())
+	for inc := range r.errorsOf(f) {
+		if a.Type == alert.TypeFailed && inc.group.Tally().Last <= lastFailed && !r.isBroken(inc.group) {
+			r.incidents.resolve(inc, jobRecovered, now)
+		} else {
+			r.incidents.agenda.Advance(inc, now)
+		}
+	}
+}
+
+// keepEnded keeps a resolved incident with its failure, if it was that of the latest run.
+func (r *failedRuns) keepEnded(inc *incident) {
+	if inc.Failure == nil {
+		return
+	}
+	if f := r.failures.Get(inc.Failure.IncidentKey); f != nil && slices.Index(f.Incidents, inc.State.Key) == len(f.Incidents)-1 {
+		inc.State.Hold = hold.Hold{}
+		f.Ended = inc
+		r.save(f)
+	}
+}
+
+// isBroken reports whether the job of a group is failing, which keeps the group's incident open.
+func (r *failedRuns) isBroken(g *counting.Group) bool {
+	for f := range r.byJob[job.Fold(g.Names.Job)] {
+		if r.enabled && f.isOpen() && f.concerns(g) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *failedRuns) next() time.Time {
+	if next := r.failures.Next(); !next.IsZero() {
+		return r.clock.Wall(clock.Awake(next.UnixNano()))
+	}
+	return time.Time{}
+}
+
+func (r *failedRuns) expire(now time.Time) {
+	r.failures.Expire(r.clock.Awake(now).Time(), func(_ string, f *failure) {
+		name := job.Fold(f.Alert.Job)
+		delete(r.byJob[name], f)
+		if len(r.byJob[name]) == 0 {
+			delete(r.byJob, name)
+		}
+		if f.isOpen() {
+			r.abandon(f, now)
+		}
+	})
+}
+
+// abandon lets go of a failure of which nothing has been heard for long. It is not known to be over,
+// so an incident that it has alone ends without a resolve.
+func (r *failedRuns) abandon(f *failure, now time.Time) {
+	for _, key := range f.Incidents {
+		switch inc := r.incidents.rows.Get(key); {
+		case inc == nil || inc.Failure.IncidentKey != f.Alert.IncidentKey:
+		case inc.group == nil:
+			r.incidents.remove(inc)
+		default:
+			inc.Failure, inc.FailureTold, inc.Reminded = nil, 0, false
+			r.incidents.save(inc)
+		}
+	}
+	for inc := range r.errorsOf(f) {
+		r.incidents.agenda.Advance(inc, now)
+	}
+}

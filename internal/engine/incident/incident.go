@@ -1,0 +1,164 @@
+package incident
+
+import (
+	"cmp"
+	"maps"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/engine/history"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/job"
+)
+
+// An incident has one or both of two sides: a group of errors, and a job's failure that heartbeat
+// has raised. Each side is told once as it would have been alone, so that it reaches the same
+// destinations, but under the incident's one key. Reminders and the resolve describe the whole.
+type incident struct {
+	State lifecycle.Incident `cbor:"1,keyasint"`
+	// Group is the key of its group, and stays when that is forgotten.
+	Group string `cbor:"2,keyasint,omitempty"`
+	// Failure is heartbeat's latest alert, under heartbeat's key.
+	Failure *alert.Alert `cbor:"3,keyasint,omitempty"`
+
+	// These are the versions that told each side, or 0 while that is owed.
+	ErrorsTold  int64 `cbor:"4,keyasint,omitempty"`
+	FailureTold int64 `cbor:"5,keyasint,omitempty"`
+	// ToldError is the text that was last told of a job's errors, to compare its output with.
+	ToldError string `cbor:"6,keyasint,omitempty"`
+	// Reminded means that heartbeat has sent a reminder, which is yet to be passed on.
+	Reminded bool `cbor:"7,keyasint,omitempty"`
+
+	// Listed means that a message has listed it among the errors that a silence left untold.
+	Listed bool `cbor:"8,keyasint,omitempty"`
+	// CarriedOver means that its group was made before an upgrade, and has had no record since.
+	CarriedOver bool          `cbor:"9,keyasint,omitempty"`
+	Chart       history.Chart `cbor:"10,keyasint,omitempty"`
+	// GroupEnded means that Group was forgotten while the job was still broken.
+	GroupEnded bool `cbor:"11,keyasint,omitempty"`
+
+	group *counting.Group
+	job   string // under which it is indexed
+}
+
+func (inc *incident) jobIsBroken() bool {
+	return inc.Failure != nil && inc.Failure.Status == alert.Firing
+}
+
+func (inc *incident) owesErrors() bool  { return inc.group != nil && inc.ErrorsTold == 0 }
+func (inc *incident) owesFailure() bool { return inc.Failure != nil && inc.FailureTold == 0 }
+
+// errorsAlert describes the group alone.
+func (inc *incident) errorsAlert() alert.Alert {
+	a := inc.State.Stamp(inc.group.Alert(), alert.Firing)
+	a.Runbook = inc.group.Runbook(a)
+	return a
+}
+
+// wholeAlert describes both sides, in the terms of the one that opened the incident.
+func (inc *incident) wholeAlert() alert.Alert {
+	switch {
+	case inc.group == nil:
+		return *inc.Failure
+	case inc.Failure == nil:
+		return inc.errorsAlert()
+	}
+	errors, failure := inc.errorsAlert(), *inc.Failure
+	a := errors
+	if inc.State.Key == failure.IncidentKey {
+		a = failure
+	}
+	a.Severity, a.Runbook, a.ErrorClass = inc.severity(), cmp.Or(failure.Runbook, errors.Runbook), cmp.Or(a.ErrorClass, errors.ErrorClass)
+	a.Labels = map[string]string{}
+	maps.Copy(a.Labels, errors.Labels)
+	maps.Copy(a.Labels, failure.Labels)
+	// Output that only quotes the logged error is the noisier of the two.
+	a.LatestError = failure.LatestError
+	if cause.EndsIn(failure.LatestError, errors.LatestError) {
+		a.LatestError = cmp.Or(errors.LatestError, failure.LatestError)
+	}
+	return a
+}
+
+func (inc *incident) severity() (severity alert.Severity) {
+	if inc.group != nil {
+		severity = inc.group.Config().Severity
+	}
+	if inc.Failure != nil && inc.Failure.Severity.Compare(severity) > 0 {
+		severity = inc.Failure.Severity
+	}
+	return severity
+}
+
+// wholeFacts is for reminders, and is what the facts of either side begin from.
+func (inc *incident) wholeFacts() lifecycle.Facts {
+	facts := lifecycle.Facts{Severity: inc.severity(), Alerts: inc.wholeAlerts}
+	if inc.Reminded {
+		facts.News = "its job has failed again, and a reminder is due"
+	}
+	g := inc.group
+	if g == nil {
+		facts.Count, facts.PassedHolds = inc.Failure.Count, true
+		return facts
+	}
+	t := g.Tally()
+	facts.Game, facts.Job, facts.Remind = g.Names.Game, g.Names.Job, g.Config().RepeatInterval
+	facts.Count, facts.First, facts.Last = t.Count, time.Unix(0, t.First), time.Unix(0, t.Last)
+	facts.MayHavePassed = !t.Fatal && !inc.jobIsBroken()
+	return facts
+}
+
+// wholeAlerts lets a silence on either side hold the whole.
+func (inc *incident) wholeAlerts() []alert.Alert {
+	if inc.group == nil || inc.Failure == nil {
+		return []alert.Alert{inc.wholeAlert()}
+	}
+	return []alert.Alert{inc.wholeAlert(), inc.errorsAlert(), *inc.Failure}
+}
+
+// errorsFacts is for telling the errors. heard is the text that the failure was told with.
+func (inc *incident) errorsFacts(heard string) lifecycle.Facts {
+	facts := inc.wholeFacts()
+	facts.News, facts.Alerts = "", func() []alert.Alert { return []alert.Alert{inc.errorsAlert()} }
+	switch {
+	case inc.State.Version == 0:
+	case inc.FailureTold == 0:
+		facts.News = "its errors have not been told"
+	case inc.group.Config().Severity.Compare(inc.Failure.Severity) > 0:
+		facts.News = "the failed run's errors are more severe"
+	case !cause.Repeats(inc.group.Sample.Error, heard):
+		facts.News = "the failed run's errors say more than its output"
+	default:
+		facts.News, facts.Repeats = "the failed run's errors are for whoever has not heard of it", inc.FailureTold
+	}
+	return facts
+}
+
+// failureFacts is for telling the failure, and returns the text that it would be told with.
+func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
+	facts, failure := inc.wholeFacts(), *inc.Failure
+	facts.News = "its job has failed"
+	if inc.group == nil || !inc.failureHasCauseOfErrors() {
+		// A silence on the errors says nothing about this.
+		facts.PassedHolds, facts.Alerts = true, func() []alert.Alert { return []alert.Alert{failure} }
+		return facts, failure.LatestError
+	}
+	errors := inc.errorsAlert()
+	failure.LatestError, failure.Runbook = cmp.Or(failure.LatestError, errors.LatestError), cmp.Or(failure.Runbook, errors.Runbook)
+	facts.Alerts = func() []alert.Alert { return []alert.Alert{failure, errors} }
+	if inc.ErrorsTold > 0 && failure.Severity.Compare(errors.Severity) <= 0 {
+		facts.News, facts.Repeats = "its job's failure is for whoever has not heard of the errors", inc.ErrorsTold
+	}
+	return facts, failure.LatestError
+}
+
+// failureHasCauseOfErrors reports whether the errors, as they were or will be told, explain the
+// failure. With no output to show it they must have begun in that run: good runs may log them too.
+func (inc *incident) failureHasCauseOfErrors() bool {
+	if output := inc.Failure.LatestError; !cause.Repeats(output, "") {
+		return cause.EndsIn(output, cmp.Or(inc.ToldError, inc.group.Sample.Error))
+	}
+	return !time.Unix(0, inc.group.Tally().First).Before(job.FailedRun(*inc.Failure).From)
+}

@@ -1,0 +1,202 @@
+package incident
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/engine/fleet"
+	"github.com/jobwatch/jobwatch/internal/engine/history"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/job"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+)
+
+// incidents holds the open incidents, and takes each through the lifecycle.
+type incidents struct {
+	counter   *counting.Counter
+	lifecycle *lifecycle.Lifecycle
+	emit      func(alert.Alert)
+	untold    untoldList
+	// onResolve is called as each incident resolves.
+	onResolve func(*incident)
+
+	rows     store.Table[incident]
+	resolved *history.History
+
+	byGroup map[*counting.Group]*incident
+	byJob   map[string]map[*incident]bool // those with a group, by folded name
+	agenda  agenda.Agenda[*incident]
+}
+
+func newIncidents(retention time.Duration, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
+	s := &incidents{
+		counter: counter, resolved: history.New(retention), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
+		byGroup: map[*counting.Group]*incident{}, byJob: map[string]map[*incident]bool{},
+	}
+	s.lifecycle = lifecycle.New(lifecycle.Settings{Console: around.Console, Emit: s.emit, Log: around.Log}, parts)
+	s.untold = untoldList{incidents: s, console: around.Console}
+	parts["incidents"], parts["resolved"] = &s.rows, s.resolved
+	return s
+}
+
+func (s *incidents) load() {
+	for _, inc := range s.rows.All() {
+		if g := s.counter.Group(inc.Group); g != nil && !inc.GroupEnded {
+			s.index(inc, g)
+		}
+	}
+}
+
+func (s *incidents) isOpen(inc *incident) bool { return s.rows.Get(inc.State.Key) == inc }
+
+func (s *incidents) save(inc *incident) { s.rows.Put(inc.State.Key, inc) }
+
+// open begins the incident of a group that has met its threshold.
+func (s *incidents) open(g *counting.Group, now time.Time) {
+	s.attach(&incident{State: s.lifecycle.Open(g.Rule, g.Key(), "its errors have met the rule's threshold", now)}, g)
+}
+
+// attach makes a group the incident's errors.
+func (s *incidents) attach(inc *incident, g *counting.Group) {
+	inc.Group, inc.GroupEnded = g.Key(), false
+	s.index(inc, g)
+	s.save(inc)
+}
+
+// regroup moves an incident to the group that now takes its errors.
+func (s *incidents) regroup(inc *incident, g *counting.Group) {
+	former := inc.group
+	if !g.Sample.OwnClass && !cause.Repeats(g.Sample.Error, former.Sample.Error) {
+		inc.ErrorsTold = 0
+	}
+	s.unindex(inc)
+	s.counter.Absorb(g, former)
+	s.attach(inc, g)
+}
+
+func (s *incidents) index(inc *incident, g *counting.Group) {
+	inc.group, inc.job, s.byGroup[g] = g, job.Fold(g.Names.Job), inc
+	if inc.job == "" {
+		return
+	}
+	if s.byJob[inc.job] == nil {
+		s.byJob[inc.job] = map[*incident]bool{}
+	}
+	s.byJob[inc.job][inc] = true
+}
+
+func (s *incidents) unindex(inc *incident) {
+	delete(s.byGroup, inc.group)
+	delete(s.byJob[inc.job], inc)
+	if len(s.byJob[inc.job]) == 0 {
+		delete(s.byJob, inc.job)
+	}
+	inc.group, inc.job = nil, ""
+}
+
+// counted acts on what a batch has added to an incident's group.
+func (s *incidents) counted(inc *incident, now time.Time) {
+	g, state := inc.group, &inc.State
+	remind := g.Config().RepeatInterval
+	reminderDue := remind > 0 && !now.Before(state.ToldAt.Add(remind))
+	// An alert shows the newest failure. Between alerts, a fairly recent one will do.
+	if state.AwaitsRecurrence() || !state.Hold.Holds() && reminderDue {
+		s.counter.TakeSample(g)
+	} else {
+		s.counter.OfferSample(g)
+	}
+	if chart := inc.Chart.With(now, g.Tally().Count); len(chart) != len(inc.Chart) || inc.CarriedOver {
+		inc.Chart, inc.CarriedOver = chart, false
+		s.save(inc)
+	}
+	s.review(inc, now)
+}
+
+// review tells each side that is owed, and otherwise whatever is due of the whole.
+func (s *incidents) review(inc *incident, now time.Time) {
+	failureOwed, errorsOwed := inc.owesFailure(), inc.owesErrors()
+	var heard string
+	if inc.Failure != nil {
+		heard = inc.Failure.LatestError
+	}
+	if failureOwed {
+		facts, text := inc.failureFacts()
+		if s.decide(inc, facts, now) {
+			inc.FailureTold, heard = inc.State.Version, text
+		}
+	}
+	if errorsOwed && s.decide(inc, inc.errorsFacts(heard), now) {
+		inc.ErrorsTold = inc.State.Version
+		inc.noteToldError()
+	}
+	if !failureOwed && !errorsOwed && s.decide(inc, inc.wholeFacts(), now) && inc.Failure == nil {
+		inc.noteToldError()
+	}
+}
+
+func (inc *incident) noteToldError() {
+	if inc.job != "" {
+		inc.ToldError = inc.group.Sample.Error
+	}
+}
+
+// decide has the lifecycle review an incident, and reports whether it was told.
+func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) (told bool) {
+	outcome := s.lifecycle.Review(&inc.State, facts, now)
+	if outcome.Told {
+		inc.Reminded, inc.Listed = false, false
+	}
+	if outcome.Changed {
+		s.save(inc)
+	}
+	if inc.awaitsListing() {
+		s.untold.gather(now)
+	}
+	s.agenda.Advance(inc, outcome.Next)
+	return outcome.Told
+}
+
+// endErrors forgets an incident's group, and resolves it unless its job is still broken.
+func (s *incidents) endErrors(inc *incident, why string, now time.Time) {
+	if !inc.jobIsBroken() {
+		s.resolve(inc, why, now)
+		return
+	}
+	s.counter.Forget(inc.group)
+	s.unindex(inc)
+	inc.GroupEnded = true
+	s.save(inc)
+	s.review(inc, now)
+}
+
+func (s *incidents) resolve(inc *incident, why string, now time.Time) {
+	a := inc.wholeAlert()
+	a.Severity = cmp.Or(inc.State.ToldSeverity, a.Severity) // Its rule may have changed, or be gone.
+	s.lifecycle.Resolve(&inc.State, a, why, now)
+	if inc.Group != "" { // Heartbeat shows a failure that stands alone.
+		view := inc.view(alert.Resolved, now)
+		view.ResolvedAt = now
+		s.resolved.Add(&inc.State, view)
+	}
+	s.remove(inc)
+	s.onResolve(inc)
+}
+
+func (s *incidents) remove(inc *incident) {
+	if inc.group != nil {
+		s.counter.Forget(inc.group)
+		s.unindex(inc)
+	}
+	s.rows.Delete(inc.State.Key)
+	s.agenda.Remove(inc)
+}
+
+func (s *incidents) resolveAll(why string, now time.Time) {
+	for _, inc := range s.rows.All() {
+		s.resolve(inc, why, now)
+	}
+}

@@ -1,0 +1,25 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+)
+
+var paused = hold.Hold{Reason: hold.Silenced, Detail: "its job is paused"}
+
+// holdWhilePaused holds the errors of a job that someone has paused.
+func holdWhilePaused(r *review) hold.Hold {
+	if r.pausedAt(r.now) {
+		return paused
+	}
+	// After a restart, the component that knows the pause may start later than this one.
+	if r.incident.Hold.Equal(paused) && !r.console.PauseState().Complete {
+		return paused
+	}
+	return hold.Hold{}
+}
+
+func (r *review) pausedAt(at time.Time) bool {
+	return r.facts.Job != "" && r.console.Paused(r.facts.Game, r.facts.Job, at)
+}

@@ -1,0 +1,50 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+)
+
+// sourceHolds is all that can keep an incident inside its component. The first that holds is named.
+// A hold changes nothing: it looks at the review, and returns the zero value or its reason and end.
+var sourceHolds = [...]func(*review) hold.Hold{
+	holdWhilePaused,
+	holdWhileSilenced,
+	holdAfterSilence,
+	holdWhileChanging,
+}
+
+// A review is one look at an incident.
+type review struct {
+	console  Console
+	incident *Incident
+	facts    Facts
+	now      time.Time
+
+	described []alert.Alert
+}
+
+func (r *review) firstHold() hold.Hold {
+	if r.facts.PassedHolds {
+		return hold.Hold{}
+	}
+	for _, find := range sourceHolds {
+		if h := find(r); h.Holds() {
+			return h
+		}
+	}
+	return hold.Hold{}
+}
+
+// alerts returns [Facts.Alerts], built once.
+func (r *review) alerts() []alert.Alert {
+	if r.described == nil {
+		r.described = r.facts.Alerts()
+		for i, a := range r.described {
+			r.described[i] = r.incident.Stamp(a, alert.Firing)
+		}
+	}
+	return r.described
+}

@@ -1,0 +1,175 @@
+// Package lifecycle decides when an incident is told, for those from rules and from jobs alike:
+//
+//	open ─> holds ─> told ─> reminded ─> resolved
+//
+// An engine says what it knows of an incident as [Facts]. The lifecycle emits the alert or names the
+// hold that keeps it, and notes either in the incident's timeline. It is given the time, and does no I/O.
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+)
+
+// Incident is the part of an incident that the lifecycle owns. An engine stores it in its own row.
+type Incident struct {
+	Key string `cbor:"1,keyasint"`
+	// Version is that of the last alert, and 0 until someone is told.
+	Version int64 `cbor:"2,keyasint,omitempty"`
+	// These say how things stood at the last firing alert.
+	ToldAt       time.Time      `cbor:"3,keyasint,omitzero"`
+	ToldCount    int64          `cbor:"4,keyasint,omitempty"`
+	ToldSeverity alert.Severity `cbor:"5,keyasint,omitempty"`
+
+	Hold     hold.Hold `cbor:"6,keyasint,omitzero"`
+	Timeline Timeline  `cbor:"7,keyasint,omitempty"`
+}
+
+// Facts is what an engine knows of an open incident now.
+type Facts struct {
+	// Alerts describes the incident, and is called only when that is needed. The first is the one
+	// to emit. A joined incident has a second, and a hold on either holds it.
+	Alerts    func() []alert.Alert
+	Game, Job string
+	Severity  alert.Severity
+	// Count is the failures so far, which happened from First to Last.
+	Count       int64
+	First, Last time.Time
+
+	// News, if set, says why an alert is owed though the incident may have been told.
+	News string
+	// Repeats is as in [alert.Alert], for that alert.
+	Repeats int64
+	// Causes counts the different ways in which a job has failed, if the news is of another.
+	Causes int
+	// PassedHolds means that the news comes from another component, where nothing held it.
+	PassedHolds bool
+	// NotBefore delays any alert, so that it can gather more.
+	NotBefore time.Time
+	// Remind is the time between reminders, which need a failure since the last alert. 0 sends none.
+	Remind time.Duration
+
+	// MayHavePassed is for logged errors: unlike a broken job, they may be over though the incident is open.
+	MayHavePassed bool
+	// NextRun is when the job is next due, if it is known.
+	NextRun time.Time
+}
+
+// Console is what other components know that can hold an incident. A *console.Link is one.
+type Console interface {
+	Silences(from, to time.Time) silence.List
+	Paused(game, job string, at time.Time) bool
+	PauseState() console.PauseState
+}
+
+// Settings connect a lifecycle to its component.
+type Settings struct {
+	Console Console
+	Emit    func(alert.Alert)
+	// Log, which may be nil, is given each decision.
+	Log func(key string, decision Decision)
+}
+
+// Lifecycle makes the decisions about one component's incidents.
+type Lifecycle struct {
+	settings Settings
+	episodes store.Cell[uint64]
+	review   review // scratch space, so that a review allocates nothing
+}
+
+// New returns a lifecycle, and adds its state to parts.
+func New(settings Settings, parts map[string]store.Part) *Lifecycle {
+	l := &Lifecycle{settings: settings}
+	parts["episodes"] = &l.episodes
+	return l
+}
+
+// Open begins an incident of a group. Nothing is told until it is reviewed.
+func (l *Lifecycle) Open(alertType, groupKey, why string, now time.Time) Incident {
+	l.episodes.Set(l.episodes.Get() + 1)
+	inc := Incident{Key: alert.IncidentKey(alertType, groupKey, now, l.episodes.Get())}
+	l.Note(&inc, Opened, why, now)
+	return inc
+}
+
+// Outcome is what a review has done.
+type Outcome struct {
+	Told bool
+	// Changed means that the incident must be stored again.
+	Changed bool
+	// Next is when to review it again if nothing else happens, or the zero time.
+	Next time.Time
+}
+
+// Review tells an open incident if an alert is owed and nothing holds it. Call it whenever its facts
+// change, at [Outcome.Next], and when a [HoldWatch] says so.
+func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome Outcome) {
+	r := &l.review
+	*r = review{console: l.settings.Console, incident: inc, facts: facts, now: now}
+	defer func() { *r = review{} }()
+
+	if h := r.firstHold(); h.Holds() {
+		if !h.Equal(inc.Hold) {
+			inc.Hold, outcome.Changed = h, true
+			l.Note(inc, Held, string(h.Reason)+": "+h.Detail, now)
+		}
+		outcome.Next = h.Until
+		return outcome
+	}
+	why, due := r.owed()
+	if due.IsZero() {
+		return outcome
+	}
+	if due = agenda.Latest(due, facts.NotBefore); due.After(now) {
+		return Outcome{Next: due}
+	}
+	a := r.alerts()[0]
+	a.Repeats = facts.Repeats
+	inc.Hold, inc.ToldAt, inc.ToldCount, inc.ToldSeverity = hold.Hold{}, now, facts.Count, facts.Severity
+	l.emit(inc, a, alert.Firing)
+	l.Note(inc, Told, why, now)
+	return Outcome{Told: true, Changed: true}
+}
+
+// owed returns why the next alert is owed and when, or the zero time if none is.
+func (r *review) owed() (why string, due time.Time) {
+	inc, facts := r.incident, &r.facts
+	switch {
+	case facts.News != "":
+		return facts.News, r.now
+	case inc.Hold.Holds():
+		return "its hold has ended, and it is still open", r.now
+	case inc.Version == 0:
+		return "it is new", r.now
+	case facts.Severity.Compare(inc.ToldSeverity) > 0:
+		return "its severity has risen", r.now
+	case facts.Remind > 0 && facts.Count > inc.ToldCount:
+		return "it has failed again, and a reminder is due", inc.ToldAt.Add(facts.Remind)
+	}
+	return "", time.Time{}
+}
+
+// Resolve ends an incident. Only one that was told has an alert for that, and nothing holds it.
+func (l *Lifecycle) Resolve(inc *Incident, a alert.Alert, why string, now time.Time) {
+	if inc.Version > 0 {
+		l.emit(inc, a, alert.Resolved)
+	}
+	l.Note(inc, Resolved, why, now)
+}
+
+func (l *Lifecycle) emit(inc *Incident, a alert.Alert, status alert.Status) {
+	inc.Version++
+	l.settings.Emit(inc.Stamp(a, status))
+}
+
+// Stamp returns the alert under the incident's key and version.
+func (inc *Incident) Stamp(a alert.Alert, status alert.Status) alert.Alert {
+	a.IncidentKey, a.Version, a.Status = inc.Key, inc.Version, status
+	return a
+}

@@ -1,0 +1,34 @@
+// Package hold names whatever keeps an alert from someone.
+package hold
+
+import "time"
+
+// Reason is the kind of a hold. Its values are public, and stored.
+type Reason string
+
+// The reasons.
+const (
+	// Silenced means that a silence or its job's pause covers the incident, or did when it last failed.
+	Silenced Reason = "silenced"
+	// Folded means that another message stands for the alert at one destination.
+	Folded Reason = "folded"
+	// Unrouted means that no destination takes the alert.
+	Unrouted Reason = "unrouted"
+)
+
+// A Hold keeps an alert from someone. The zero value holds nothing.
+type Hold struct {
+	Reason Reason `cbor:"1,keyasint"`
+	// Detail says in plain words what holds it.
+	Detail string `cbor:"2,keyasint"`
+	// Until is when it ends, or the zero time if an event ends it.
+	Until time.Time `cbor:"3,keyasint,omitzero" clock:"fixed"`
+}
+
+// Holds reports whether there is a hold.
+func (h Hold) Holds() bool { return h.Reason != "" }
+
+// Equal reports whether two holds are the same.
+func (h Hold) Equal(other Hold) bool {
+	return h.Reason == other.Reason && h.Detail == other.Detail && h.Until.Equal(other.Until)
+}
