@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/metadata"
+	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/wiring"
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
@@ -30,6 +31,9 @@ type alertConsole struct {
 	settings extension.Settings
 	config   *Config
 	host     component.Host
+
+	// wiring is set before the pipelines start, and never changed.
+	wiring wiring.Wiring
 
 	sources  sources
 	failures failures
@@ -48,6 +52,7 @@ type alertConsole struct {
 
 var (
 	_ console.Console                              = (*alertConsole)(nil)
+	_ extensioncapabilities.ConfigSnapshotWatcher  = (*alertConsole)(nil)
 	_ extensioncapabilities.PipelineWatcher        = (*alertConsole)(nil)
 	_ extensioncapabilities.ComponentStatusWatcher = (*alertConsole)(nil)
 )
@@ -94,6 +99,13 @@ func (c *alertConsole) prepare(ctx context.Context, host component.Host) (err er
 	if err == nil {
 		c.server.Handler = c.guard(c.server.Handler)
 	}
+	return err
+}
+
+// NotifyConfigSnapshot is called after the extensions have started, and before the pipelines do. An
+// error stops the collector's start.
+func (c *alertConsole) NotifyConfigSnapshot(_ context.Context, snapshot extensioncapabilities.ConfigSnapshot) (err error) {
+	c.wiring, err = wiring.Read(snapshot.Effective())
 	return err
 }
 
