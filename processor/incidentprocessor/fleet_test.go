@@ -155,6 +155,48 @@ func TestAnAgentForwardsCheckInsRedactedAndSaysWhenItLeaves(t *testing.T) {
 	})
 }
 
+func TestAnIncidentStaysOpenWhileOneOfItsNodesIsCutOff(t *testing.T) {
+	for name, test := range map[string]struct {
+		end  func(net *network, agent *harness.Harness)
+		want []string
+	}{
+		"its errors went on": {func(net *network, agent *harness.Harness) {
+			agent.Send(failure())
+			net.change(func() { net.lose = nil })
+		}, nil},
+		"it was quiet": {func(net *network, _ *harness.Harness) { net.change(func() { net.lose = nil }) }, []string{resolved + "2"}},
+		"it is gone":   {func(*network, *harness.Harness) { time.Sleep(24 * time.Hour) }, []string{resolved + "2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, playerKey+"rules: [{repeat_interval: 0s}]", func(t *testing.T, gateway *harness.Harness) {
+				healthy, broken := &network{gateway: gateway.Component}, &network{gateway: gateway.Component}
+				healthy.agent(t, 0, playerKey).Send(failure())
+				gateway.After(2*time.Second, firing+"1")
+				agent := broken.agent(t, 1, playerKey)
+				agent.Send(failure())
+				time.Sleep(2 * time.Second)
+				broken.change(func() { broken.lose = func() (bool, bool) { return true, false } })
+				gateway.After(2 * time.Hour)
+				assert.Contains(t, incidents(gateway, "firing").Items[0].Note, "nodes")
+				test.end(broken, agent)
+				gateway.After(2*time.Minute, test.want...)
+			})
+		})
+	}
+}
+
+func TestAnAgentThatBecomesAGatewayTellsWhatItHadNotSent(t *testing.T) {
+	run(t, playerKey+"role: agent", func(_ *testing.T, r *harness.Harness) {
+		r.SetNext(func(plog.Logs) error { return errors.New("unreachable") })
+		time.Sleep(time.Minute)
+		r.Send(failures(3)...)
+		r.Config = playerKey
+		r.Crash(0)
+		r.SetNext(nil)
+		r.After(2*time.Minute, firing+"3")
+	})
+}
+
 func TestRulesThatDifferAreReported(t *testing.T) {
 	for config, want := range map[string][]string{
 		playerKey + "rules: [{threshold: {count: 9}}]": {firing + "1"},

@@ -254,6 +254,28 @@ func TestGroupsPastTheCapAreOneIncidentThatSaysSo(t *testing.T) {
 	})
 }
 
+func TestOneRuleCannotStarveAnotherAndItsOverflowIsAsSevere(t *testing.T) {
+	const config = `{max_groups: 4, rules: [
+  {name: busy, threshold: {ratio: 0.5}},
+  {name: urgent, severity: critical, runbook: 'https://ops.example.invalid/urgent'}]}`
+	run(t, config, func(t *testing.T, r *harness.Harness) {
+		r.Send(times(9, func(i int) line { return failure(record.Job, fmt.Sprint("job-", i)).good() })...)
+		r.Send(times(3, func(i int) line { return failure(record.Job, fmt.Sprint("job-", i)) })...)
+		overflow := r.Expect("urgent firing 1", "urgent firing 1", "incident_overflow firing 1")[2]
+		assert.Equal(t, alert.Critical, overflow.Severity)
+		assert.Equal(t, []string{"urgent", "https://ops.example.invalid/urgent"}, []string{overflow.Labels["rule"], overflow.Runbook})
+	})
+}
+
+func TestAGroupUnderItsThresholdSaysWhatItLacks(t *testing.T) {
+	run(t, "rules: [{threshold: {count: 5, window: 1m, players: 2}}]", func(t *testing.T, r *harness.Harness) {
+		r.Send(failure().ago(90*time.Second), failure(record.Player, "7"), failure(record.Player, "7"))
+		groups := r.Component.(console.GroupSource).Groups(console.Query{Limit: 10}).Items
+		require.Len(t, groups, 1)
+		assert.Equal(t, "its latest 1m0s has 2 failures and 1 player; the rule game_job_failure needs 5 failures and 2 players", groups[0].Shortfall)
+	})
+}
+
 func TestOddDatesNeitherFreezeAWindowNorKeepAGroup(t *testing.T) {
 	run(t, "rules: [{threshold: {count: 3, window: 1m}}]", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure().ago(-100*365*24*time.Hour), failure().ago(20*365*24*time.Hour), failure())

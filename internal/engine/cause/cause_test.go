@@ -10,14 +10,14 @@ func TestOutputIsAboutALoggedErrorOnlyIfItEndsInIt(t *testing.T) {
 	const logged = "connection to db-1 timed out after 5000 ms"
 	for output, want := range map[string]bool{
 		"": true,
-		"settling\n2027-01-04T12:00:00Z ERROR " + logged:                                        true,
-		"connection to db-1 timed out after 5012 ms\nexit status 1":                             true,
-		"Error: " + logged + "\n    at settle (/srv/job.js:3:9)\n\nNode.js v20.20.2":            true,
+		"settling\n2027-01-04T12:00:00Z ERROR " + logged:                                         true,
+		"connection to db-1 timed out after 5012 ms\nexit status 1":                              true,
+		"Error: " + logged + "\n    at settle (/srv/job.js:3:9)\n\nNode.js v20.20.2":             true,
 		"panic: " + logged + "\n\ngoroutine 1 [running]:\nmain.main()\n\t/srv/main.go:4 +0x25\n": true,
 		"Traceback (most recent call last):\n  File \"job.py\", line 3\nTimeoutError: " + logged: true,
-		logged + "\nledger is corrupt":                                                          false,
-		logged + "\nexiting because the ledger is corrupt":                                      false,
-		"ledger is corrupt":                                                                     false,
+		logged + "\nledger is corrupt":                                                           false,
+		logged + "\nexiting because the ledger is corrupt":                                       false,
+		"ledger is corrupt": false,
 	} {
 		assert.Equal(t, want, EndsIn(output, logged), output)
 	}

@@ -37,7 +37,9 @@ func (c *fakeConsole) Silences(at, _ time.Time) silence.List {
 }
 
 func (c *fakeConsole) Paused(_, _ string, at time.Time) bool { return c.pause.has(at) }
-func (c *fakeConsole) PauseState() console.PauseState        { return console.PauseState{Complete: !c.starting} }
+func (c *fakeConsole) PauseState() console.PauseState {
+	return console.PauseState{Complete: !c.starting}
+}
 
 // story is an incident under review. Its steps are by the minute at which they happen.
 type story struct {
