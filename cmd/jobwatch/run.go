@@ -14,6 +14,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
 
@@ -55,16 +56,16 @@ run's id in $JOBWATCH_RUN_ID.`,
 	flags.StringVar(&o.game, "game", "", "the job's game (default $JOBWATCH_GAME)")
 	flags.StringVar(&o.deployment, "deployment", "", "the deployed version (default $JOBWATCH_DEPLOYMENT)")
 	flags.StringVar(&o.host, "host", "", "this node's name (default $JOBWATCH_HOST, or the host name)")
-	flags.DurationVar(&o.limits.timeout, "timeout", 0, "send SIGTERM after this long, and exit with 124")
-	flags.DurationVar(&o.limits.killAfter, "kill-after", 10*time.Second, "send SIGKILL this long after the timeout")
-	flags.DurationVar(&o.retryFor, "retry-for", 30*time.Second, "how long to retry the finish check-in")
+	duration.Var(flags, &o.limits.timeout, "timeout", 0, "send SIGTERM after this long, and exit with 124")
+	duration.Var(flags, &o.limits.killAfter, "kill-after", 10*time.Second, "send SIGKILL this long after the timeout")
+	duration.Var(flags, &o.retryFor, "retry-for", 30*time.Second, "how long to retry the finish check-in")
 	flags.BoolVar(&o.noOutput, "no-output", false, "neither read nor report the command's output")
 	flags.StringVar(&o.schedule.Cron, "schedule", "", "register the job with this cron expression")
-	flags.DurationVar(&o.schedule.Every, "every", 0, "register the job with this period")
+	duration.Var(flags, &o.schedule.Every, "every", 0, "register the job with this period")
 	flags.StringVar(&o.schedule.Timezone, "timezone", "", "the zone of --schedule (default that of /etc/localtime)")
 	flags.StringVar(&o.schedule.Dialect, "dialect", "", "the dialect of --schedule: debian (default) or node-cron")
-	flags.DurationVar(&o.schedule.Grace, "grace", 0, "how late the registered job may start")
-	flags.DurationVar(&o.schedule.MaxRuntime, "max-runtime", 0, "how long the registered job may run")
+	duration.Var(flags, &o.schedule.Grace, "grace", 0, "how late the registered job may start")
+	duration.Var(flags, &o.schedule.MaxRuntime, "max-runtime", 0, "how long the registered job may run")
 	return command
 }
 

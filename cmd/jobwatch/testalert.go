@@ -11,6 +11,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
 const testCheckInterval = 200 * time.Millisecond
@@ -31,7 +32,8 @@ Exits with 0 if every destination accepted it, and 1 if one refused it or had no
 	var test consoleapi.Test
 	addDestinationFlag(command, &test.Destination)
 	command.Flags().StringVar((*string)(&test.Severity), "severity", string(alert.Info), "the alert's `severity`: critical, error, warning or info")
-	wait := command.Flags().Duration("wait", 15*time.Second, "how long to wait for the answers")
+	wait := new(time.Duration)
+	duration.Var(command.Flags(), wait, "wait", 15*time.Second, "how long to wait for the answers")
 	completeFlag(command, "severity", completeWords(string(alert.Critical), string(alert.Error), string(alert.Warning), string(alert.Info)))
 
 	command.RunE = func(command *cobra.Command, _ []string) error {

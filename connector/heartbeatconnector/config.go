@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
@@ -21,6 +22,9 @@ type Config struct {
 func createDefaultConfig() component.Config {
 	return &Config{Settings: heartbeat.Settings{MaxRegistered: 10_000, MinDowntime: time.Minute, Retention: 8 * 24 * time.Hour}}
 }
+
+// Unmarshal implements [confmap.Unmarshaler].
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(conf, c) }
 
 // Validate implements the collector's configuration check.
 func (c *Config) Validate() error {

@@ -71,7 +71,7 @@ func TestAJobsFileIsRereadAndABadOneKeepsTheOldList(t *testing.T) {
 	write("jobs: [{name: backup, every: 10m}]")
 	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, h *harness.Harness) {
 		write("jobs: [{name: backup, evry: 10m}]")
-		assert.Contains(t, h.After(2*time.Second, "jobs_file_invalid firing 1")[0].LatestError, "line 1: field evry")
+		assert.Contains(t, h.After(2*time.Second, "jobs_file_invalid firing 1")[0].LatestError, "line 1: jobs::evry is not a key; did you mean every?")
 		h.Crash(0)
 		h.After(11*time.Minute, missedStart+"firing 1")
 		write("- {name: payout, every: 1m}")
@@ -91,7 +91,7 @@ func TestAJobsFileIsReadAsPeopleSaveIt(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, "1 a warning 0s", fmt.Sprint(len(specs), " ", specs[0].Name, " ", specs[0].Severity, " ", *specs[0].Grace), text)
 	}
-	for text, want := range map[string]string{"": "empty", "jobs:\n": "empty", "- {name: a, every: 5}": "line 1", "- {nme: a}": "nme", "job: []": "field job"} {
+	for text, want := range map[string]string{"": "empty", "jobs:\n": "empty", "- {name: a, every: 5}": "line 1", "- {nme: a}": "nme", "job: []": "did you mean jobs?"} {
 		_, err := decodeJobs(strings.NewReader(text))
 		assert.ErrorContains(t, err, want, text)
 	}

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 const (
@@ -69,7 +70,6 @@ func (f *jobsFile) read() ([]heartbeat.Spec, error) {
 
 func decodeJobs(text io.Reader) ([]heartbeat.Spec, error) {
 	decoder := yaml.NewDecoder(text)
-	decoder.KnownFields(true)
 	var specs []heartbeat.Spec
 	for listed := false; ; {
 		var document jobList
@@ -88,13 +88,18 @@ func decodeJobs(text io.Reader) ([]heartbeat.Spec, error) {
 // jobList is a list of jobs, bare or under `jobs`.
 type jobList []heartbeat.Spec
 
-// UnmarshalYAML has the library's older form, in which unknown keys are still refused.
-func (l *jobList) UnmarshalYAML(decode func(any) error) error {
-	if decode(&[]yaml.Node{}) == nil {
-		return decode((*[]heartbeat.Spec)(l))
+// UnmarshalYAML implements [yaml.Unmarshaler].
+func (l *jobList) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.SequenceNode {
+		return check.DecodeYAML(node, (*[]heartbeat.Spec)(l))
 	}
-	var keyed struct{ Jobs []heartbeat.Spec }
-	err := decode(&keyed)
+	var keyed struct {
+		Jobs []heartbeat.Spec `mapstructure:"jobs" yaml:"jobs"`
+	}
+	if node.Kind != yaml.MappingNode {
+		return fmt.Errorf("line %d: it must be a list of jobs, bare or under `jobs:`", node.Line)
+	}
+	err := check.DecodeYAML(node, &keyed)
 	*l = keyed.Jobs
 	return err
 }

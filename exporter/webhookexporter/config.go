@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/config/configretry"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/format"
 	"github.com/jobwatch/jobwatch/internal/engine/conditions"
@@ -82,6 +83,9 @@ type DigestConfig struct {
 	Window  *time.Duration `mapstructure:"window"`
 	By      []string       `mapstructure:"by"`
 }
+
+// Unmarshal implements [confmap.Unmarshaler].
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(conf, c) }
 
 // Validate implements the collector's configuration check.
 func (c *Config) Validate() error {

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/config/configoptional"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
@@ -33,6 +34,9 @@ type WatchdogConfig struct {
 	URL      configopaque.String     `mapstructure:"url"`
 	Interval time.Duration           `mapstructure:"interval"`
 }
+
+// Unmarshal implements [confmap.Unmarshaler].
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(conf, c) }
 
 // Validate implements the collector's configuration check.
 func (c *Config) Validate() error {

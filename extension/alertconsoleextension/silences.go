@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/common/model"
-
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -74,7 +73,7 @@ func silenceEnd(request consoleapi.NewSilence, start time.Time) (time.Time, erro
 		return end, errors.New("a silence needs either an end or a duration")
 	}
 	if end.IsZero() {
-		length, err := parseDuration(request.Duration)
+		length, err := duration.Parse(strings.ToLower(request.Duration))
 		if err != nil {
 			return end, fmt.Errorf("duration is %q, and must be like 30m, 2h or 7d", request.Duration)
 		}
@@ -86,16 +85,6 @@ func silenceEnd(request consoleapi.NewSilence, start time.Time) (time.Time, erro
 			end.Format(time.RFC3339), start.Format(time.RFC3339))
 	}
 	return end, nil
-}
-
-// parseDuration reads Go's durations, which have fractions, and Prometheus's, which have days.
-func parseDuration(text string) (time.Duration, error) {
-	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	if length, err := time.ParseDuration(text); err == nil {
-		return length, nil
-	}
-	length, err := model.ParseDuration(text)
-	return time.Duration(length), err
 }
 
 // cancelled returns the silence ended now. One that had not begun is left with no length.

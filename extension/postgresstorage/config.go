@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.opentelemetry.io/collector/config/configopaque"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
@@ -24,6 +25,9 @@ type Config struct {
 	// Timeout limits each read, write or walk.
 	Timeout time.Duration `mapstructure:"timeout"`
 }
+
+// Unmarshal implements [confmap.Unmarshaler].
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(conf, c) }
 
 // Validate reports every wrong key.
 func (c *Config) Validate() error {

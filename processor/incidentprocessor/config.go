@@ -2,8 +2,10 @@ package incidentprocessor
 
 import (
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 // Config is the processor's configuration. The README describes its keys.
@@ -14,3 +16,6 @@ type Config struct {
 }
 
 func createDefaultConfig() component.Config { return &Config{Settings: incident.NewConfig()} }
+
+// Unmarshal implements [confmap.Unmarshaler].
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(conf, c) }

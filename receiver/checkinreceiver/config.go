@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/confignet"
 	"go.opentelemetry.io/collector/config/configopaque"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
@@ -50,6 +51,9 @@ type SigningConfig struct {
 	// Required refuses unsigned check-ins of every job.
 	Required bool `mapstructure:"required"`
 }
+
+// Unmarshal implements [confmap.Unmarshaler].
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(conf, c) }
 
 // Validate implements the collector's configuration check.
 func (c *Config) Validate() error {

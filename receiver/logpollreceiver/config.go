@@ -100,7 +100,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 		c.Params = nil
 		apply(c)
 	}
-	err := conf.Unmarshal(c)
+	err := check.Unmarshal(conf, c)
 	c.Preset, c.Method = strings.ToLower(c.Preset), strings.ToUpper(c.Method)
 	c.Client.Endpoint, c.Query = strings.TrimSpace(c.Client.Endpoint), strings.TrimSpace(c.Query)
 	return errors.Join(err, c.findProject())
@@ -113,8 +113,8 @@ func (c *Config) Validate() error {
 		httpclient.CheckURL("endpoint", c.Client.Endpoint),
 		check.OneOf("method", c.Method, http.MethodGet, http.MethodPost),
 		check.AtLeast("timeout", c.Client.Timeout, time.Millisecond),
-		checkDuration("overlap", c.Overlap),
-		checkDuration("lookback", c.Lookback),
+		check.AtLeast("overlap", c.Overlap, 0),
+		check.AtLeast("lookback", c.Lookback, 0),
 		check.AtLeast("max_window", c.MaxWindow, time.Second),
 		c.validatePreset(),
 	)
@@ -122,14 +122,6 @@ func (c *Config) Validate() error {
 		err = c.validateRequest()
 	}
 	return errors.Join(err, scheduleErr)
-}
-
-// checkDuration catches a bare number, which counts as nanoseconds and would lose rows without a word.
-func checkDuration(key string, value time.Duration) error {
-	if value > 0 && value < time.Millisecond {
-		return fmt.Errorf("%s is %v, and must have a unit, as in 60s", key, value)
-	}
-	return check.AtLeast(key, value, 0)
 }
 
 // validateRequest refuses a key that would have no effect, by seeing what changes the request.

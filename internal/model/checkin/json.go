@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
 // JSONSuffix is the last segment of the URL that takes a check-in as JSON.
@@ -151,11 +152,11 @@ func (i *instant) UnmarshalText(text []byte) error {
 }
 
 func (p *period) UnmarshalText(text []byte) error {
-	duration, err := time.ParseDuration(string(text))
-	if err != nil || duration < 0 {
+	length, err := duration.Parse(string(text))
+	if err != nil || length < 0 {
 		return &json.UnmarshalTypeError{Type: reflect.TypeFor[period]()}
 	}
-	*p = period(duration)
+	*p = period(length)
 	return nil
 }
 

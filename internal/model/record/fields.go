@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
 // A Field ties an attribute to a variable, so that one list both writes and reads a kind of record.
@@ -96,7 +98,7 @@ func (f Field) read(value pcommon.Value) (form string, ok bool) {
 		*p, err = time.Parse(time.RFC3339, text)
 	case *time.Duration:
 		form = "a duration such as 90s"
-		*p, err = time.ParseDuration(text)
+		*p, err = duration.Parse(text)
 	case *[]string:
 		if value.Type() != pcommon.ValueTypeSlice {
 			return "a list", false

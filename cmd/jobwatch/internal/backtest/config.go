@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/rows"
 	"github.com/jobwatch/jobwatch/receiver/logpollreceiver"
 )
@@ -167,7 +168,7 @@ func (s section) unmarshal(conf *confmap.Conf, id string, into any) error {
 				component.Delete(key)
 			}
 		}
-		err = component.Unmarshal(into)
+		err = check.Unmarshal(component, into)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
