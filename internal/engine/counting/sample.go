@@ -35,8 +35,8 @@ func (c *Counter) sampleOf(r record.Record, at int64) Sample {
 	private, runID := c.Redactor.For(r), r.Text(record.RunID)
 	s := Sample{
 		At: at, Class: c.Redactor.Attribute(record.ErrorType, r.ErrorClass()), OwnClass: r.Text(record.ErrorType) != "",
-		Error:      private.Head(r.Message(), redact.MaxText),
-		Stack:      private.Head(r.Text(record.Stacktrace), redact.MaxText),
+		Error:      private.Excerpt(r.Message(), redact.MaxText),
+		Stack:      private.Excerpt(r.Text(record.Stacktrace), redact.MaxText),
 		Deployment: private.Attribute(record.Deployment, r.Text(record.Deployment)),
 		RunID:      private.Attribute(record.RunID, runID), PollsRunID: runID != "" && runID == r.Text(record.PollRunID),
 		TraceID: r.Log.TraceID().String(), SpanID: r.Log.SpanID().String(),
@@ -52,7 +52,7 @@ func (c *Counter) sampleOf(r record.Record, at int64) Sample {
 
 // redacted applies the gateway's own patterns and limits to what an agent sent.
 func (s Sample) redacted(r redact.Redactor) Sample {
-	s.Error, s.Stack = r.Head(s.Error, redact.MaxText), r.Head(s.Stack, redact.MaxText)
+	s.Error, s.Stack = r.Excerpt(s.Error, redact.MaxText), r.Excerpt(s.Stack, redact.MaxText)
 	s.Class, s.Deployment = r.Attribute(record.ErrorType, s.Class), r.Attribute(record.Deployment, s.Deployment)
 	s.RunID, s.Source = r.Attribute(record.RunID, s.RunID), r.Attribute(record.PollSource, s.Source)
 	s.PollID = r.Attribute(record.RunID, s.PollID)

@@ -36,7 +36,7 @@ const maxLabels = 64
 
 // Redacted returns the alert with its text redacted and cut to length.
 func (a Alert) Redacted(r redact.Redactor) Alert {
-	a.Summary, a.LatestError = r.Head(a.Summary, redact.MaxText), r.Head(a.LatestError, redact.MaxText)
+	a.Summary, a.LatestError = r.Head(a.Summary, redact.MaxText), r.Excerpt(a.LatestError, redact.MaxText)
 	a.Runbook = redact.Cut(strings.ToValidUTF8(a.Runbook, ""), redact.MaxText)
 	for _, text := range []*string{&a.Game, &a.Job, &a.ErrorClass, &a.Event} {
 		*text = r.Head(*text, redact.MaxLabel)

@@ -84,6 +84,11 @@ func (r Redactor) head(text string, limit int, rules []rule) string {
 	return r.settle(text, rules, func(text string) string { return Cut(text, limit) })
 }
 
+// Excerpt redacts all of an error or a stack trace, and then cuts it as [Excerpt] does.
+func (r Redactor) Excerpt(text string, limit int) string {
+	return r.settle(Plain(text), allRules, func(text string) string { return Excerpt(text, limit) })
+}
+
 // Tail redacts text and keeps at most limit bytes of its end.
 func (r Redactor) Tail(text string, limit int) string {
 	text = Plain(text)
