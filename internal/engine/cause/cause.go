@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// Texts of MinWords or more that differ in one word are variants. The first FreeVariants of a
-	// text are causes of their own; more show that the word is a value, such as a player's name.
-	MinWords     = 4
+	// MinWords is the least that a text needs to have variants, which differ from it in one word.
+	MinWords = 4
+	// FreeVariants of a text are causes of their own. More show that the word is a value, such as a name.
 	FreeVariants = 3
 
 	// maxWords bounds what is kept of a line. The last stands for all the rest.

@@ -91,6 +91,10 @@ func (r *failedRuns) save(f *failure) { r.failures.Put(f.Alert.IncidentKey, f) }
 // take passes on an alert that was made upstream, as part of an incident here if it is of a failed run.
 func (r *failedRuns) take(a alert.Alert, now time.Time) {
 	f := r.failures.Get(a.IncidentKey)
+	if f != nil && a.Version < f.Alert.Version {
+		r.incidents.emit(a) // It was overtaken on its way, and must not undo what came after it.
+		return
+	}
 	if f == nil {
 		aboutRuns := a.Job != "" && (a.Type == alert.TypeFailed || a.Type == alert.TypeMissedFinish)
 		if !r.enabled || !aboutRuns || a.Status == alert.Resolved || r.failures.Len() >= r.limit {
@@ -124,7 +128,7 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 // fail makes the latest failed run part of an incident.
 func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	a := f.Alert
-	inc := r.incidentFor(f, former, now)
+	inc := r.incidentFor(f, former)
 	switch {
 	case inc.Failure == nil || inc.Failure.IncidentKey != a.IncidentKey:
 		inc.FailureTold = 0
@@ -147,7 +151,7 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 
 // incidentFor returns the incident of the last errors that the run logged, else the one that told of
 // the same cause in the run before, else one under heartbeat's own key.
-func (r *failedRuns) incidentFor(f, former *failure, now time.Time) *incident {
+func (r *failedRuns) incidentFor(f, former *failure) *incident {
 	a := f.Alert
 	if inc := r.lastLogged(f); inc != nil && (!inc.jobIsBroken() || inc.Failure.IncidentKey == a.IncidentKey) {
 		return inc
