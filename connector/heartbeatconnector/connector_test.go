@@ -411,6 +411,24 @@ func TestAPausedJobRaisesNothing(t *testing.T) {
 	})
 }
 
+func TestARunThatFailsInAPauseIsToldWhenThatEndsUnlessAGoodOneFollows(t *testing.T) {
+	run(t, "every: 24h", func(t *testing.T, h *harness.Harness) {
+		pauseFor := func(runs ...checkin.Status) {
+			require.NoError(t, h.Component.(console.JobSource).PauseJob(t.Context(), "", "backup", true))
+			for _, status := range runs {
+				h.Send(ping(status))
+				h.Crash(0)
+				h.After(time.Hour)
+			}
+			require.NoError(t, h.Component.(console.JobSource).PauseJob(t.Context(), "", "backup", false))
+		}
+		pauseFor(checkin.Failure, checkin.Success)
+		h.After(time.Hour)
+		pauseFor(checkin.Failure)
+		h.After(time.Second, "job_failed firing 1")
+	})
+}
+
 func TestAWrongJobIsNamedWithItsKey(t *testing.T) {
 	for job, want := range map[string]string{
 		"{name: tick, schedule: '0 * * * * *'}":              `job "tick": schedule "0 * * * * *" is not valid in the debian dialect`,

@@ -138,6 +138,10 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 		facts.News = "twice as many nodes have it"
 	}
 	if j := w.jobOf(inc); j != nil {
+		// The console's pauses are looser than a job's own, since they are meant for errors.
+		if j.Paused || inc.State.Version == 0 && inc.State.Hold.Holds() {
+			facts.Game, facts.Job = j.Spec.Game, j.Spec.Name
+		}
 		for _, inst := range j.instances {
 			if inc.Nodes[inst.Node] {
 				facts.NextRun = agenda.Latest(facts.NextRun, inst.Slot)

@@ -230,7 +230,7 @@ func (w *Watch) finish(inst *instance, in *arrival) {
 		}
 		a := w.alertFrom(in)
 		a.RunStartedAt = earliestStart(in, began, previousEnd).UTC()
-		w.raiseUnlessPaused(inst, inst.occurrence(alert.TypeFailed, what, a), in.now)
+		w.raise(inst.occurrence(alert.TypeFailed, what, a), in.now) // A pause holds it, until the job is resumed.
 	case how == stale || began.Before(inst.BadAt) || in.At.Before(inst.FailedAt):
 		// This success is older than the last bad run, and so resolves nothing.
 	case late && inst.job.Origin == fromPoller:

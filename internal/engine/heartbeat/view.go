@@ -102,7 +102,9 @@ func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
 	w.console.SetPaused(j.Spec.Game, j.Spec.Name, paused, now)
 	w.clear(keyOf(alert.TypeUnknownJob, j.key), "", now)
 	for _, inst := range j.instances {
-		w.clearInstance(inst, now, jobAlertTypes...)
+		if paused {
+			w.clearInstance(inst, now, jobAlertTypes...)
+		}
 		inst.Slot, inst.Open, inst.Missing = j.slotAfter(now), nil, false
 		w.save(inst)
 	}
