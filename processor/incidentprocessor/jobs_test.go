@@ -165,6 +165,40 @@ func TestErrorsPolledAfterTheJobHasRecoveredAreStillTold(t *testing.T) {
 	})
 }
 
+func TestErrorsPolledAfterALaterRunHasFailedStillJoinTheirRun(t *testing.T) {
+	for name, hasRecovered := range map[string]bool{"while the job is broken": false, "once it has recovered": true} {
+		t.Run(name, func(t *testing.T) {
+			run(t, "", func(t *testing.T, r *harness.Harness) {
+				logged := failure()
+				r.Send(jobFailed(1, ""))
+				time.Sleep(10 * time.Minute)
+				later := jobFailed(2, "ledger is corrupt")
+				r.Send(later)
+				if hasRecovered {
+					r.Send(recovered(later))
+				}
+				r.Alerts()
+				r.Crash(time.Minute)
+				r.Send(logged)
+				told := r.Alerts()[0]
+				assert.Equal(t, []string{"job_failed:1", "connection timed out"}, []string{told.IncidentKey, told.LatestError})
+			})
+		})
+	}
+}
+
+func TestErrorsThatASilenceLeftUntoldJoinTheRunThatLogsThemAgain(t *testing.T) {
+	run(t, "", func(t *testing.T, r *harness.Harness) {
+		r.Silence("settle", time.Minute)
+		r.Send(failure())
+		r.After(10*time.Minute, "silence_ended firing 1")
+		r.Send(jobFailed(1, ""))
+		r.Send(failure())
+		assert.Equal(t, "job_failed:1:2", r.Expect(jobFiring+"1", firing+"2")[1].IdempotencyKey())
+		assert.Len(t, incidents(r, "firing").Items, 1)
+	})
+}
+
 func TestASilenceOnTheErrorsHoldsTheirRunButNoOtherCause(t *testing.T) {
 	run(t, "", func(t *testing.T, r *harness.Harness) {
 		r.SilenceWhere("errorClass", "Timeout", 24*time.Hour)

@@ -33,8 +33,10 @@ type failure struct {
 	Arrived time.Time   `cbor:"arrived"`
 	// Incidents are those that its runs are part of, with that of the latest run last.
 	Incidents []string `cbor:"incidents,omitempty"`
-	// Ended is the last of them once it has resolved, for the run's errors to join if they come late.
-	Ended    *incident   `cbor:"ended,omitempty"`
+	// Opener is the run that opened the incident under heartbeat's own key, if one did.
+	Opener *job.Run `cbor:"opener,omitempty"`
+	// Ended has the opener's and the latest run's once they have resolved, for errors that come late.
+	Ended    []*incident `cbor:"ended,omitempty"`
 	ForgetAt clock.Awake `cbor:"forgetAt"`
 }
 
@@ -47,6 +49,35 @@ func (f *failure) concerns(g *counting.Group) bool {
 // logged reports whether the latest failed run logged the group's latest error.
 func (f *failure) logged(g *counting.Group) bool {
 	return f.Alert.Type == alert.TypeFailed && f.concerns(g) && job.FailedRun(f.Alert).Logged(time.Unix(0, g.Tally().Last), g.OwnRunID())
+}
+
+// incidentThatLogged returns the key of the incident of the run that logged the group's latest error, or
+// "". Of the runs before the latest, only the opener can have an incident without errors.
+func (f *failure) incidentThatLogged(g *counting.Group) string {
+	switch {
+	case f.logged(g):
+		return f.latestKey()
+	case f.Opener != nil && f.concerns(g) && f.Opener.Logged(time.Unix(0, g.Tally().Last), g.OwnRunID()):
+		return f.Alert.IncidentKey
+	}
+	return ""
+}
+
+func (f *failure) latestKey() string {
+	if len(f.Incidents) == 0 {
+		return ""
+	}
+	return f.Incidents[len(f.Incidents)-1]
+}
+
+// ended returns the resolved incident with that key, if it is kept.
+func (f *failure) ended(key string) *incident {
+	for _, inc := range f.Ended {
+		if inc.State.Key == key {
+			return inc
+		}
+	}
+	return nil
 }
 
 // failedRuns makes one incident of a failed run and the last group of errors that it logged,
@@ -156,24 +187,18 @@ func (r *failedRuns) incidentFor(f, former *failure) *incident {
 	if inc := r.lastLogged(f); inc != nil && (!inc.jobIsBroken() || inc.Failure.IncidentKey == a.IncidentKey) {
 		return inc
 	}
-	if inc := r.latestIncident(f); inc != nil && cause.Repeats(a.LatestError, former.Alert.LatestError) {
+	if inc := r.incidents.rows.Get(f.latestKey()); inc != nil && cause.Repeats(a.LatestError, former.Alert.LatestError) {
 		return inc
 	}
 	if inc := r.incidents.rows.Get(a.IncidentKey); inc != nil {
 		return inc
 	}
 	inc := &incident{State: lifecycle.Incident{Key: a.IncidentKey}}
+	f.Opener = new(job.FailedRun(a))
 	if len(f.Incidents) == 0 {
 		inc.State.Version = a.Version - 1 // Earlier versions may have gone another way.
 	}
 	return inc
-}
-
-func (r *failedRuns) latestIncident(f *failure) *incident {
-	if len(f.Incidents) == 0 {
-		return nil
-	}
-	return r.incidents.rows.Get(f.Incidents[len(f.Incidents)-1])
 }
 
 func (r *failedRuns) lastLogged(f *failure) (last *incident) {
@@ -204,24 +229,29 @@ func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
 // and has no errors yet. It reports whether it did. The batch's other new groups may be that run's last.
 func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group, now time.Time) (joined bool) {
 	f := r.failureThatLogged(g)
-	if f == nil || slices.ContainsFunc(others, func(other *counting.Group) bool { return f.logged(other) && byLastError(other, g) > 0 }) {
+	if f == nil {
 		return false
 	}
-	inc := cmp.Or(r.latestIncident(f), f.Ended)
+	key := f.incidentThatLogged(g)
+	if slices.ContainsFunc(others, func(other *counting.Group) bool { return f.incidentThatLogged(other) == key && byLastError(other, g) > 0 }) {
+		return false
+	}
+	inc := cmp.Or(r.incidents.rows.Get(key), f.ended(key))
+	hasEnded := inc != nil && !r.incidents.isOpen(inc)
 	switch {
 	case inc == nil:
 		return false
-	case inc == f.Ended && inc.Group == g.Key() && inc.ErrorsTold > 0:
+	case hasEnded && inc.Group == g.Key() && inc.ErrorsTold > 0:
+		r.incidents.release(g)
 		r.incidents.counter.Forget(g) // These are more of the errors that were told, of a run that is over.
 		return true
 	case inc.Group != "":
 		return false
 	}
 	r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the errors that the failed run logged have arrived", now)
+	r.incidents.release(g)
 	r.incidents.attach(inc, g)
-	if inc == f.Ended {
-		f.Ended = nil
-		r.save(f)
+	if hasEnded {
 		r.incidents.review(inc, now)
 		r.incidents.resolve(inc, jobRecovered, now)
 	}
@@ -230,7 +260,7 @@ func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group,
 
 func (r *failedRuns) failureThatLogged(g *counting.Group) (latest *failure) {
 	for f := range r.byJob[job.Fold(g.Names.Job)] {
-		if r.enabled && f.logged(g) && (latest == nil || f.Arrived.After(latest.Arrived)) {
+		if r.enabled && f.incidentThatLogged(g) != "" && (latest == nil || f.Arrived.After(latest.Arrived)) {
 			latest = f
 		}
 	}
@@ -265,16 +295,18 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 	}
 }
 
-// keepEnded keeps a resolved incident with its failure, if it was that of the latest run.
+// keepEnded keeps a resolved incident with its failure, if it was that of the opener or the latest run.
 func (r *failedRuns) keepEnded(inc *incident) {
 	if inc.Failure == nil {
 		return
 	}
-	if f := r.failures.Get(inc.Failure.IncidentKey); f != nil && slices.Index(f.Incidents, inc.State.Key) == len(f.Incidents)-1 {
-		inc.State.Hold = hold.Hold{}
-		f.Ended = inc
-		r.save(f)
+	f, key := r.failures.Get(inc.Failure.IncidentKey), inc.State.Key
+	if f == nil || key != f.latestKey() && key != f.Alert.IncidentKey {
+		return
 	}
+	inc.State.Hold = hold.Hold{}
+	f.Ended = append(slices.DeleteFunc(f.Ended, func(kept *incident) bool { return kept.State.Key == key }), inc)
+	r.save(f)
 }
 
 // isBroken reports whether the job of a group is failing, which keeps the group's incident open.

@@ -88,7 +88,7 @@ func (gw *gateway) visitSoon(g *counting.Group, now time.Time) {
 }
 
 func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
-	var breached []*counting.Group
+	var breached, unheardOf []*counting.Group
 	for _, g := range groups {
 		wasBreached := g.Breached
 		gw.counter.ApplyThreshold(g, gw.clock.Awake(now))
@@ -96,9 +96,16 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 			gw.counter.TakeSample(g)
 			gw.unbreached.Remove(g)
 			breached = append(breached, g)
+		} else if inc := gw.incidents.byGroup[g]; inc != nil && inc.isUnheardOf() {
+			gw.counter.OfferSample(g) // It has the run's id.
+			unheardOf = append(unheardOf, g)
 		}
 	}
 	gw.open(breached, now)
+	// Such errors would be told now, as a second incident of the run that has logged them again.
+	for _, g := range unheardOf {
+		gw.runs.joinLateErrors(g, unheardOf, now)
+	}
 	for _, g := range groups {
 		switch inc := gw.incidents.byGroup[g]; {
 		case inc != nil:

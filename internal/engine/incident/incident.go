@@ -47,6 +47,11 @@ func (inc *incident) jobIsBroken() bool {
 	return inc.Failure != nil && inc.Failure.Status == alert.Firing
 }
 
+// isUnheardOf reports whether it is errors of a job that have only ever been held.
+func (inc *incident) isUnheardOf() bool {
+	return inc.job != "" && inc.Failure == nil && inc.State.Version == 0
+}
+
 func (inc *incident) owesErrors() bool  { return inc.group != nil && inc.ErrorsTold == 0 }
 func (inc *incident) owesFailure() bool { return inc.Failure != nil && inc.FailureTold == 0 }
 

@@ -67,6 +67,14 @@ func (s *incidents) attach(inc *incident, g *counting.Group) {
 	s.save(inc)
 }
 
+// release drops a group's incident, if it has one, and keeps the group. No one must have been told of it.
+func (s *incidents) release(g *counting.Group) {
+	if inc := s.byGroup[g]; inc != nil {
+		s.unindex(inc)
+		s.remove(inc)
+	}
+}
+
 // regroup moves an incident to the group that now takes its errors.
 func (s *incidents) regroup(inc *incident, g *counting.Group) {
 	former := inc.group
