@@ -21,6 +21,7 @@ linters:
             - github.com/jobwatch/jobwatch/connector/heartbeatconnector/internal
             - github.com/jobwatch/jobwatch/exporter/webhookexporter/internal
             - github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal
+            - github.com/jobwatch/jobwatch/extension/filestorage/internal
             - github.com/jobwatch/jobwatch/extension/postgresstorage/internal
             - github.com/jobwatch/jobwatch/processor/incidentprocessor/internal
             - github.com/jobwatch/jobwatch/receiver/checkinreceiver/internal

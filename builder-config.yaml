@@ -47,7 +47,9 @@ extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
-  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
+  - gomod: github.com/jobwatch/jobwatch v0.0.0
+    import: github.com/jobwatch/jobwatch/extension/filestorage
+    path: .
   - gomod: github.com/jobwatch/jobwatch v0.0.0
     import: github.com/jobwatch/jobwatch/extension/postgresstorage
     path: .

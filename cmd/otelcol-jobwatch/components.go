@@ -7,13 +7,13 @@ import (
 	basicauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension"
 	bearertokenauthextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension"
 	healthcheckextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension"
-	filestorage "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	filterprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	filelogreceiver "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver"
 	heartbeatconnector "github.com/jobwatch/jobwatch/connector/heartbeatconnector"
 	webhookexporter "github.com/jobwatch/jobwatch/exporter/webhookexporter"
 	alertconsoleextension "github.com/jobwatch/jobwatch/extension/alertconsoleextension"
+	filestorage "github.com/jobwatch/jobwatch/extension/filestorage"
 	postgresstorage "github.com/jobwatch/jobwatch/extension/postgresstorage"
 	incidentprocessor "github.com/jobwatch/jobwatch/processor/incidentprocessor"
 	checkinreceiver "github.com/jobwatch/jobwatch/receiver/checkinreceiver"
@@ -71,7 +71,7 @@ func components() (otelcol.Factories, error) {
 		basicauthextension.NewFactory().Type():       "github.com/open-telemetry/opentelemetry-collector-contrib/extension/basicauthextension v0.165.0",
 		bearertokenauthextension.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.0",
 		healthcheckextension.NewFactory().Type():     "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0",
-		filestorage.NewFactory().Type():              "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0",
+		filestorage.NewFactory().Type():              "github.com/jobwatch/jobwatch v0.0.0",
 		postgresstorage.NewFactory().Type():          "github.com/jobwatch/jobwatch v0.0.0",
 	})
 

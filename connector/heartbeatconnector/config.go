@@ -2,6 +2,8 @@ package heartbeatconnector
 
 import (
 	"errors"
+	"os"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -30,7 +32,18 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(co
 func (c *Config) Validate() error {
 	return errors.Join(
 		check.Key("jobs", heartbeat.Check(c.Jobs)),
+		check.Key("jobs_file", c.validateFile()),
 		check.AtLeast("max_registered", c.Settings.MaxRegistered, 1),
 		check.AtLeast("min_downtime", c.Settings.MinDowntime, 0),
 		check.AtLeast("retention", c.Settings.Retention, 0))
+}
+
+// validateFile reads the file only for the `validate` command. A start validates too, and may have a
+// good list in its store. The collector gives a component no other way to tell the two apart.
+func (c *Config) validateFile() error {
+	if c.JobsFile == "" || !slices.Contains(os.Args[1:], "validate") {
+		return nil
+	}
+	_, err := (&jobsFile{path: c.JobsFile}).read()
+	return err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 )
 
@@ -66,9 +67,17 @@ func (c *core) Resume(down clock.Gap) {
 }
 
 func (h *heartbeatConnector) Start(ctx context.Context, host component.Host) error {
+	lists := h.readLists()
+	fileErr := check.Key("jobs_file", lists.FileError)
 	err := h.runner.Start(ctx, host, runner.Plan{
-		Layout: h.watch.Layout(), Core: &core{Watch: h.watch, lists: h.readLists()},
-		Queue: h.queue, Next: h.next, Source: h, TimesDowntime: true,
+		Layout: h.watch.Layout(), Core: &core{Watch: h.watch, lists: lists},
+		Queue: h.queue, Next: h.next, Source: h, TimesDowntime: true, TellLoss: h.watch.TellLoss,
+		Check: func() error {
+			if fileErr == nil || h.watch.CanDoWithoutFile() {
+				return nil
+			}
+			return fileErr
+		},
 	})
 	if err != nil {
 		return err

@@ -434,7 +434,7 @@ func TestAWrongJobIsNamedWithItsKey(t *testing.T) {
 		"{name: tick, schedule: '0 * * * * *'}":              `job "tick": schedule "0 * * * * *" is not valid in the debian dialect`,
 		"{name: a, schedule: '* * * * *', every: 1m}":        "schedule and every",
 		"{name: a, schedule: '* * * * *', timezone: Berlin}": `timezone is "Berlin"`,
-		"{name: a, every: 600}":                              "every is 600ns",
+		"{name: a, every: 600}":                              "must have a unit",
 		"{name: a, grace: -1s}":                              "grace is -1s",
 		"{name: a, nodes: all}":                              `nodes is "all", and must be one of one, each`,
 		"{every: 1m}":                                        "name is required",

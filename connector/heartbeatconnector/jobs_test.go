@@ -39,6 +39,10 @@ func TestAUniqueNameNeedsNoGame(t *testing.T) {
 		h.Send(ping(checkin.Failure), ping(checkin.Success, named("sweep"), in("arena")), ping(checkin.Success, named("payout"), in("kart")))
 		assert.Equal(t, "arena", h.Expect(jobFailed + "firing 1")[0].Game)
 		h.Send(ping(checkin.Success, named("payout")))
+		ambiguous := h.Expect("job_unknown firing 1")[0]
+		assert.Equal(t, "payout checked in without a game, and that name is ambiguous", ambiguous.Summary)
+		assert.Contains(t, ambiguous.LatestError, "?game= to its URL, or give its check-in a game: one of arena, kart")
+		h.Send(ping(checkin.Success, named("payout"), in("chess")))
 		assert.Contains(t, h.Expect("job_unknown firing 1")[0].LatestError, "check the game")
 	})
 }
@@ -144,11 +148,14 @@ func TestARunThatFinishesAfterItsJobHasStoppedDoesNotBringItBack(t *testing.T) {
 
 func TestAJobsFileIsReadOnceItCanBeOpened(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "jobs.yaml")
-	require.NoError(t, os.WriteFile(path, []byte("- {name: backup}"), 0))
-	if _, err := os.ReadFile(path); err == nil { // Root can read any file that is there.
-		require.NoError(t, os.Remove(path))
-	}
+	require.NoError(t, os.WriteFile(path, []byte("jobs: []"), 0o600))
 	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, h *harness.Harness) {
+		h.Stop()
+		require.NoError(t, os.Chmod(path, 0))
+		if _, err := os.ReadFile(path); err == nil { // Root can read any file that is there.
+			require.NoError(t, os.Remove(path))
+		}
+		h.Restart(0)
 		h.After(2*time.Second, "jobs_file_invalid firing 1")
 		if os.Chmod(path, 0o600) != nil {
 			require.NoError(t, os.WriteFile(path, []byte("- {name: backup}"), 0o600))
@@ -166,5 +173,15 @@ func TestAPlayerNamedOnACheckInReachesNeitherAlertsNorTheStore(t *testing.T) {
 		require.NoError(t, h.Component.ConsumeLogs(t.Context(), logs))
 		assert.NotContains(t, fmt.Sprint(h.After(time.Minute, missedFinish+"firing 1", "checkin_invalid firing 1")), "mallory77")
 		assert.False(t, h.Host.Holds("mallory77"))
+	})
+}
+
+func TestAMissedStartSaysWhenARestartMayHaveLostItsPing(t *testing.T) {
+	run(t, "schedule: '0 * * * *', grace: 10m", func(t *testing.T, h *harness.Harness) {
+		until("01:05:00")
+		h.Restart(5 * time.Second)
+		h.Restart(0)
+		assert.Contains(t, h.After(5*time.Minute, missedStart+"firing 1")[0].LatestError, "may have missed a ping")
+		assert.NotContains(t, h.After(time.Hour, missedStart+"firing 2")[0].LatestError, "may have missed a ping")
 	})
 }

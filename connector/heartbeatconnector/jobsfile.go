@@ -70,7 +70,7 @@ func (f *jobsFile) read() ([]heartbeat.Spec, error) {
 
 func decodeJobs(text io.Reader) ([]heartbeat.Spec, error) {
 	decoder := yaml.NewDecoder(text)
-	var specs []heartbeat.Spec
+	specs := []heartbeat.Spec{}
 	for listed := false; ; {
 		var document jobList
 		switch err := decoder.Decode(&document); {

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/engine/fleet"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/harness"
@@ -262,5 +263,40 @@ func TestAnAgentsRedactionLeavesRunsAndNodesApart(t *testing.T) {
 		assert.NotEqual(t, runs[0], runs[1])
 		assert.Equal(t, runs[0], runs[2])
 		assert.NotContains(t, runs[0], "guild")
+	})
+}
+
+func TestClonedAgentsLoseNothingAndTheirNameIsReported(t *testing.T) {
+	run(t, playerKey+"rules: [{repeat_interval: 0s}]", func(t *testing.T, gateway *harness.Harness) {
+		losses := rand.New(rand.NewPCG(1, 2))
+		net := &network{gateway: gateway.Component, lose: func() (bool, bool) { return false, true }}
+		// The image holds a report that the gateway has counted, and that every clone sends again.
+		image := net.agent(t, 0, playerKey)
+		image.Send(failure())
+		time.Sleep(2 * time.Second)
+		var clones []*harness.Harness
+		for range 3 {
+			clone := start(t, "role: agent\nnode: node-0\n"+playerKey)
+			clone.Stop()
+			clone.Host = image.Host.Crash()
+			clone.SetNext(net.send)
+			clone.Restart(0)
+			clones = append(clones, clone)
+		}
+		net.change(func() { net.lose = func() (bool, bool) { return losses.IntN(3) == 0, losses.IntN(3) == 0 } })
+		for i := range 90 {
+			clones[i%3].Send(failure())
+			if i%20 == 0 {
+				clones[i%3].Crash(0)
+			}
+			time.Sleep(400 * time.Millisecond)
+		}
+		time.Sleep(time.Minute)
+		byType := map[string]alert.Alert{}
+		for _, inc := range incidents(gateway, "firing").Items {
+			byType[inc.Type] = inc.Alert
+		}
+		assert.EqualValues(t, 91, byType["game_job_failure"].Count)
+		assert.Equal(t, []string{"node-0"}, byType["fleet_name_clash"].NodeNames)
 	})
 }

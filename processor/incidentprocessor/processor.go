@@ -70,7 +70,7 @@ func (p *incidentProcessor) Start(ctx context.Context, host component.Host) erro
 		return fmt.Errorf("%s is in two pipelines, which cannot share its store; list all the receivers in one, or name the second %s/2", p.id, p.id.Type())
 	}
 	err := p.runner.Start(ctx, host, runner.Plan{
-		Layout: p.engine.Layout(), Core: p.engine, Queue: p.queue, Next: p.next, Source: p, TimesDowntime: true,
+		Layout: p.engine.Layout(), Core: p.engine, Queue: p.queue, Next: p.next, Source: p, TimesDowntime: true, TellLoss: p.engine.TellLoss,
 	})
 	if err != nil {
 		return err

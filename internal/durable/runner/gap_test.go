@@ -136,3 +136,18 @@ func TestAPlanNeedsNeitherPartsNorAQueue(t *testing.T) {
 	assert.NoError(t, r.Drain(t.Context(), time.Hour, func(time.Time) {}))
 	assert.NoError(t, r.Shutdown(t.Context()))
 }
+
+func TestWhatIsRecordedWhileStorageFailsHidesNoStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := storetest.NewHost()
+		c := startTimer(t, host)
+		host.Fail(errors.New("disk full"))
+		for range 60 {
+			time.Sleep(10 * time.Second)
+			_ = c.Record(t.Context(), func(time.Time) {})
+		}
+		host.Fail(nil)
+		time.Sleep(time.Second)
+		c.expectGap(t, clock.Stall, 10*time.Minute, markPrecisely)
+	})
+}

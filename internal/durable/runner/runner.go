@@ -101,6 +101,10 @@ type Plan struct {
 	Source any
 	// TimesDowntime is for a core that must know to within seconds when a crash began.
 	TimesDowntime bool
+	// Check, if there is one, sees the loaded state before the core resumes. Its error refuses the start.
+	Check func() error
+	// TellLoss, if there is one, is called like a method of the core, and raises an alert about lost state.
+	TellLoss func(what string, now time.Time)
 }
 
 // Runner runs one core.
@@ -116,6 +120,8 @@ type Runner struct {
 	state     *store.Store
 	ticks     *loop.Loop
 	running   bool
+	// lossEndsAt is when health stops showing that rows were unreadable.
+	lossEndsAt time.Time
 
 	wakeAt, markAt time.Time // guarded by state
 }
@@ -137,8 +143,17 @@ func (r *Runner) Start(ctx context.Context, host component.Host, plan Plan) (err
 	if err != nil {
 		return err
 	}
+	if plan.Check != nil {
+		if err := plan.Check(); err != nil {
+			return err
+		}
+	}
 	// What the core makes of the gap is stored with the new reading, so no gap is handled twice.
 	err = r.state.Record(ctx, func() { plan.Core.Resume(r.moveTimes(r.Clock.Resume(wallTime()))) })
+	if err != nil {
+		return err
+	}
+	err = r.watchLosses(ctx)
 	if err != nil {
 		return err
 	}
@@ -165,9 +180,13 @@ func (r *Runner) moveTimes(gap clock.Gap) clock.Gap {
 	return gap
 }
 
-// readClock returns the time for a call of the core, and first has it skip any gap.
+// readClock returns the time for a call of the core, and first has it skip any gap. While input is
+// refused it takes no reading, so that the whole of that time shows as a stall.
 func (r *Runner) readClock() time.Time {
 	now := wallTime()
+	if r.full() || r.state.Failing() {
+		return now
+	}
 	if gap, found := r.Clock.Read(now); found {
 		r.markAt = now
 		r.plan.Core.Skip(r.moveTimes(gap))
@@ -178,9 +197,9 @@ func (r *Runner) readClock() time.Time {
 
 // tick also retries a write that storage refused, so that health recovers without new input.
 func (r *Runner) tick(ctx context.Context) (next time.Time) {
+	r.endLoss()
 	err := r.state.Update(ctx, func() error {
 		// A full queue refuses input, so a tick would take the missing check-ins and errors for real.
-		// The clock is not read either, which makes this time a stall.
 		if r.full() {
 			return pending.ErrFull
 		}

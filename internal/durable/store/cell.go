@@ -30,6 +30,10 @@ func (c *Cell[V]) WriteSnapshot(buf *bytes.Buffer) error {
 
 // Replay implements [Part].
 func (c *Cell[V]) Replay(data []byte) error {
-	*c = Cell[V]{}
-	return decoding.Unmarshal(data, &c.value)
+	var value V
+	err := Unmarshal(data, &value)
+	if err == nil {
+		*c = Cell[V]{value: value}
+	}
+	return err
 }

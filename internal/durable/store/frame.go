@@ -52,24 +52,21 @@ func readFrames(frames []byte) (contents, error) {
 	return c, nil
 }
 
-func (c contents) replay(name string, into Part) error {
+func (c contents) replay(name string, into Part, odd *unreadable) {
 	for _, data := range c[name] {
 		if err := into.Replay(data); err != nil {
-			return fmt.Errorf("%w: %s: %w", errCorrupt, name, err)
+			odd.add(name, data, err)
 		}
 	}
-	return nil
 }
 
-func (c contents) load(parts map[string]Part) error {
+func (c contents) load(parts map[string]Part, odd *unreadable) error {
 	for name := range c {
 		part, known := parts[name]
 		if !known {
 			return fmt.Errorf("the store holds %q, which this build does not know; run the jobwatch version that wrote it, or a later one", name)
 		}
-		if err := c.replay(name, part); err != nil {
-			return err
-		}
+		c.replay(name, part, odd)
 	}
 	return nil
 }

@@ -46,6 +46,8 @@ type journal struct {
 	backlog      int
 	// needsSnapshot means that the parts differ from storage in ways that they have not noted.
 	needsSnapshot bool
+	// unreadable says what was set aside when the journal was loaded.
+	unreadable error
 }
 
 func chunkKey(n uint64) string { return fmt.Sprintf("journal/%016x", n) }
@@ -83,24 +85,31 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 	if err != nil {
 		return nil, err
 	}
-	if err := parts.load(layout.Parts); err != nil {
+	var odd unreadable
+	if err := parts.load(layout.Parts, &odd); err != nil {
 		return nil, err
 	}
-	if stored.Version == layout.Version {
-		return j, nil
+	j.unreadable = odd.err()
+	switch migrated := stored.Version != layout.Version; {
+	case migrated && j.unreadable != nil:
+		return nil, fmt.Errorf("migrate from version %d, which is left as it was: %w", stored.Version, j.unreadable)
+	case migrated:
+		return j, j.replace(ctx, client, blobChanges)
+	case j.unreadable != nil:
+		return j, j.replace(ctx, client, odd.copies)
 	}
-	return j, j.writeMigrated(ctx, client, blobChanges)
+	return j, nil
 }
 
-// writeMigrated replaces the journal and changes the blobs in one batch, which also holds the new version.
-func (j *journal) writeMigrated(ctx context.Context, client storage.Client, blobChanges []*storage.Operation) error {
+// replace writes a snapshot, this build's version and some further changes, in one batch.
+func (j *journal) replace(ctx context.Context, client storage.Client, changes []*storage.Operation) error {
 	j.needsSnapshot = true
 	ops, err := j.nextBatch()
 	if err != nil {
 		return err
 	}
-	if err := client.Batch(ctx, append(blobChanges, ops...)...); err != nil {
-		return fmt.Errorf("write the migrated store: %w", err)
+	if err := client.Batch(ctx, append(changes, ops...)...); err != nil {
+		return fmt.Errorf("rewrite the store: %w", err)
 	}
 	return nil
 }

@@ -40,7 +40,11 @@ func (m *Migration) Rename(from, to string) {
 }
 
 // Read loads a stored part into an empty one, whose types are those of the version being left.
-func (m *Migration) Read(name string, into Part) error { return m.parts.replay(name, into) }
+func (m *Migration) Read(name string, into Part) error {
+	var odd unreadable
+	m.parts.replay(name, into, &odd)
+	return odd.err()
+}
 
 // Write adds or replaces a part.
 func (m *Migration) Write(name string, part Part) error {

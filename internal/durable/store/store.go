@@ -56,8 +56,9 @@ var errClosed = errors.New("the store is closed")
 
 // Store guards a component's state and makes each change to it durable.
 type Store struct {
-	client storage.Client
-	health *health.Reporter
+	extension storage.Extension
+	client    storage.Client
+	health    *health.Reporter
 
 	mu      sync.Mutex // guards the layout's parts and blobs, and the fields below
 	idle    sync.Cond  // signals that writing has become false
@@ -84,10 +85,28 @@ func Open(ctx context.Context, host component.Host, owner Owner, layout Layout) 
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("load stored state: %w", err), client.Close(ctx))
 	}
-	s := &Store{client: client, health: owner.Health, journal: journal}
+	s := &Store{extension: extension, client: client, health: owner.Health, journal: journal}
 	s.idle.L = &s.mu
 	return s, nil
 }
+
+// Unreadable says what Open could not read and has set aside. It is nil if that is nothing.
+func (s *Store) Unreadable() error {
+	if s.journal.unreadable == nil {
+		return nil
+	}
+	return fmt.Errorf("stored rows could not be read, and are set aside: %w", s.journal.unreadable)
+}
+
+// WatchLosses is [LossReporter.WatchLosses], if the storage extension is one.
+func (s *Store) WatchLosses(tell func(what string) error) {
+	if reporter, ok := s.extension.(LossReporter); ok {
+		reporter.WatchLosses(tell)
+	}
+}
+
+// Failing reports whether storage refused the last write. Call it with the state locked.
+func (s *Store) Failing() bool { return s.refused != nil }
 
 // Update runs change with the state locked, and returns nil once everything that change did or saw
 // is in storage. An error from change is returned at once, and undoes nothing.

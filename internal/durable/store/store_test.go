@@ -225,3 +225,40 @@ func TestAClosedStoreRefusesUpdates(t *testing.T) {
 	require.NoError(t, s.Close(t.Context()))
 	assert.ErrorContains(t, s.put("a", "x"), "closed")
 }
+
+func TestAYearThatCannotBeReadBackLosesOnlyThatTime(t *testing.T) {
+	host := storetest.NewHost()
+	s := open(t, host)
+	require.NoError(t, s.Record(t.Context(), func() {
+		for _, year := range []int{-1, 10000, 2027} {
+			s.rows.Put(fmt.Sprint(year), &row{At: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC), Text: "kept"})
+		}
+	}))
+	after := open(t, host.Crash())
+	require.NoError(t, after.Unreadable())
+	assert.Equal(t, &row{Text: "kept"}, after.rows.Get("-1"))
+	assert.Equal(t, &row{Text: "kept"}, after.rows.Get("10000"))
+	assert.Equal(t, 2027, after.rows.Get("2027").At.Year())
+}
+
+func TestAnUnreadableRowIsSetAsideOnceAndTheOthersAreKept(t *testing.T) {
+	host := storetest.NewHost()
+	var rows store.Table[any]
+	var counter store.Cell[string]
+	writer := storetest.Open(t, host, store.Layout{Version: 1, Parts: map[string]store.Part{"rows": &rows, "counter": &counter}})
+	require.NoError(t, writer.Record(t.Context(), func() {
+		for i := range 20 {
+			rows.Put(fmt.Sprint(i), new(any(row{Text: "good"})))
+		}
+		rows.Put("odd", new(any("not a row")))
+		counter.Set("not a number")
+	}))
+
+	host = host.Crash()
+	s := open(t, host)
+	assert.ErrorContains(t, s.Unreadable(), "rows: cbor")
+	assert.ErrorContains(t, s.Unreadable(), "counter: cbor")
+	assert.Equal(t, 20, s.rows.Len())
+	assert.True(t, host.Holds("not a row"))
+	assert.NoError(t, open(t, host.Crash()).Unreadable())
+}

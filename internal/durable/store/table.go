@@ -2,8 +2,11 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"maps"
+
+	"github.com/fxamacker/cbor/v2"
 )
 
 // Table is a [Part] that maps keys to rows, of which the exported fields are stored. The zero value
@@ -51,17 +54,25 @@ func (t *Table[V]) WriteChanges(buf *bytes.Buffer) error { return t.write(buf, m
 // WriteSnapshot implements [Part].
 func (t *Table[V]) WriteSnapshot(buf *bytes.Buffer) error { return t.write(buf, maps.Keys(t.rows)) }
 
-// Replay implements [Part].
-func (t *Table[V]) Replay(data []byte) (err error) {
+// Replay implements [Part]. It passes over a row that cannot be read, and returns the first such error.
+func (t *Table[V]) Replay(data []byte) (unreadable error) {
 	for len(data) > 0 {
 		var c change[V]
-		data, err = decoding.UnmarshalFirst(data, &c)
-		if err != nil {
-			return err
+		rest, rowErr := decoding.UnmarshalFirst(data, &c)
+		if rowErr != nil {
+			var err error
+			rest, err = decoding.UnmarshalFirst(data, new(cbor.RawMessage))
+			if err != nil {
+				return err
+			}
 		}
-		t.set(c.Key, c.Row)
+		data, rowErr = rest, exceptOddTime(rowErr)
+		if rowErr == nil {
+			t.set(c.Key, c.Row)
+		}
+		unreadable = cmp.Or(unreadable, rowErr)
 	}
-	return nil
+	return unreadable
 }
 
 func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {

@@ -3,6 +3,7 @@
 package counting
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"hash/maphash"
@@ -34,11 +35,11 @@ type Counter struct {
 	// Seen has the ids of the records that were counted.
 	Seen *seen.Recent
 
-	config   Config
-	rules    []*rule
-	byName   map[string]*rule
-	mismatch *rule
-	keep     Keep
+	config  Config
+	rules   []*rule
+	byName  map[string]*rule
+	notices map[string]*rule
+	keep    Keep
 
 	// secret stands in for a missing player_key.
 	secret   store.Cell[string]
@@ -67,7 +68,7 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 			Attributes: append([]string{config.PlayerAttribute}, config.Redaction.Attributes...),
 		}),
 		seed: maphash.MakeSeed(), sampler: newSampler(), byHash: map[uint64]*Group{}, byName: map[string]*rule{},
-		mismatch: builtIn(TypeMismatch, alert.Warning, 5*time.Minute, "Agents and their gateway have different rules, so counts may be wrong"),
+		notices: newNotices(),
 	}
 	parts["secret"], parts["groups"], parts["tallies"], parts["affected"] = &c.secret, &c.groups, &c.tallies, &c.affected
 	if len(config.Rules) == 0 {
@@ -103,16 +104,13 @@ func (c *Counter) Resume() (orphans []*Group) {
 
 // ruleOf returns the rule of a stored or reported group, or nil if there is none.
 func (c *Counter) ruleOf(name string, names Names) *rule {
-	switch name {
-	case TypeMismatch:
-		return c.mismatch
-	case TypeOverflow:
+	if name == TypeOverflow {
 		if r := c.byName[names.label(overflowLabel)]; r != nil {
 			return r.overflow
 		}
 		return c.rules[0].overflow // An agent of 0.1.0 has one overflow for all its rules.
 	}
-	return c.byName[name]
+	return cmp.Or(c.byName[name], c.notices[name])
 }
 
 // Len returns the number of groups.

@@ -17,8 +17,9 @@ import (
 
 // The types of the alerts about counting itself.
 const (
-	TypeOverflow = "incident_overflow"
-	TypeMismatch = "fleet_rule_mismatch"
+	TypeOverflow  = "incident_overflow"
+	TypeMismatch  = "fleet_rule_mismatch"
+	TypeNameClash = "fleet_name_clash"
 )
 
 // rule is a [Rule] that is ready to run.

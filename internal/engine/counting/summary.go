@@ -40,15 +40,6 @@ func (g *Group) Summary() Summary {
 // NodeID returns the number under which a node is counted.
 func NodeID(node string) uint32 { return uint32(seen.IDOf(node)) }
 
-// CountMismatch adds to the batch a failure of the built-in rule about agents whose rules differ.
-func (c *Counter) CountMismatch(node, why string) {
-	at := c.intake.now.UnixNano()
-	c.Merge(&Summary{
-		Rule: TypeMismatch, Key: alert.GroupKey(TypeMismatch), Sample: Sample{At: at, Error: why},
-		Window: Window{{First: at, Last: at, Failures: 1, Total: 1}},
-	}, node)
-}
-
 // Merge adds a node's summary to the batch. It trusts none of its times, numbers or texts.
 func (c *Counter) Merge(s *Summary, node string) {
 	g, now := c.groupOfSummary(s), c.intake.now
@@ -89,5 +80,5 @@ func (c *Counter) groupOfSummary(s *Summary) *Group {
 		return c.findOrAdd(rule, key, s.Names.redacted(c.Redactor))
 	}
 	// The mismatch has been raised, and its incident counts what no rule here can.
-	return c.findOrAdd(c.mismatch, alert.GroupKey(TypeMismatch), Names{})
+	return c.findOrAdd(c.notices[TypeMismatch], alert.GroupKey(TypeMismatch), Names{})
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"time"
@@ -36,13 +37,15 @@ type Agent struct {
 
 	identity store.Cell[Identity]
 
+	run                 string
+	first               int64
 	digests             map[string]string
 	reportAt, checkInAt time.Time
 }
 
 // NewAgent returns an agent that checks in at each interval, and adds its state to parts.
 func NewAgent(node string, interval time.Duration, counter *counting.Counter, out Outlet, parts map[string]store.Part) *Agent {
-	a := &Agent{node: node, interval: interval, counter: counter, out: out}
+	a := &Agent{node: node, interval: interval, counter: counter, out: out, run: rand.Text()}
 	parts["identity"] = &a.identity
 	return a
 }
@@ -106,7 +109,8 @@ func (a *Agent) report(now time.Time) {
 	// Numbering by the clock keeps numbers rising even if the store is restored from a backup.
 	identity.Reported = max(identity.Reported+1, now.UnixNano())
 	a.identity.Set(identity)
-	r := report{Agent: identity.ID, Node: a.node, Number: identity.Reported, Rules: a.digests}
+	a.first = cmp.Or(a.first, identity.Reported)
+	r := report{Agent: identity.ID, Node: a.node, Number: identity.Reported, Run: a.run, First: a.first, Rules: a.digests}
 	size := 0
 	for _, g := range a.counter.Groups() {
 		summary := g.Summary()
@@ -119,6 +123,9 @@ func (a *Agent) report(now time.Time) {
 	}
 	a.out.Add(Message{Report: mustEncode(r)})
 }
+
+// Node returns the agent's name.
+func (a *Agent) Node() string { return a.node }
 
 // Counted is called with the groups that a batch has added to.
 func (a *Agent) Counted(groups []*counting.Group, _ time.Time) {

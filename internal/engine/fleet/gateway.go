@@ -14,10 +14,14 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
-// agentLife is how long the gateway can still tell a silent agent's repeat.
-const agentLife = 7 * 24 * time.Hour
+const (
+	// agentLife is how long the gateway can still tell a silent agent's repeat.
+	agentLife = 7 * 24 * time.Hour
+	// maxRuns bounds what agents in a crash loop leave behind.
+	maxRuns = 200_000
+)
 
-// lastReport is what the gateway remembers of an agent.
+// lastReport is what the gateway remembers of one run of an agent.
 type lastReport struct {
 	Number   int64       `cbor:"number"`
 	ForgetAt clock.Awake `cbor:"forgetAt"`
@@ -28,12 +32,13 @@ type Gateway struct {
 	counter *counting.Counter
 	agents  *retention.Table[lastReport]
 	digests map[string]string
+	names   names
 }
 
 // NewGateway returns a gateway, and adds its state to parts.
 func NewGateway(counter *counting.Counter, parts map[string]store.Part) *Gateway {
 	g := &Gateway{counter: counter, agents: retention.NewTable(retention.Policy[lastReport]{
-		Since: func(r *lastReport) time.Time { return r.ForgetAt.Time() },
+		Since: func(r *lastReport) time.Time { return r.ForgetAt.Time() }, Limit: maxRuns,
 	})}
 	parts["agents"] = g.agents
 	return g
@@ -50,18 +55,20 @@ func (g *Gateway) Expire(now clock.Awake) { g.agents.Expire(now.Time(), nil) }
 func (g *Gateway) Merge(data []byte, now clock.Awake) (node string) {
 	var r report
 	if store.Unmarshal(data, &r) != nil {
-		g.counter.CountMismatch("unknown", "a summary could not be read: is an agent newer than its gateway?")
+		g.counter.CountNotice(counting.TypeMismatch, "unknown", "a summary could not be read: is an agent newer than its gateway?")
 		return ""
 	}
 	node = g.counter.Redactor.Attribute(record.Host, r.Node)
 	if !maps.Equal(r.Rules, g.digests) {
-		g.counter.CountMismatch(node, "the conditions, group_by, ratio, player_attribute or player_key differ for "+differing(r.Rules, g.digests))
+		g.counter.CountNotice(counting.TypeMismatch, node, "the conditions, group_by, ratio, player_attribute or player_key differ for "+differing(r.Rules, g.digests))
+	}
+	if g.names.add(&r, node, now) {
+		g.counter.CountNotice(counting.TypeNameClash, node, "more than one agent is named "+node+"; give each its own host name or `node`")
 	}
 	if len(r.Summaries) == 0 {
 		return node
 	}
-	// Nodes that were cloned from one image share the agent's id.
-	key := alert.GroupKey(r.Agent, r.Node)
+	key := alert.GroupKey(r.Agent, r.Node) + r.Run
 	if last := g.agents.Get(key); last != nil && r.Number <= last.Number {
 		g.counter.Stats.Duplicates++
 		return ""

@@ -11,11 +11,15 @@ import (
 const ReportEventName = "jobwatch.summary"
 
 // A report is what an agent has counted since its last one. Agents send one at a time, with rising
-// numbers, so the gateway need remember only the last number of each to know a repeat.
+// numbers, so the gateway need remember only the last number of each run to know a repeat.
 type report struct {
 	Agent  string `cbor:"agent"`
 	Node   string `cbor:"node"`
 	Number int64  `cbor:"number"`
+	// Run is new at each start, so it tells apart agents that were cloned with their store and name.
+	// First is the number of the run's first report. An agent of 0.1.0 sends neither.
+	Run   string `cbor:"run,omitempty"`
+	First int64  `cbor:"first,omitempty"`
 	// Rules has a digest for each of the agent's rules.
 	Rules     map[string]string  `cbor:"rules"`
 	Summaries []counting.Summary `cbor:"summaries,omitempty"`

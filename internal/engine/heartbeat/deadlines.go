@@ -47,6 +47,9 @@ func (inst *instance) missedStartText(slot time.Time) string {
 	if !inst.LastCheckIn.IsZero() {
 		last = "the last check-in was at " + timeText(inst.LastCheckIn)
 	}
+	if slot.Equal(inst.DownInSlot) {
+		last += "; jobwatch was down for part of that time, and may have missed a ping that was not retried"
+	}
 	return fmt.Sprintf("no start within %v of %s (%v); %s", inst.job.Spec.grace(), timeText(slot), inst.job.Spec.expression(), last)
 }
 

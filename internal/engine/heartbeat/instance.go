@@ -37,6 +37,8 @@ type instance struct {
 	Order   runOrder `cbor:"11,keyasint,omitzero"`
 	// EndedAt is when the last finish arrived.
 	EndedAt time.Time `cbor:"12,keyasint,omitzero"`
+	// DownInSlot is the last slot in whose grace jobwatch was down, and so may have missed a ping.
+	DownInSlot time.Time `cbor:"20,keyasint,omitzero" clock:"fixed"`
 
 	job *job
 }

@@ -54,8 +54,21 @@ func (j *job) slotAfter(at time.Time) time.Time {
 
 // Lists are the listed jobs. With a FileError, the jobs of the last good file are kept.
 type Lists struct {
-	Config, File []Spec
-	FileError    error
+	Config []Spec
+	// File is nil unless a good file was read.
+	File      []Spec
+	FileError error
+}
+
+// CanDoWithoutFile reports whether the loaded state has a good list to stand in for a bad file, or
+// has run with a bad one already.
+func (w *Watch) CanDoWithoutFile() bool {
+	for _, j := range w.jobs.All() {
+		if j.Origin == fromFile {
+			return true
+		}
+	}
+	return w.hadGoodFile.Get() || w.incidents.Get(keyOf(TypeBadJobsFile, "")) != nil
 }
 
 // Configure makes the listed jobs those of the lists, which have passed [Check].
@@ -79,6 +92,9 @@ func (w *Watch) Configure(lists Lists, now time.Time) {
 		if !j.Origin.listed() {
 			w.dropIfSuperseded(j, now)
 		}
+	}
+	if lists.File != nil && !w.hadGoodFile.Get() {
+		w.hadGoodFile.Set(true)
 	}
 	if lists.FileError == nil {
 		w.clear(keyOf(TypeBadJobsFile, ""), "", now)

@@ -2,6 +2,8 @@ package heartbeat
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -68,12 +70,26 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 		a := w.alertFrom(in)
 		a.Type, a.Severity, a.Job, a.Game = alert.TypeUnknownJob, alert.Warning, spec.Name, spec.Game
 		a.Summary, a.LatestError = spec.Name+" checked in, but is not a known job", ""
-		if len(w.byName[jobid.Fold(spec.Name)]) > 1 {
+		if games := w.gamesOf(spec.Name); spec.Game == "" && len(games) > 1 {
+			a.Summary = spec.Name + " checked in without a game, and that name is ambiguous"
+			a.LatestError = redact.Cut("add ?game= to its URL, or give its check-in a game: one of "+strings.Join(games, ", "), redact.MaxText)
+		} else if len(w.byName[jobid.Fold(spec.Name)]) > 1 {
 			a.LatestError = "a job of this name is listed, so check the game"
 		}
 		w.raise(occurrence{Alert: a, subject: key}, in.now)
 	}
 	return j
+}
+
+// gamesOf returns the games that have a known job of this name, sorted.
+func (w *Watch) gamesOf(name string) (games []string) {
+	for _, j := range w.byName[jobid.Fold(name)] {
+		if j.Origin != unknown && j.Spec.Game != "" {
+			games = append(games, j.Spec.Game)
+		}
+	}
+	slices.Sort(games)
+	return games
 }
 
 // keyOfJob gives each poller of one name a job of its own. The first keeps the plain key.

@@ -31,13 +31,22 @@ func (w *Watch) Resume(down clock.Gap, lists Lists) {
 		w.index(j, parsed)
 		w.console.SetPaused(j.Spec.Game, j.Spec.Name, j.Paused, time.Time{})
 	}
-	for _, inst := range w.instances.All() {
+	for key, inst := range w.instances.All() {
 		inst.job = w.jobs.Get(inst.Job)
+		if inst.job == nil {
+			w.instances.Delete(key) // Its job's row was unreadable.
+			continue
+		}
 		inst.Job, inst.job.instances = inst.job.key, append(inst.job.instances, inst)
 	}
 	for key, inc := range w.incidents.All() {
 		inc.key = key
 		w.listOnJob(inc, true)
+	}
+	for _, j := range w.jobs.All() {
+		if len(j.instances) == 0 {
+			w.addFirstInstances(j, now) // Its instances' rows were unreadable.
+		}
 	}
 	w.Configure(lists, now)
 	w.Skip(down)
@@ -64,6 +73,13 @@ func (w *Watch) Skip(down clock.Gap) {
 	if len(unseen) > 0 || down.Duration() > 0 && down.Duration() >= w.settings.MinDowntime {
 		w.raise(occurrence{Alert: downtimeAlert(down, unseen), repeat: time.Minute, life: downtimeLife}, now)
 	}
+}
+
+// TellLoss raises store_lost.
+func (w *Watch) TellLoss(what string, now time.Time) {
+	w.raise(occurrence{life: alert.StoreLostLife, repeat: defaultRepeat, Alert: alert.Alert{
+		Type: alert.TypeStoreLost, Severity: alert.Error, Summary: alert.StoreLostSummary, LatestError: w.redactor.Head(what, redact.MaxText),
+	}}, now)
 }
 
 // setBack finishes what the runner began when it moved the stored times. It moves
@@ -106,6 +122,8 @@ func (w *Watch) excuseDowntime(inst *instance, down clock.Gap) (first time.Time)
 		first, changed = agenda.Earliest(first, slot), true
 		inst.addPast(0, slot, 0, excused)
 		inst.passSlots(now)
+	} else if !slot.IsZero() && !slot.After(now) && deadline.After(now) && down.Duration() > 0 {
+		inst.DownInSlot, changed = slot, true
 	}
 	w.agenda.Set(inst, inst.deadline())
 	if changed {

@@ -59,6 +59,8 @@ type Watch struct {
 	nodes     store.Table[node]
 	incidents store.Table[incident]
 	resolved  *history.History
+	// hadGoodFile is whether a jobs file has ever been read.
+	hadGoodFile store.Cell[bool]
 
 	// These are rebuilt from what is stored.
 	byName       map[string][]*job // by folded name
@@ -79,7 +81,7 @@ func New(settings Settings, c *clock.Clock, link *console.Link, emit func(alert.
 	w.instances = retention.NewTable(retention.Policy[instance]{Since: w.idleSince, Age: settings.Retention})
 	w.parts = map[string]store.Part{
 		"jobs": &w.jobs, "instances": w.instances, "nodes": &w.nodes,
-		"incidents": &w.incidents, "resolved": w.resolved,
+		"incidents": &w.incidents, "resolved": w.resolved, "had_good_file": &w.hadGoodFile,
 	}
 	w.lifecycle = lifecycle.New(lifecycle.Settings{Console: link, Log: log, Emit: func(a alert.Alert) {
 		w.Stats.Alerts++

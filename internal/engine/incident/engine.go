@@ -7,6 +7,7 @@
 package incident
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // A role is what becomes of counted groups, and of the records that are not counted.
@@ -153,6 +155,13 @@ func (e *Engine) Consume(ctx context.Context, logs plog.Logs, now time.Time) {
 			e.role.TakeAlert(a.Redacted(e.counter.Redactor), now)
 		}
 	}
+}
+
+// TellLoss raises store_lost, which an agent leaves to its gateway.
+func (e *Engine) TellLoss(what string, now time.Time) {
+	e.counter.Begin(now)
+	e.counter.CountNotice(alert.TypeStoreLost, cmp.Or(e.agent.Node(), Gateway), e.counter.Redactor.Head(what, redact.MaxText))
+	e.counter.End(func(groups []*counting.Group) { e.role.Counted(groups, now) })
 }
 
 func bytesOf(body pcommon.Value) []byte {

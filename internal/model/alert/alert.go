@@ -38,6 +38,13 @@ const (
 // No resolve follows it, and pagers do not get it.
 const TypeSilenceEnded = "silence_ended"
 
+// The alert about stored state that was deleted, replaced or unreadable. It stays open for StoreLostLife.
+const (
+	TypeStoreLost    = "store_lost"
+	StoreLostSummary = "Some of what jobwatch had stored was deleted, replaced or unreadable"
+	StoreLostLife    = time.Hour
+)
+
 // Alert is one message about an incident. Whoever makes one redacts its text first.
 type Alert struct {
 	Type     string   `json:"type"`

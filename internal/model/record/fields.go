@@ -94,8 +94,8 @@ func (f Field) read(value pcommon.Value) (form string, ok bool) {
 		form = "a whole number"
 		*p, err = strconv.ParseInt(text, 10, 64)
 	case *time.Time:
-		form = "an RFC 3339 time"
-		*p, err = time.Parse(time.RFC3339, text)
+		form = "an RFC 3339 time between the years 1678 and 2261"
+		*p, err = parseTime(text)
 	case *time.Duration:
 		form = "a duration such as 90s"
 		*p, err = duration.Parse(text)
@@ -116,4 +116,18 @@ func (f Field) read(value pcommon.Value) (form string, ok bool) {
 		}
 	}
 	return form, err == nil
+}
+
+// parseTime takes only what a record's timestamp can hold. Such a time can be stored and shown, also
+// with any duration added.
+func parseTime(text string) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil || at.IsZero() {
+		return time.Time{}, err
+	}
+	if !time.Unix(0, at.UnixNano()).Equal(at) {
+		return time.Time{}, strconv.ErrRange
+	}
+	// Go reads offsets, such as +24:00, that it will not write as JSON.
+	return at.UTC(), nil
 }

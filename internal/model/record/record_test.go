@@ -54,6 +54,6 @@ func TestAFieldOfTheWrongFormIsNamedWithoutItsValueAndTheRestAreRead(t *testing.
 	var job string
 	r := newRecord(t, nil, map[string]any{"count": "hunter2", "at": "noon", Job: "payout"})
 	err := r.ReadFields([]Field{{"count", &count}, {"at", &at}, {Job, &job}})
-	require.EqualError(t, err, "attribute count must be a whole number\nattribute at must be an RFC 3339 time")
+	require.EqualError(t, err, "attribute count must be a whole number\nattribute at must be an RFC 3339 time between the years 1678 and 2261")
 	assert.Equal(t, "payout", job)
 }

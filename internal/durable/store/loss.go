@@ -1,0 +1,40 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"go.opentelemetry.io/collector/extension/xextension/storage"
+)
+
+// FailingAfterLoss is how long health shows a loss, so that whatever polls it sees one that was mended at once.
+const FailingAfterLoss = 5 * time.Minute
+
+// A LossReporter is a storage extension that notices when what it has stored is taken away.
+type LossReporter interface {
+	// WatchLosses has tell called with each loss until it returns nil. Only the first watcher is told.
+	WatchLosses(tell func(what string) error)
+}
+
+// unreadable collects the writes that passed their checksum, and that a part could not wholly replay.
+// Refusing to start over them would leave every job unwatched.
+type unreadable struct {
+	// copies keep each write under a key of its own, for whoever looks into it.
+	copies []*storage.Operation
+	// firstErrors has one error for each part.
+	firstErrors []error
+	lastPart    string
+}
+
+func (u *unreadable) add(part string, data []byte, err error) {
+	key := fmt.Sprintf("unreadable/%s/%08x", part, crc32.Checksum(data, castagnoli))
+	u.copies = append(u.copies, storage.SetOperation(key, data))
+	if part != u.lastPart {
+		u.lastPart = part
+		u.firstErrors = append(u.firstErrors, fmt.Errorf("%s: %w", part, err))
+	}
+}
+
+func (u *unreadable) err() error { return errors.Join(u.firstErrors...) }
