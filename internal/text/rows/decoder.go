@@ -2,23 +2,32 @@ package rows
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fastjson"
 
+	"github.com/jobwatch/jobwatch/internal/text/logtext"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
 
-// maxKeysShown keeps an error short when a reply is one large map.
-const maxKeysShown = 12
+const (
+	// maxKeysShown keeps an error short when a reply is one large map.
+	maxKeysShown = 12
+	maxGroupRows = 1_000_000
+)
 
-// Decoder reads replies, one at a time. jsontext checks the stream and cuts it into rows, and
-// fastjson indexes each row without allocating.
+// Why a row cannot be read. The parser's own errors quote the text, which may hold identifiers.
+var (
+	errSize   = fmt.Errorf("it is %w: the limit is %d MiB", ErrTooLarge, MaxRowSize>>20)
+	errSyntax = fmt.Errorf("it is not valid JSON, or is nested more than %d deep", fastjson.MaxDepth)
+)
+
+// Decoder reads replies, one at a time. The scanner cuts the stream into rows, and fastjson indexes
+// each without allocating. It also reads NaN, a raw tab or line break, and an unknown escape.
 type Decoder struct {
 	// MaxSize bounds a reply, after decompression. Zero is no limit.
 	MaxSize int64
@@ -27,30 +36,34 @@ type Decoder struct {
 	paths    paths
 	zone     *time.Location // nil unless configured
 	source   string
+	lines    *logtext.Parser
 
 	buffer *bufio.Reader
-	input  *input
-	stream jsontext.Decoder
+	stream scanner
 	parser fastjson.Parser
 	row    Row
 	twins  twins
 	yield  func(*Row) error
 
-	rest  []byte // the reply without its rows, as JSON
-	found bool   // whether it had the array
+	// A group's rows wait here for the rest of it, which may follow them.
+	held        [][]byte
+	heldText    []byte
+	groupParser fastjson.Parser
 }
 
 // NewDecoder returns a decoder whose event ids begin with source, since two sources can both have a row 42.
 func NewDecoder(mapping Mapping, source string) (*Decoder, error) {
 	d := &Decoder{
 		location: parseLocation(mapping.Records), paths: parseFields(mapping.Fields), source: source,
-		buffer: bufio.NewReaderSize(nil, bufferSize),
+		buffer: bufio.NewReaderSize(nil, readSize),
 	}
 	d.row.decoder = d
 	if mapping.Timezone != "" {
 		d.zone, _ = schedule.Zone(mapping.Timezone) // Validate has the error.
 	}
-	return d, mapping.Validate()
+	lines, err := logtext.NewParser(logtext.Options{Zone: d.zone})
+	d.lines = lines
+	return d, errors.Join(mapping.Validate(), err)
 }
 
 // Envelope is what a reply has around its rows.
@@ -68,173 +81,161 @@ func (e Envelope) Find(path Path) Value {
 	return Value{}
 }
 
-// Decode calls yield for each row, which is valid only during the call. It stops at the first error,
-// and returns one from yield as it is. Its own errors quote no value of the input.
+// Decode calls yield for each row, which is valid only during the call. That includes a row that
+// cannot be read, if its end can be found. Decode stops at the first error, and returns one from yield
+// as it is. Its own errors quote no value of the input.
 func (d *Decoder) Decode(r io.Reader, yield func(*Row) error) (envelope Envelope, err error) {
 	d.twins.beginReply()
-	d.yield = yield
-	if d.input, err = newInput(r, d.buffer, d.MaxSize); err != nil {
-		return envelope, err
-	}
-	d.stream.Reset(d.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	d.yield, d.row.Time = yield, time.Time{}
+	d.buffer.Reset(r)
+	text, err := Text(d.buffer)
+	d.stream.reset(text, d.MaxSize)
 	for first := true; err == nil; first = false {
-		switch kind := d.peek(); {
-		case kind == 0:
-			if _, err = d.stream.ReadToken(); err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken stream.
-				return envelope, nil
-			}
-		case kind == '{' && d.location.array != "":
+		switch next := d.stream.peek(); {
+		case d.stream.atEnd():
+			return envelope, nil
+		case next == '{' && d.location.array != "":
 			envelope, err = d.readEnvelope()
-		case kind == '{':
+		case next == '{':
 			err = d.readLine(first)
-		case kind == 'n' || kind == '[' && d.location.array == "":
-			err = d.readArray()
-		case kind == '[':
+		case next == 'n' || next == '[' && d.location.array == "":
+			err = d.readArray(d.readElement)
+		case next == '[':
 			err = fmt.Errorf("the reply is itself an array, so `records` must be empty and not %q", d.location.array)
 		default:
-			err = fmt.Errorf("not JSON rows: there is text after byte %d, where an object or an array should be", d.stream.InputOffset())
+			err = d.stream.unexpected("an object or an array of rows")
 		}
-	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		// Its own text has the keys that lead to the fault, which may be identifiers.
-		err = fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 	}
 	return Envelope{}, err
 }
 
-// peek returns the kind of the next token, or zero if reading it gives an error.
-func (d *Decoder) peek() jsontext.Kind {
-	d.input.rowStart = d.stream.InputOffset()
-	return d.stream.PeekKind()
-}
-
-func (d *Decoder) readValue() (*fastjson.Value, error) {
-	text, err := d.stream.ReadValue()
-	if err != nil {
-		return nil, err
-	}
-	return parse(&d.parser, text)
-}
-
-// parse takes valid JSON, which only its depth can make fail.
 func parse(parser *fastjson.Parser, text []byte) (*fastjson.Value, error) {
+	if len(text) > MaxRowSize {
+		return nil, errSize
+	}
 	value, err := parser.ParseBytes(text)
 	if err != nil {
-		return nil, errDepth
+		return nil, errSyntax
 	}
 	return value, nil
 }
 
 // readLine reads an object at the top level. Alone, it may as well be an envelope or an error message.
 func (d *Decoder) readLine(first bool) error {
-	value, err := d.readValue()
+	text, err := d.stream.line()
 	if err != nil {
 		return err
 	}
-	d.row.load(value, group{})
-	if first && !d.row.isRecognised() && d.peek() == 0 {
-		return fmt.Errorf("the reply is an object with %s; set `records` to the path of its array of rows, or `fields.time` if it is itself a row", describeKeys(value))
+	value, why := parse(&d.parser, text)
+	if why != nil && len(firstLine(text)) < len(text) && mayBeSeveralRows(text) {
+		return d.noEnd()
 	}
+	d.row.load(value, why, text, group{})
+	switch {
+	case !first || d.row.isRecognised() || !d.stream.atEnd():
+		return d.yield(&d.row)
+	case why != nil:
+		return fmt.Errorf("the reply is one object, and %w (is `records` the path to its array of rows?)", why)
+	}
+	return fmt.Errorf("the reply is an object with %s; set `records` to the path of its array of rows, or `fields.time` if it is itself a row", describeKeys(value))
+}
+
+func (d *Decoder) noEnd() error {
+	return invalidAt(d.stream.offset(), "a row before this cannot be read, and its end cannot be found")
+}
+
+// readArray reads an array, or the null that stands for an empty one.
+func (d *Decoder) readArray(readElement func() error) error {
+	if start := d.stream.offset(); !d.stream.skip('[') {
+		text, err := d.stream.value()
+		if err == nil && string(text) != "null" {
+			return invalidAt(start, "expected an array of rows")
+		}
+		return err
+	}
+	return d.readList(']', readElement)
+}
+
+// readList reads the elements or members that follow an opening bracket, and the closing one.
+func (d *Decoder) readList(closing byte, readItem func() error) error {
+	for !d.stream.skip(closing) {
+		if err := readItem(); err != nil {
+			return err
+		}
+		if !d.stream.skip(',') && d.stream.peek() != closing {
+			return d.stream.unexpected("a comma or " + string(closing))
+		}
+	}
+	return nil
+}
+
+// readElement reads a row or a group.
+func (d *Decoder) readElement() error {
+	if d.location.inGroup != "" {
+		return d.readGroup()
+	}
+	text, err := d.stream.value()
+	if err != nil {
+		return err
+	}
+	return d.emit(text, group{})
+}
+
+func (d *Decoder) emit(text []byte, shared group) error {
+	value, why := parse(&d.parser, text)
+	switch {
+	case why == nil && value.Type() == fastjson.TypeNull:
+		return nil
+	case why != nil && !bytes.ContainsAny(text[:1], `{["`):
+		return invalidAt(d.stream.offset(), "there is text where a row should be")
+	case why != nil && mayBeSeveralRows(text):
+		return d.noEnd()
+	}
+	d.row.load(value, why, text, shared)
 	return d.yield(&d.row)
 }
 
-// readArray reads an array of rows or of groups, or the null that stands for an empty one.
-func (d *Decoder) readArray() error {
-	if open, err := d.stream.ReadToken(); err != nil || open.Kind() == 'n' {
+func (d *Decoder) readGroup() error {
+	d.held, d.heldText = d.held[:0], d.heldText[:0]
+	o := outline{readElement: d.holdRow}
+	rest, err := d.readOutline(&o, &d.groupParser, d.location.inGroup)
+	if err != nil {
 		return err
 	}
-	for d.peek() != ']' {
-		value, err := d.readValue()
-		if err != nil {
-			return err
-		}
-		if d.location.inGroup == "" {
-			err = d.emit(value, group{})
-		} else {
-			err = d.emitGroup(value)
-		}
-		if err != nil {
-			return err
-		}
+	if !o.found && (!d.location.optional || rest.Exists(d.location.inGroup)) {
+		return fmt.Errorf("an element of %q has no array at %q; it has %s", d.location.array, d.location.inGroup, describeKeys(rest))
 	}
-	_, err := d.stream.ReadToken()
-	return err
-}
-
-func (d *Decoder) emitGroup(value *fastjson.Value) error {
-	members := value.Get(d.location.inGroup)
-	if members == nil && !d.location.optional || members != nil && members.Type() != fastjson.TypeArray && members.Type() != fastjson.TypeNull {
-		return fmt.Errorf("an element of %q has no array at %q; it has %s", d.location.array, d.location.inGroup, describeKeys(value))
-	}
-	value.Del(d.location.inGroup)
-	shared := group{value, hashContent(value)}
-	for _, member := range members.GetArray() {
-		if err := d.emit(member, shared); err != nil {
+	shared := group{rest, hashContent(rest)}
+	for _, text := range d.held {
+		if err := d.emit(text, shared); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Decoder) emit(value *fastjson.Value, shared group) error {
-	if value.Type() == fastjson.TypeNull {
-		return nil
+// holdRow keeps a row of a group. The group has room for one row that is too large, beside the others.
+func (d *Decoder) holdRow() error {
+	text, err := d.stream.value()
+	if err != nil {
+		return err
 	}
-	d.row.load(value, shared)
-	return d.yield(&d.row)
+	if len(d.heldText)+len(text) > 2*MaxRowSize || len(d.held) == maxGroupRows {
+		return fmt.Errorf("a group of rows is %w: the limit is %d MiB, or %d rows", ErrTooLarge, 2*MaxRowSize>>20, maxGroupRows)
+	}
+	d.heldText = append(d.heldText, text...)
+	d.held = append(d.held, d.heldText[len(d.heldText)-len(text):])
+	return nil
 }
 
 func (d *Decoder) readEnvelope() (Envelope, error) {
-	d.rest, d.found = d.rest[:0], false
-	if err := d.readObject(d.location.array); err != nil {
-		return Envelope{}, err
-	}
-	rest, err := parse(new(fastjson.Parser), d.rest)
+	o := outline{readElement: d.readElement}
+	rest, err := d.readOutline(&o, new(fastjson.Parser), d.location.array)
 	envelope := Envelope{rest}
-	if err == nil && !d.found && (!d.location.optional || envelope.Find(Path{d.location.array}).Exists()) {
+	if err == nil && !o.found && (!d.location.optional || envelope.Find(Path{d.location.array}).Exists()) {
 		err = fmt.Errorf("the reply has no array at %q (`records`); it has %s", d.location.array, describeKeys(rest))
 	}
 	return envelope, err
-}
-
-// readObject streams the array at path, and keeps the other members in d.rest.
-func (d *Decoder) readObject(path string) error {
-	if _, err := d.stream.ReadToken(); err != nil {
-		return err
-	}
-	d.rest = append(d.rest, '{')
-	for separator := ""; d.peek() != '}'; separator = "," {
-		token, err := d.stream.ReadToken()
-		if err != nil {
-			return err
-		}
-		name := token.String()
-		d.rest, _ = jsontext.AppendQuote(append(d.rest, separator...), name) // It mends invalid UTF-8.
-		d.rest = append(d.rest, ':')
-		if err := d.readMember(name, path); err != nil {
-			return err
-		}
-		if len(d.rest) > MaxRowSize {
-			return errRowSize
-		}
-	}
-	d.rest = append(d.rest, '}')
-	_, err := d.stream.ReadToken()
-	return err
-}
-
-func (d *Decoder) readMember(name, path string) error {
-	below, onPath := strings.CutPrefix(path, name+".")
-	switch kind := d.peek(); {
-	case name == path && (kind == '[' || kind == 'n'):
-		d.rest, d.found = append(d.rest, "null"...), true
-		return d.readArray()
-	case onPath && kind == '{':
-		return d.readObject(below)
-	}
-	text, err := d.stream.ReadValue()
-	d.rest = append(d.rest, text...)
-	return err
 }
 
 // describeKeys names the keys of an object, and those one level down that hold an array.

@@ -18,7 +18,6 @@ const maxTwins = 500_000
 // the row's position among identical ones. Ids are stored, so this is part of the stored format.
 func (r *Row) identify(shared group) {
 	r.uid = append(r.uid[:0], r.decoder.source...)
-	prefix := len(r.uid)
 	var content *fastjson.Value
 	for _, part := range r.decoder.paths.id {
 		switch value := r.Find(part); {
@@ -35,11 +34,17 @@ func (r *Row) identify(shared group) {
 		r.ID = seen.ID(r.Sum)
 		return
 	}
-	r.Sum = combine(xxhash.Sum64(r.uid), shared.sum)
+	sum := combine(xxhash.Sum64(r.uid), shared.sum)
 	if content != nil {
-		r.Sum = combine(r.Sum, hashContent(content))
+		sum = combine(sum, hashContent(content))
 	}
-	r.uid = strconv.AppendUint(append(r.uid[:prefix], '#'), r.Sum, 16)
+	r.identifyByContent(sum)
+}
+
+func (r *Row) identifyByContent(sum uint64) {
+	r.Sum = sum
+	r.uid = append(r.uid[:0], r.decoder.source...)
+	r.uid = strconv.AppendUint(append(r.uid, '#'), r.Sum, 16)
 	r.uid = strconv.AppendUint(append(r.uid, '.'), uint64(r.decoder.twins.number(r.Sum)), 10)
 	r.ID = seen.ID(xxhash.Sum64(r.uid))
 }

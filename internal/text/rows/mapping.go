@@ -39,13 +39,18 @@ type Fields struct {
 	Game       string `mapstructure:"game"`
 	Job        string `mapstructure:"job"`
 	ErrorClass string `mapstructure:"error_class"`
-	Deployment string `mapstructure:"deployment"`
-	Service    string `mapstructure:"service"`
-	Host       string `mapstructure:"host"`
-	RunID      string `mapstructure:"run_id"`
-	TraceID    string `mapstructure:"trace_id"`
-	Stack      string `mapstructure:"stack"`
-	Player     string `mapstructure:"player"`
+	// Exception is a language's type of error, which says less than a class of the user's own.
+	Exception string `mapstructure:"exception"`
+	// Cause is an exception's message, where the row has it apart from its own.
+	Cause       string `mapstructure:"cause"`
+	Environment string `mapstructure:"environment"`
+	Deployment  string `mapstructure:"deployment"`
+	Service     string `mapstructure:"service"`
+	Host        string `mapstructure:"host"`
+	RunID       string `mapstructure:"run_id"`
+	TraceID     string `mapstructure:"trace_id"`
+	Stack       string `mapstructure:"stack"`
+	Player      string `mapstructure:"player"`
 	// Attributes maps the names of further attributes to their paths.
 	Attributes map[string]string `mapstructure:"attributes"`
 	// Within lists the parts of a row in which a path is tried when the row itself lacks it.
@@ -107,6 +112,7 @@ func parseFields(f Fields) paths {
 			record.Game: f.Game, record.Job: f.Job, record.ErrorType: f.ErrorClass, record.Deployment: f.Deployment,
 			record.Service: f.Service, record.Host: f.Host, record.RunID: f.RunID,
 			record.Stacktrace: f.Stack, record.Player: f.Player,
+			record.ExceptionType: f.Exception, record.ExceptionMessage: f.Cause, record.Environment: f.Environment,
 		}),
 		extras: parseAttributes(f.Attributes),
 	}

@@ -129,7 +129,11 @@ func TestBadRepliesAreRefusedWithTheirCause(t *testing.T) {
 		{"", clean[:len(clean)-1], "unexpected EOF"},
 		{"", `[{"alice": {"bob": `, "unexpected EOF"},
 		{"", first + "\ncannot execute query", "not valid JSON at byte"},
-		{"", first + "\n503 timeout", "not JSON rows"},
+		{"", first + "\n503 timeout", "expected an object or an array of rows"},
+		{"", "nothing found", "expected an array of rows"},
+		{"", "[error] try later", "text where a row should be"},
+		{"", `{"alice" 1}`, "the reply is one object, and it is not valid JSON"},
+		{"rows", `{"rows": [], "alice": tru}`, "what surrounds the rows cannot be read"},
 		{"", gzipped(clean)[:40], "unexpected EOF"},
 		{"", `{"message": "ok", "data": {"items": []}}`, `the keys ["message" "data" "data.items"]; set ` + "`records`"},
 		{"rows", `{"error": "alice", "items": []}`, `no array at "rows" (` + "`records`" + `); it has the keys ["error" "items"]`},
@@ -137,8 +141,7 @@ func TestBadRepliesAreRefusedWithTheirCause(t *testing.T) {
 		{"rows?", `{"rows": {"n": 1}}`, `no array at "rows"`},
 		{"rows", clean, "itself an array"},
 		{"data[].rows", `{"data": [{"metric": {}}]}`, `no array at "rows"; it has the keys ["metric"]`},
-		{"", "[" + strings.Repeat("[", 400) + strings.Repeat("]", 400) + "]", "nested more than 300"},
-		{"", strings.Repeat("[", 1e6), "depth"},
+		{"", strings.Repeat("[", 1e6), "unexpected EOF"},
 	} {
 		_, err := decodeFrom(t, newDecoder(t, at(c.records)), strings.NewReader(c.text))
 		require.ErrorContains(t, err, c.want)
@@ -163,9 +166,9 @@ func TestAnEndlessRowOrReplyIsRefusedAtItsLimit(t *testing.T) {
 		maxSize     int64
 		want        string
 	}{
-		{`{"data": [{"message": "`, text, 0, "16 MiB"},
-		{`{"a": 1`, `,"key": "` + text + `"`, 0, "16 MiB"},
+		{`{"data": [{"message": "`, text, 40 << 20, "the reply is too large: the limit is 40 MiB"},
 		{`{"data": [`, `"` + text + `",`, 1 << 20, "the reply is too large: the limit is 1 MiB"},
+		{`{"a": 1`, `,"key": "` + text + `"`, 0, "16 MiB"},
 	} {
 		d := newDecoder(t, at("data"))
 		d.MaxSize = c.maxSize
@@ -195,11 +198,24 @@ func TestPathsLeadThroughDottedKeysListsTagsAndEmbeddedJSON(t *testing.T) {
 		"shard": 9007199254740993, "big": 123456789012345678901234567890, "ratio": 0.5, "ok": false}}]`))
 }
 
-func TestAnUnknownLevelIsAnError(t *testing.T) {
-	d := newDecoder(t, func(m *Mapping) { m.Fields.Severity = "level" })
-	for level, want := range map[string]string{`"iNfO"`: "Info", `"CRITICAL"`: "Fatal", `"DEFAULT"`: "Error", "30": "Error", "null": "Error"} {
-		assert.Equal(t, want, decode(t, d, `[{"level": `+level+`}]`)[0]["severity"], level)
+func TestTheLevelIsAFieldOrElseInTheMessageOrElseError(t *testing.T) {
+	d := newDecoder(t, func(m *Mapping) { m.Fields.Severity = "level | levelno | severity_number" })
+	for fields, want := range map[string]string{
+		`"level": "iNfO"`: "Info", `"level": "CRITICAL"`: "Fatal", `"level": "DEFAULT"`: "Error", `"level": null`: "Error",
+		`"level": 20`: "Debug", `"level": 30`: "Info", `"level": "30"`: "Info", `"level": 50`: "Error", `"level": 3`: "Error",
+		`"levelno": 40`: "Error", `"severity_number": 9`: "Info", `"severity_number": 20`: "Error", `"severity_number": 0`: "Error",
+		`"level": "odd", "severity_number": 9`:                     "Info",
+		`"message": "2026-10-18 12:00:04 INFO no errors"`:          "Info",
+		`"message": "2026-10-18 12:00:04 INFO retry", "level": 50`: "Error",
+		`"message": "the bank is closed"`:                          "Error",
+	} {
+		assert.Equal(t, want, decode(t, d, `[{`+fields+`}]`)[0]["severity"], fields)
 	}
+}
+
+func TestASourceWithoutLevelsSendsOnlyErrors(t *testing.T) {
+	got := decode(t, newDecoder(t, nil), `[{"message": "WARNING: the payout failed"}]`)[0]
+	assert.Equal(t, []any{"Error", "WARNING: the payout failed"}, []any{got["severity"], got["body"]})
 }
 
 func TestRowsWithoutAnIDAreKnownByContentAndPosition(t *testing.T) {

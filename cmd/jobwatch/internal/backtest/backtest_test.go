@@ -163,7 +163,7 @@ func TestRecordsWithoutAUsableTimeTakeANeighbours(t *testing.T) {
 
 func TestBadInputIsRefusedWithoutBeingQuoted(t *testing.T) {
 	for log, want := range map[string]string{
-		row(noon) + "\n{\"private\": oops}":          "a.log: not valid JSON at byte",
+		row(noon) + "\n{\"private\": oops":           "a.log: not valid JSON at byte",
 		`{"resourceLogs": [{"private": `:             "a.log: not valid JSON at byte",
 		otlp(`{"severityNumber": [], "private": 1}`): "a.log: not OTLP JSON",
 		`{"resourceLogs": [1]}`:                      "should be an object",

@@ -1,0 +1,171 @@
+package rows
+
+import (
+	"cmp"
+	"encoding/hex"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/valyala/fastjson"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/logtext"
+)
+
+// CopyTo writes the row into an empty log record, and returns about how many bytes of text that
+// holds. A row without a time is stamped with its arrival.
+func (r *Row) CopyTo(log plog.LogRecord, arrival time.Time) int {
+	log.SetObservedTimestamp(pcommon.NewTimestampFromTime(arrival))
+	log.SetTimestamp(log.ObservedTimestamp())
+	if r.TimeErr == nil {
+		log.SetTimestamp(pcommon.NewTimestampFromTime(r.Time))
+	}
+	if r.Err != nil {
+		return r.copyFailure(log)
+	}
+	r.copyTraceID(log)
+	size := r.copyTexts(log)
+	for _, a := range r.decoder.paths.extras {
+		if value := r.Find(a.path); value.Exists() {
+			size += copyValue(value, log.Attributes().PutEmpty(a.name))
+		}
+	}
+	r.copySeverity(log)
+	r.readMessage(log)
+	return size
+}
+
+func (r *Row) copyTexts(log plog.LogRecord) int {
+	p := &r.decoder.paths
+	// The texts are cut from one string, which makes one allocation of them all.
+	r.text, r.ends = append(r.text[:0], r.uid...), append(r.ends[:0], len(r.uid))
+	r.gather(r.message())
+	count := 0
+	for _, a := range p.texts {
+		if r.gather(r.findText(a.path)) {
+			count++
+		}
+	}
+	text := string(r.text)
+	valid := utf8.ValidString(text)
+	field := func(i int) string {
+		if valid {
+			return text[r.ends[i]:r.ends[i+1]]
+		}
+		return validText(text[r.ends[i]:r.ends[i+1]])
+	}
+
+	if message := field(0); message != "" {
+		log.Body().SetStr(message)
+	}
+	attributes := log.Attributes()
+	attributes.EnsureCapacity(1 + count + len(p.extras) + spareAttributes)
+	attributes.PutStr(record.UID, text[:r.ends[0]])
+	for i, a := range p.texts {
+		if value := strings.TrimSpace(field(i + 1)); value != "" {
+			attributes.PutStr(a.name, value)
+		}
+	}
+	return len(text)
+}
+
+// spareAttributes leaves room for the source and the run, which a poller adds.
+const spareAttributes = 4
+
+// unreadableClass is the error class of a row that cannot be read.
+const unreadableClass = "unreadable_row"
+
+func (r *Row) copyFailure(log plog.LogRecord) int {
+	log.SetSeverityNumber(plog.SeverityNumberError)
+	log.Body().SetStr(r.Err.Error())
+	log.Attributes().PutStr(record.UID, string(r.uid))
+	log.Attributes().PutStr(record.ErrorType, unreadableClass)
+	return len(r.uid) + len(log.Body().Str())
+}
+
+func (r *Row) gather(value Value) bool {
+	if value.is(fastjson.TypeArray) { // Such as a stack trace, sent as a list of lines.
+		for i, line := range value.json.GetArray() {
+			if i > 0 {
+				r.text = append(r.text, '\n')
+			}
+			r.text = Value{line}.appendText(r.text)
+		}
+	} else {
+		r.text = value.appendText(r.text)
+	}
+	r.ends = append(r.ends, len(r.text))
+	return value.Exists()
+}
+
+func (r *Row) message() Value {
+	message := r.findText(r.decoder.paths.message)
+	if row := (Value{r.scopes[0].json}); !message.Exists() && !row.isComposite() {
+		return row
+	}
+	return message
+}
+
+// copySeverity takes the first alternative that is a known level. Its name tells the scale of a number.
+func (r *Row) copySeverity(log plog.LogRecord) {
+	path := r.decoder.paths.severity
+	for i, name := range path {
+		level := r.Find(path[i : i+1])
+		if !level.Exists() || level.isComposite() {
+			continue
+		}
+		log.SetSeverityText(validText(level.Text()))
+		log.SetSeverityNumber(logtext.Level(name, log.SeverityText()))
+		if log.SeverityNumber() != plog.SeverityNumberUnspecified {
+			return
+		}
+	}
+}
+
+// readMessage reads the message as a log line if it is JSON, or if the row should have a level and has
+// none. A source without levels sends only errors, whatever their first word. A row whose level stays
+// unknown is an error too, which loses no alert.
+func (r *Row) readMessage(log plog.LogRecord) {
+	if len(r.decoder.paths.severity) == 0 {
+		log.SetSeverityNumber(plog.SeverityNumberError)
+	}
+	message := log.Body().Str()
+	if strings.HasPrefix(message, "{") || message != "" && log.SeverityNumber() == plog.SeverityNumberUnspecified {
+		line := r.decoder.lines.Text(message, log.Timestamp().AsTime())
+		line.Message, line.Level = cmp.Or(line.Message, message), cmp.Or(line.Level, log.SeverityText())
+		line.CopyTo(log)
+	}
+	log.SetSeverityNumber(cmp.Or(log.SeverityNumber(), plog.SeverityNumberError))
+}
+
+func (r *Row) copyTraceID(log plog.LogRecord) {
+	var id pcommon.TraceID
+	r.text = r.Find(r.decoder.paths.traceID).appendText(r.text[:0])
+	// Google Cloud puts the project's name before the digits.
+	if start := len(r.text) - hex.EncodedLen(len(id)); start == 0 || start > 0 && r.text[start-1] == '/' {
+		if _, err := hex.Decode(id[:], r.text[start:]); err == nil {
+			log.SetTraceID(id)
+		}
+	}
+}
+
+// copyValue keeps booleans and the numbers that fit. All else becomes text, whose size it returns.
+func copyValue(from Value, to pcommon.Value) int {
+	text := validText(from.Text())
+	if whole, err := from.json.Int64(); err == nil {
+		to.SetInt(whole)
+	} else if number, err := from.json.Float64(); err == nil && strings.ContainsAny(text, ".eE") {
+		to.SetDouble(number)
+	} else if flag, err := from.json.Bool(); err == nil {
+		to.SetBool(flag)
+	} else {
+		to.SetStr(text)
+	}
+	return len(text)
+}
+
+// validText mends what OTLP would refuse.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
