@@ -39,7 +39,7 @@ func TestStatusPrintsTablesInWhichTextCannotControlTheTerminal(t *testing.T) {
 			Now: now, Problems: []string{"12 open incidents", "webhook is failing"},
 			Failures: []consoleapi.Failure{{Component: "webhook", Since: ago(90 * time.Minute), Error: "server error"}},
 			Incidents: console.List[consoleapi.Incident]{Total: 12, Items: []consoleapi.Incident{{
-				Told: map[string]string{"webhook": "pending", "webhook/chat": "delivered"},
+				Outcomes: []consoleapi.Outcome{{Destination: "webhook", State: "pending"}, {Destination: "webhook/chat", State: "delivered"}},
 				Incident: console.Incident{Alert: alert.Alert{
 					IncidentKey: "game_job_failure:5c1f", Severity: alert.Error, Count: 7, FirstSeen: ago(72 * time.Hour),
 					Summary: "settle\x1b[2J\tfailed\n\u009b\u202e" + strings.Repeat("x", 200),

@@ -31,6 +31,7 @@ func newRoot() *cobra.Command {
 		newRunCommand(),
 		newScheduleCommand(),
 		newStatusCommand(),
+		newWhyCommand(),
 		newDeliveriesCommand(),
 		newReplayCommand(),
 		newDiscardCommand(),

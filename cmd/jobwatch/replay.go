@@ -32,6 +32,9 @@ func newFailedDeliveriesCommand(verb, done, short string) *cobra.Command {
 	var selection consoleapi.Selection
 	command.Flags().BoolVar(&selection.All, "all", false, verb+" every failed delivery")
 	addDestinationFlag(command, &selection.Destination)
+	if verb == "discard" {
+		command.Flags().BoolVar(&selection.Unrouted, "unrouted", false, "pick among the alerts that no destination takes, in place of the failed ones")
+	}
 
 	command.RunE = func(command *cobra.Command, keys []string) error {
 		if selection.All == (len(keys) > 0) {
@@ -44,10 +47,14 @@ func newFailedDeliveriesCommand(verb, done, short string) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		state := console.Failed
+		if selection.Unrouted {
+			state = console.Unrouted
+		}
 		err = r.print(command, result, func(p printer) {
 			p.line("%s %s.", done, alert.Plural(result.Count, "alert"))
 			for _, key := range result.NotFound {
-				p.line("No failed delivery has the key %s.", key)
+				p.line("No %s delivery has the key %s.", state, key)
 			}
 		})
 		if err == nil && len(result.NotFound) > 0 {

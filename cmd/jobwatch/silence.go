@@ -15,6 +15,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
@@ -22,7 +23,7 @@ func newSilenceCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "silence [NAME=VALUE...]",
 		Short: "Hold back alerts for a while",
-		Long: `Hold back the alerts that match every NAME=VALUE, and excuse the runs of matching jobs.
+		Long: `Hold back the alerts that match every NAME=VALUE. When the silence ends, what is still broken is told.
 NAME is a field of the alert or a label, and * in VALUE stands for any text.
 With no arguments, list the silences that have not ended.`,
 		Example: `  jobwatch silence job=match-settlement --for 2h --comment "fix is rolling out"
@@ -67,7 +68,7 @@ type silenceFlags struct{ duration, start, end, comment string }
 func (f silenceFlags) request(matchers []string, now time.Time) (consoleapi.NewSilence, error) {
 	request := consoleapi.NewSilence{Comment: f.comment}
 	var matchErr, startErr, endErr error
-	request.Match, matchErr = parseMatchers(matchers)
+	request.Match, matchErr = silence.ParseMatchers(matchers)
 	if f.start != "" {
 		request.Start, startErr = parseMoment(f.start, now)
 	}
@@ -77,22 +78,6 @@ func (f silenceFlags) request(matchers []string, now time.Time) (consoleapi.NewS
 		request.Duration = cmp.Or(f.duration, "1h")
 	}
 	return request, errors.Join(matchErr, check.Key("--start", startErr), check.Key("--end", endErr), check.Required("--comment", f.comment))
-}
-
-func parseMatchers(matchers []string) (map[string]string, error) {
-	match := map[string]string{}
-	for _, matcher := range matchers {
-		name, value, found := strings.Cut(matcher, "=")
-		// Alertmanager's != and =~ would otherwise pass for part of a name or a value.
-		if !found || strings.HasSuffix(name, "!") || strings.HasPrefix(value, "~") {
-			return nil, fmt.Errorf("%q is not NAME=VALUE, in which only * is special", matcher)
-		}
-		if _, twice := match[name]; twice {
-			return nil, fmt.Errorf("%s is given twice, and an alert has only one; add a silence for each value", name)
-		}
-		match[name] = value
-	}
-	return match, nil
 }
 
 // parseMoment reads a time in after's zone unless it has its own. A time of day is the next one.

@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +44,9 @@ func printStatus(p printer, status consoleapi.Status) {
 	for _, failure := range status.Failures {
 		p.line("  %s began to fail %s: %s", failure.Component, relative(failure.Since, now), failure.Error)
 	}
+	if status.Unrouted > 0 {
+		p.line("  `jobwatch deliveries --state unrouted` lists what no destination takes. Mend the routes, then `jobwatch discard --unrouted --all`.")
+	}
 
 	printTable(p, "INCIDENT, SEVERITY, COUNT, BEGAN, TOLD, SUMMARY", status.Incidents.Items, func(i consoleapi.Incident) []any {
 		return []any{i.IncidentKey, i.Severity, i.Count, relative(i.FirstSeen, now), toldText(i), i.Summary}
@@ -72,13 +73,18 @@ func printStatus(p printer, status consoleapi.Status) {
 	}
 }
 
+// toldText names the hold, and each destination that has a message about the incident.
 func toldText(incident consoleapi.Incident) string {
-	if incident.Silenced {
-		return console.Silenced
-	}
 	var told []string
-	for _, name := range slices.Sorted(maps.Keys(incident.Told)) {
-		told = append(told, name+": "+incident.Told[name])
+	if incident.Hold != nil {
+		told = append(told, string(incident.Hold.Reason))
+	} else if incident.Silenced {
+		told = append(told, console.Silenced)
+	}
+	for _, outcome := range incident.Outcomes {
+		if outcome.State != consoleapi.NotTaken && outcome.State != consoleapi.NoMessage {
+			told = append(told, outcome.Destination+": "+strings.ReplaceAll(outcome.State, "_", " "))
+		}
 	}
 	return strings.Join(told, ", ")
 }

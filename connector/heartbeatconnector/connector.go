@@ -25,6 +25,7 @@ import (
 )
 
 type heartbeatConnector struct {
+	id        component.ID
 	config    *Config
 	next      consumer.Logs
 	telemetry *metadata.TelemetryBuilder
@@ -48,7 +49,7 @@ func newConnector(settings connector.Settings, config *Config, next consumer.Log
 	})
 	queue := pending.NewQueue[alert.Alert]()
 	return &heartbeatConnector{
-		config: config, next: next, telemetry: telemetry,
+		id: settings.ID, config: config, next: next, telemetry: telemetry,
 		runner: r, watch: heartbeat.New(config.Settings, &r.Clock, &r.Console, queue.Add, lifecycle.DebugLog(settings.Logger)), queue: queue,
 		rereads: loop.New(), file: jobsFile{path: config.JobsFile},
 	}, nil
@@ -139,6 +140,9 @@ func (h *heartbeatConnector) ConsumeLogs(ctx context.Context, logs plog.Logs) er
 	}
 	return nil
 }
+
+// ID implements [console.IncidentSource].
+func (h *heartbeatConnector) ID() component.ID { return h.id }
 
 // Incidents implements [console.IncidentSource].
 func (h *heartbeatConnector) Incidents(query console.Query) (list console.List[console.Incident]) {

@@ -14,6 +14,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
@@ -113,7 +114,7 @@ func TestAnIncidentIsFoundAndSilencedByKeyboard(t *testing.T) {
 
 	silences := s.status().Silences.Items
 	require.Len(t, silences, 1)
-	assert.Equal(t, "errorClass=DatabaseTimeout game=arena-eu job=job-17 type=game_job_failure", silences[0].Matchers())
+	assert.Equal(t, "game=arena-eu job=job-17", silences[0].Matchers())
 	b.visit("#/silences")
 	b.click("Cancel")
 	b.waitForText("Cancelled the silence")
@@ -157,4 +158,37 @@ func TestOnlyAWebAddressBecomesARunbookLink(t *testing.T) {
 	b.visit("#/incidents/" + url.QueryEscape(s.hook.WaitFor(ruleName, alert.Firing).IncidentKey))
 	b.waitUntil(`document.querySelector('[data-key=Runbook] dd')?.textContent.startsWith('javascript')`)
 	assert.Zero(t, evaluate[int](b, `document.querySelectorAll('main a:not([href^="#/"])').length`))
+}
+
+func TestTheIncidentsPageSaysWhyNoOneWasToldAndItsSilenceCoversTheWholeRun(t *testing.T) {
+	s := startJobs(t, `exporters: {webhook: {conditions: ['log.attributes["job"] == "settle"']}}`, "settle")
+	s.hook.SetAnswer(answerWith(http.StatusBadRequest))
+	s.failRun("ledger is corrupt", "settle")
+	row := s.waitForRows("", 1, 1)[0]
+	b := s.browse()
+	b.waitForText("1 open incident\u00a0")
+	b.visit("#/incidents/" + url.QueryEscape(row.Joined))
+	b.waitForText("No one was told: not delivered to webhook.")
+	b.waitForText("the run that logged these errors has failed")
+	b.waitForText("after 1 attempt (400 rejected)")
+	b.photograph("timeline")
+
+	b.click("Silence")
+	b.press("looking into it" + kb.Enter)
+	b.waitForText("It matches 1 open incident")
+	sent := len(s.hook.Requests())
+	s.endRun("settle", checkin.Failure, "another fault altogether")
+	s.waitForDeliveries(console.Silenced, 1)
+	assert.Len(t, s.hook.Requests(), sent)
+
+	s.fail("lobby is down", "lobby")
+	b.visit("#/")
+	b.waitForText("1 alert that no destination takes")
+	b.photograph("unrouted")
+	b.click("See what no destination takes")
+	b.waitForText("message 1 to no destination")
+	evaluate[any](b, "window.confirm = () => true; 0")
+	b.click("Discard")
+	b.waitForText("Discarded 1 alert")
+	assert.Zero(t, s.status().Unrouted)
 }

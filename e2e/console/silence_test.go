@@ -3,7 +3,6 @@ package console
 import (
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -42,7 +41,8 @@ func TestASilenceOutlivesACrashAndItsIncidentIsSentWhenItRecurs(t *testing.T) {
 
 	s.jobwatch(0, "silence", "cancel", id)
 	s.fail("timed out", "match-settlement")
-	recurred := s.hook.WaitForAlerts(2)[1]
+	testbed.Eventually(t, "it is told", func() bool { return len(s.told("match-settlement")) > 0 })
+	recurred := s.hook.Alerts()[slices.IndexFunc(s.hook.Alerts(), func(a alert.Alert) bool { return a.Job == "match-settlement" })]
 	assert.Equal(t, []any{"match-settlement", int64(2)}, []any{recurred.Job, recurred.Count})
 	assert.Empty(t, s.told("match-cleanup"), "it has not recurred")
 	assert.Equal(t, "[]\n", s.jobwatch(0, "silence", "list", "--json"))
@@ -63,22 +63,19 @@ func TestAResolveFollowsItsFiringThroughASilenceAndOnlyThen(t *testing.T) {
 	s.waitForDeliveries(console.Pending, 0)
 	assert.Equal(t, []alert.Status{alert.Firing, alert.Resolved}, s.told("before"))
 	assert.Empty(t, s.told("during"))
+	assert.Equal(t, "during", s.waitForDeliveries(console.Silenced, 1)[0].Alert.Job, "it is listed, though it has resolved")
 }
 
-func TestMaintenanceExcusesItsSlotsUntilItEnds(t *testing.T) {
+func TestASlotMissedInASilenceIsHeldAndTheNextMissAfterItIsTold(t *testing.T) {
 	s := newSite(t)
 	s.Start()
 	id := silence(t, s, "job=rebuild")
 	s.configure(`connectors: {heartbeat: {jobs: [{name: rebuild, schedule: "*/2 * * * * *", dialect: node-cron, grace: 1s}]}}`)
 	s.Crash()
-	testbed.Eventually(t, "a slot is excused", func() bool {
-		job := get[console.List[console.Job]](s, "jobs?q=rebuild").Items[0]
-		return slices.ContainsFunc(job.Runs, func(run console.Run) bool { return run.Outcome == "excused" })
-	})
-	require.Zero(t, s.status().FailingJobs)
+	held := s.waitForDeliveries(console.Silenced, 1)[0]
+	require.Equal(t, alert.TypeMissedStart, held.Alert.Type)
+	assert.Empty(t, s.hook.Requests())
 
-	ended := decode[consoleapi.Silence](t, s.jobwatch(0, "silence", "cancel", id, "--json")).End
-	missed := s.hook.WaitFor(alert.TypeMissedStart, alert.Firing)
-	// Which later slot it is depends on the machine's load, since slots that a late timer passes count as one.
-	assert.WithinRange(t, missed.ScheduledAt, ended, time.Now())
+	s.jobwatch(0, "silence", "cancel", id)
+	assert.Equal(t, held.Key, s.hook.WaitFor(alert.TypeMissedStart, alert.Firing).IdempotencyKey())
 }

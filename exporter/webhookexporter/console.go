@@ -4,9 +4,12 @@ import (
 	"context"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/plog"
+
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
 var _ console.Outbox = (*destination)(nil)
@@ -44,6 +47,23 @@ func (d *destination) Discard(ctx context.Context, keys []string) (n int, err er
 	defer d.loop.Wake() // If storage refuses the write, the loop repeats it.
 	err = d.update(ctx, func(time.Time) { n = d.outbox.Discard(keys) })
 	return n, err
+}
+
+func (d *destination) Takes(ctx context.Context, a alert.Alert) (takes bool) {
+	for r := range record.All(batchOf(a)) {
+		takes = d == d.exporter.primary && d.wants(ctx, r)
+	}
+	return takes
+}
+
+func (d *destination) Offer(ctx context.Context, a alert.Alert) error {
+	return d.exporter.ConsumeLogs(ctx, batchOf(a))
+}
+
+func batchOf(a alert.Alert) plog.Logs {
+	logs, records := record.NewBatch()
+	a.CopyTo(records.AppendEmpty())
+	return logs
 }
 
 func (d *destination) Test(ctx context.Context, a alert.Alert) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +17,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -37,6 +37,9 @@ func (c *alertConsole) actOnFailed(r *http.Request, action string, selection con
 ) (any, error) {
 	if selection.All == (len(selection.Keys) > 0) || len(selection.Keys) > maxKeys {
 		return nil, refusal(http.StatusBadRequest, `give either up to %d "keys" or "all": true`, maxKeys)
+	}
+	if selection.Unrouted {
+		return c.discardUnrouted(r, action, selection)
 	}
 	outboxes, err := c.sources.outboxesFor(selection.Destination)
 	if err != nil {
@@ -66,9 +69,25 @@ func (c *alertConsole) actOnFailed(r *http.Request, action string, selection con
 	return result, errors.Join(errs...)
 }
 
+func (c *alertConsole) discardUnrouted(r *http.Request, action string, selection consoleapi.Selection) (any, error) {
+	if action != "discard" || selection.Destination != "" {
+		return nil, refusal(http.StatusBadRequest, "an unrouted alert has no destination, and can only be discarded")
+	}
+	var keys []string // Nil means all.
+	if !selection.All {
+		keys = selection.Keys
+	}
+	discarded, err := c.ledger.discardUnrouted(r.Context(), keys)
+	if len(discarded) > 0 {
+		c.record(r, action, "%s: %s", alert.Plural(len(discarded), "unrouted alert"), strings.Join(discarded, ", "))
+	}
+	missing := slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(discarded, key) })
+	return consoleapi.SelectionResult{Count: len(discarded), NotFound: missing}, err
+}
+
 func findFailed(ctx context.Context, outboxes []outbox, keys []string) (found, missing []string, err error) {
 	for _, key := range keys {
-		list, err := deliveries(ctx, outboxes, console.Query{Key: key, State: console.Failed, Outline: true}, nil)
+		list, err := deliveries(ctx, listersOf(outboxes), console.Query{Key: key, State: console.Failed, Outline: true}, nil)
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -155,13 +174,8 @@ func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence
 		s.Start.Format(time.RFC3339), s.End.Format(time.RFC3339), s.Comment)
 
 	// A misspelt name is taken for a label and matches nothing, which this count lets the caller see.
-	added := consoleapi.AddedSilence{Silence: viewSilence(s, now)}
-	for _, incident := range c.sources.incidents(console.Query{State: string(alert.Firing), Limit: consoleapi.MaxLimit}).Items {
-		if (silence.List{s}).Cover(incident.Alert) {
-			added.Matches++
-		}
-	}
-	return added, nil
+	matches := c.sources.rows().list(console.Query{State: string(alert.Firing), Match: s.Covers}).Total
+	return consoleapi.AddedSilence{Silence: viewSilence(s, now), Matches: matches}, nil
 }
 
 func (c *alertConsole) cancelSilence(r *http.Request) (any, error) {

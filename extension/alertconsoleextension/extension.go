@@ -34,6 +34,8 @@ type alertConsole struct {
 
 	// wiring is set before the pipelines start, and never changed.
 	wiring wiring.Wiring
+	// routesBySource caches a wiring.Route for each component.ID.
+	routesBySource sync.Map
 
 	sources  sources
 	failures failures
@@ -52,6 +54,7 @@ type alertConsole struct {
 
 var (
 	_ console.Console                              = (*alertConsole)(nil)
+	_ console.RouteWatcher                         = (*alertConsole)(nil)
 	_ extensioncapabilities.ConfigSnapshotWatcher  = (*alertConsole)(nil)
 	_ extensioncapabilities.PipelineWatcher        = (*alertConsole)(nil)
 	_ extensioncapabilities.ComponentStatusWatcher = (*alertConsole)(nil)
@@ -114,6 +117,7 @@ func (c *alertConsole) Ready() error {
 	if err := c.openLedger(); err != nil {
 		return err
 	}
+	c.rerouteOpen(context.Background())
 	c.ready.Store(true)
 	c.pauses.Complete()
 	if c.watchdog != nil {

@@ -130,8 +130,12 @@ func selectItems[T any](items []T, query console.Query, selects func(T) bool) co
 
 type fakeIncidents []console.Incident
 
+func (fakeIncidents) ID() component.ID { return component.MustNewID("incident") }
+
 func (f fakeIncidents) Incidents(q console.Query) console.List[console.Incident] {
-	return selectItems(f, q, func(i console.Incident) bool { return q.SelectsIncident(i.Status, i.IncidentKey, i.Summary) })
+	return selectItems(f, q, func(i console.Incident) bool {
+		return q.SelectsIncident(i.Status, i.IncidentKey, i.Summary) && q.Matches(func() alert.Alert { return i.Alert }) && (!q.Held || i.Hold != nil)
+	})
 }
 
 type fakeJobs []console.Job
@@ -195,6 +199,10 @@ func (f *fakeOutbox) move(keys []string, state string) (n int, err error) {
 	}
 	return n, f.err
 }
+
+func (*fakeOutbox) Takes(context.Context, alert.Alert) bool { return true }
+
+func (f *fakeOutbox) Offer(ctx context.Context, a alert.Alert) error { return f.Test(ctx, a) }
 
 func (f *fakeOutbox) Test(_ context.Context, a alert.Alert) error {
 	if f.err == nil {

@@ -28,7 +28,7 @@ const (
 	maxKeptActions    = 10_000
 )
 
-// ledger is what the console stores: silences and the record of actions. It is its runner's core, and
+// ledger is what the console stores: silences, the record of actions, and what went untold. It is its runner's core, and
 // never calls the console, which may be waiting for it to open.
 type ledger struct {
 	runner.Idle
@@ -38,6 +38,8 @@ type ledger struct {
 	// actionRows is a ring: action n is in row n modulo maxKeptActions.
 	actionRows  store.Table[storedAction]
 	actionCount store.Cell[int]
+	// unrouted has, by incident key, the latest alert that no destination took.
+	unrouted *retention.Table[storedUnrouted]
 
 	// published lets components read silences while they hold their own locks.
 	published atomic.Pointer[timeline]
@@ -46,6 +48,8 @@ type ledger struct {
 func newLedger(owner runner.Component) *ledger {
 	return &ledger{runner: runner.New(owner), silenceRows: retention.NewTable(retention.Policy[storedSilence]{
 		Since: func(s *storedSilence) time.Time { return s.End }, Age: keepEndedSilences, Limit: maxKeptSilences,
+	}), unrouted: retention.NewTable(retention.Policy[storedUnrouted]{
+		Since: func(u *storedUnrouted) time.Time { return u.Expires }, Limit: maxUnrouted,
 	})}
 }
 
@@ -53,15 +57,18 @@ func (l *ledger) open(ctx context.Context, host component.Host) error {
 	return l.runner.Start(ctx, host, runner.Plan{Core: l, Layout: store.Layout{
 		Version: 2,
 		Steps:   map[int]store.Step{1: dropLastProbe},
-		Parts:   map[string]store.Part{"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount},
+		Parts: map[string]store.Part{
+			"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount, "unrouted": l.unrouted,
+		},
 	}})
 }
 
 // Resume implements [runner.Core].
 func (l *ledger) Resume(clock.Gap) { l.publish() }
 
-// Tick implements [runner.Core]. It expires old silences.
+// Tick implements [runner.Core]. It expires old rows.
 func (l *ledger) Tick(now time.Time) {
+	l.unrouted.Expire(now, nil)
 	before := l.silenceRows.Len()
 	l.silenceRows.Expire(now, nil)
 	if l.silenceRows.Len() < before {

@@ -1,7 +1,6 @@
 package alertconsoleextension
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -67,41 +66,17 @@ func (c *alertConsole) listIncidents(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.describeIncidents(r.Context(), pageOf(c.sources.incidents(l.Query), l)), nil
+	rows := c.sources.rows()
+	return c.describeRows(r.Context(), rows.complete(pageOf(rows.list(l.Query), l))), nil
 }
 
 func (c *alertConsole) getIncident(r *http.Request) (any, error) {
 	key := r.PathValue("key")
-	found := c.describeIncidents(r.Context(), c.sources.incidents(console.Query{Incident: key, Limit: 1}))
-	if len(found.Items) == 0 {
+	incident, found := c.sources.rows().get(key)
+	if !found {
 		return nil, refusal(http.StatusNotFound, "no incident that is still kept has the key %q", key)
 	}
-	return found.Items[0], nil
-}
-
-// describeIncidents adds what only the console can know: who was told, and what is silenced.
-func (c *alertConsole) describeIncidents(ctx context.Context, list console.List[console.Incident]) console.List[consoleapi.Incident] {
-	now, outboxes := time.Now(), c.sources.outboxes()
-	silences := c.Silences(now, now)
-	return console.View(list, func(incident console.Incident) consoleapi.Incident {
-		return consoleapi.Incident{
-			Incident: incident, Told: told(ctx, outboxes, incident.IncidentKey),
-			Silenced: incident.Status == alert.Firing && silences.Cover(incident.Alert),
-		}
-	})
-}
-
-func told(ctx context.Context, outboxes []outbox, incidentKey string) map[string]string {
-	states := map[string]string{}
-	for _, box := range outboxes {
-		// An outbox that cannot answer must not keep the incident from showing.
-		if newest, err := box.Deliveries(ctx, console.Query{Incident: incidentKey, Limit: 1, Outline: true}); err != nil {
-			states[box.name] = "unknown"
-		} else if len(newest.Items) > 0 {
-			states[box.name] = newest.Items[0].State
-		}
-	}
-	return states
+	return c.describe(r.Context(), incident, c.sources.outboxes()), nil
 }
 
 func (c *alertConsole) listJobs(r *http.Request) (any, error) {
@@ -117,11 +92,17 @@ func (c *alertConsole) listDeliveries(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	outboxes, err := c.sources.outboxesFor(r.URL.Query().Get("destination"))
+	name := r.URL.Query().Get("destination")
+	outboxes, err := c.sources.outboxesFor(name)
 	if err != nil {
 		return nil, err
 	}
-	return deliveryPage(r.Context(), outboxes, l)
+	var destination *outbox
+	if name != "" {
+		destination = &outboxes[0]
+	}
+	held := c.findUndelivered(r.Context(), l.Query, destination)
+	return deliveryPage(r.Context(), append(listersOf(outboxes), lister{list: held.Deliveries}), l)
 }
 
 func (c *alertConsole) listSilences(r *http.Request) (any, error) {

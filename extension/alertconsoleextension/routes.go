@@ -25,6 +25,7 @@ func (c *alertConsole) routes() http.Handler {
 		"GET status":          c.getStatus,
 		"GET incidents":       c.listIncidents,
 		"GET incidents/{key}": c.getIncident,
+		"GET why":             c.getWhy,
 		"GET jobs":            c.listJobs,
 		"GET deliveries":      c.listDeliveries,
 		"GET silences":        c.listSilences,

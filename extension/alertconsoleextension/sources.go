@@ -92,12 +92,12 @@ func namesOf(outboxes []outbox) (names []string) {
 	return names
 }
 
-func (s *sources) incidents(query console.Query) console.List[console.Incident] {
-	var lists []console.List[console.Incident]
-	for _, source := range sourcesOf[console.IncidentSource](s) {
-		lists = append(lists, source.Incidents(query))
+func (s *sources) groups(query console.Query) console.List[console.Group] {
+	var lists []console.List[console.Group]
+	for _, source := range sourcesOf[console.GroupSource](s) {
+		lists = append(lists, source.Groups(query))
 	}
-	return merge(lists, query.Limit, func(a, b console.Incident) int { return console.CompareIncidents(&a, &b) })
+	return merge(lists, query.Limit, func(a, b console.Group) int { return b.LatestSeen.Compare(a.LatestSeen) })
 }
 
 func (s *sources) jobs(query console.Query) console.List[console.Job] {
@@ -108,13 +108,26 @@ func (s *sources) jobs(query console.Query) console.List[console.Job] {
 	return merge(lists, query.Limit, console.CompareJobs)
 }
 
+// A lister has the deliveries of one destination or, under the name "", those of none.
+type lister struct {
+	name string
+	list func(context.Context, console.Query) (console.List[console.Delivery], error)
+}
+
+func listersOf(outboxes []outbox) (listers []lister) {
+	for _, box := range outboxes {
+		listers = append(listers, lister{box.name, box.Deliveries})
+	}
+	return listers
+}
+
 // deliveryPage first finds in outline how many of each outbox's deliveries come before the page, so
 // that only those on it are read from storage.
-func deliveryPage(ctx context.Context, outboxes []outbox, l listing) (console.List[console.Delivery], error) {
+func deliveryPage(ctx context.Context, listers []lister, l listing) (console.List[console.Delivery], error) {
 	query, skips := l.Query, map[string]int{}
 	if l.offset > 0 {
 		query.Limit, query.Outline = l.offset, true
-		before, err := deliveries(ctx, outboxes, query, nil)
+		before, err := deliveries(ctx, listers, query, nil)
 		if err != nil {
 			return before, err
 		}
@@ -123,22 +136,22 @@ func deliveryPage(ctx context.Context, outboxes []outbox, l listing) (console.Li
 		}
 	}
 	query.Limit, query.Outline = l.Limit-l.offset, false
-	return deliveries(ctx, outboxes, query, skips)
+	return deliveries(ctx, listers, query, skips)
 }
 
 // deliveries lists what follows the skipped deliveries of each destination.
-func deliveries(ctx context.Context, outboxes []outbox, query console.Query, skips map[string]int) (console.List[console.Delivery], error) {
+func deliveries(ctx context.Context, listers []lister, query console.Query, skips map[string]int) (console.List[console.Delivery], error) {
 	var lists []console.List[console.Delivery]
-	for _, box := range outboxes {
+	for _, box := range listers {
 		own := query
 		own.Skip, own.Limit = skips[box.name], skips[box.name]+query.Limit
-		list, err := box.Deliveries(ctx, own)
+		list, err := box.list(ctx, own)
 		if err != nil {
 			return list, err
 		}
 		lists = append(lists, list)
 	}
-	return merge(lists, query.Limit, func(a, b console.Delivery) int { return b.QueuedAt.Compare(a.QueuedAt) }), nil
+	return merge(lists, query.Limit, newestFirst), nil
 }
 
 // merge returns the first items of several ordered lists. It never reorders the items of one list,

@@ -19,14 +19,15 @@ const (
 )
 
 func (c *alertConsole) getStatus(r *http.Request) (any, error) {
-	now := time.Now().UTC()
+	now, rows := time.Now().UTC(), c.sources.rows()
 	status := consoleapi.Status{
 		Now:          now,
 		Version:      c.settings.BuildInfo.Version,
 		Failures:     c.failures.list(),
-		Incidents:    c.describeIncidents(r.Context(), c.sources.incidents(console.Query{State: string(alert.Firing), Limit: statusItems})),
+		Incidents:    c.describeRows(r.Context(), rows.complete(rows.list(console.Query{State: string(alert.Firing), Limit: statusItems}))),
+		Unrouted:     c.ledger.countUnrouted(),
 		Jobs:         c.sources.jobs(console.Query{Limit: statusItems}),
-		Pollers:      c.pollers(),
+		Pollers:      c.pollers(rows),
 		Destinations: []console.Destination{},
 		Silences:     c.ledger.silences().endingAfter(now).list(console.Query{State: consoleapi.SilenceActive, Limit: statusItems}, now),
 	}
@@ -45,14 +46,14 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 	return status, nil
 }
 
-func (c *alertConsole) pollers() []consoleapi.Poller {
+func (c *alertConsole) pollers(rows *rows) []consoleapi.Poller {
 	pollers := []consoleapi.Poller{}
 	sources := sourcesOf[console.PollSource](&c.sources)
 	if len(sources) == 0 {
 		return pollers
 	}
 	fed := map[string][]alert.Alert{}
-	for _, incident := range c.sources.incidents(console.Query{Limit: pollerSearch}).Items {
+	for _, incident := range rows.list(console.Query{Limit: pollerSearch}).Items {
 		if len(fed[incident.Source]) < statusItems {
 			fed[incident.Source] = append(fed[incident.Source], incident.Alert)
 		}
@@ -81,6 +82,7 @@ func problems(status consoleapi.Status, failing []string) []string {
 		add(destination.PausedUntil.After(status.Now) && !slices.Contains(failing, destination.Name), destination.Name+" is paused")
 	}
 	add(failed > 0, alert.Plural(failed, "alert")+" not delivered")
+	add(status.Unrouted > 0, alert.Plural(status.Unrouted, "alert")+" that no destination takes")
 	add(len(failing) > 0, areFailing(failing))
 	// While a component is failing, the pings are withheld for that reason, which is listed already.
 	add(len(failing) == 0 && status.Watchdog != nil && status.Watchdog.Problem != "", "the watchdog is not pinging")

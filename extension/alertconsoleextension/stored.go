@@ -1,6 +1,10 @@
 package alertconsoleextension
 
-import "time"
+import (
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+)
 
 // storedSilence is the stored form of a silence. People chose its window by the calendar, so it does
 // not move when the clock is set back.
@@ -19,4 +23,14 @@ type storedAction struct {
 	By     string    `cbor:"by"`
 	Action string    `cbor:"action"`
 	Detail string    `cbor:"detail"`
+}
+
+// storedUnrouted is an alert that no destination took when it left Source, at At.
+type storedUnrouted struct {
+	Alert  alert.Alert `cbor:"alert" clock:"fixed"`
+	Source string      `cbor:"source"`
+	At     time.Time   `cbor:"at"`
+	// Open means that its incident has not resolved.
+	Open    bool      `cbor:"open,omitempty"`
+	Expires time.Time `cbor:"expires"`
 }

@@ -27,7 +27,19 @@ var ErrNotFound = errors.New("not found")
 
 // An IncidentSource raises incidents. It lists the open ones first, then the newest.
 type IncidentSource interface {
+	ID() component.ID
 	Incidents(Query) List[Incident]
+}
+
+// A Joiner is an incident source whose incidents can stand for heartbeat's. It lists the open ones first.
+type Joiner interface {
+	Joins() []Join
+}
+
+// A Join says that an incident has heartbeat's key Failure as its [Incident.Joined].
+type Join struct {
+	Failure, Into string
+	Status        alert.Status
 }
 
 // A GroupSource counts errors in groups. It lists those that are still under their threshold.
@@ -55,6 +67,10 @@ type Outbox interface {
 	// return how many there were.
 	Replay(ctx context.Context, keys []string) (int, error)
 	Discard(ctx context.Context, keys []string) (int, error)
+	// Takes reports whether the destination would take a firing alert. A fallback takes none by itself.
+	Takes(context.Context, alert.Alert) bool
+	// Offer treats an alert as if the pipeline had brought it.
+	Offer(context.Context, alert.Alert) error
 	// Test queues an alert past conditions, silences and digests.
 	Test(context.Context, alert.Alert) error
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // Query selects the start of a list. Empty fields select everything.
@@ -16,11 +17,15 @@ type Query struct {
 	Text string
 	// Incident is an incident key, and Key a delivery's.
 	Incident, Key string
-	// Match, if set, must hold for an incident or a group.
+	// Match, if set, must hold for an incident, a group, or a job's name and game.
 	Match func(alert.Alert) bool
+	// Keys, if set, must hold for an incident. Unlike Match, it needs no alert to be built.
+	Keys func(status alert.Status, key string) bool
+	// Held selects the incidents that their source holds.
+	Held  bool
 	Limit int
 	// Skip and Outline spare an [Outbox] reads from storage: it leaves out the first Skip of the
-	// Limit items, and in outline a delivery need have only its key, destination, state and times.
+	// Limit items, and in outline a delivery need have only its key, destination, state, times and its alert's key and status.
 	Skip    int
 	Outline bool
 }
@@ -39,8 +44,16 @@ func (q Query) Selects(state string, texts ...string) bool {
 
 // SelectsIncident is [Query.Selects] for an incident.
 func (q Query) SelectsIncident(status alert.Status, key string, texts ...string) bool {
-	return (q.Incident == "" || q.Incident == key) && q.Selects(string(status), append(texts, key)...)
+	return (q.Incident == "" || q.Incident == key) && q.SelectsKey(status, key) && q.Selects(string(status), append(texts, key)...)
 }
+
+// SelectsKey applies Keys.
+func (q Query) SelectsKey(status alert.Status, key string) bool {
+	return q.Keys == nil || q.Keys(status, key)
+}
+
+// SelectsHold applies Held.
+func (q Query) SelectsHold(h hold.Hold) bool { return !q.Held || h.Holds() }
 
 // Matches applies Match to an alert, which it builds only if there is one.
 func (q Query) Matches(build func() alert.Alert) bool { return q.Match == nil || q.Match(build()) }

@@ -145,10 +145,12 @@ const (
 	Silenced  = "silenced"
 	Folded    = "folded"
 	Discarded = "discarded"
+	// Unrouted is an alert that no destination takes, and so has none.
+	Unrouted = "unrouted"
 )
 
 // DeliveryStates lists them.
-var DeliveryStates = []string{Pending, Delivered, Failed, Silenced, Folded, Discarded}
+var DeliveryStates = []string{Pending, Delivered, Failed, Silenced, Folded, Discarded, Unrouted}
 
 // Delivery is one alert on its way to one destination.
 type Delivery struct {

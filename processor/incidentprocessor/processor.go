@@ -110,6 +110,15 @@ func (p *incidentProcessor) ConsumeLogs(ctx context.Context, logs plog.Logs) err
 	})
 }
 
+// ID implements [console.IncidentSource].
+func (p *incidentProcessor) ID() component.ID { return p.id }
+
+// Joins implements [console.Joiner].
+func (p *incidentProcessor) Joins() (joins []console.Join) {
+	p.runner.View(func() { joins = p.engine.Joins() })
+	return joins
+}
+
 // Incidents implements [console.IncidentSource].
 func (p *incidentProcessor) Incidents(query console.Query) (list console.List[console.Incident]) {
 	p.runner.View(func() { list = p.engine.Incidents(query, time.Now()) })

@@ -14,7 +14,7 @@ export async function deliveriesView(route, status) {
   return [
     heading('Deliveries', failed > 0 && [allButton('Replay', failed, destination), allButton('Discard', failed, destination)], testButton(destination)),
     await listCard(route, {
-      path: 'deliveries', states: ['failed', 'pending', 'delivered', 'silenced', 'folded', 'discarded'], row: deliveryRow,
+      path: 'deliveries', states: ['failed', 'pending', 'delivered', 'silenced', 'folded', 'discarded', 'unrouted'], row: deliveryRow,
       filters: choices(route, 'destination', status.destinations.map(({ name }) => name)),
       none: empty('Nothing has been sent yet. Send a test alert to see that it arrives.'),
     }),
@@ -37,9 +37,10 @@ const allButton = (verb, failed, destination) => button(`${verb} all failed`, ()
   confirm(`${verb} all ${plural(failed, 'failed alert')}${destination && ` of ${destination}`}?`) && actOnFailed(verb, { all: true, destination }));
 
 /** @param {Delivery} delivery */
-const failedButtons = ({ key, destination, state }) => state === 'failed' && buttons(
-  button('Replay', () => actOnFailed('Replay', { keys: [key], destination }), key),
-  button('Discard', () => confirm('Discard this alert, so that it is never sent?') && actOnFailed('Discard', { keys: [key], destination }), key));
+const failedButtons = ({ key, destination, state }) => (state === 'failed' || state === 'unrouted') && buttons(
+  state === 'failed' && button('Replay', () => actOnFailed('Replay', { keys: [key], destination }), key),
+  button('Discard', () => confirm('Discard this alert, so that it is never sent?')
+    && actOnFailed('Discard', { keys: [key], destination, unrouted: state === 'unrouted' }), key));
 
 /** @param {Alert} alert */
 const messageTitle = (alert) => [alert.status === 'resolved' && h('span.good', null, 'Resolved: '), alert.summary || alert.type];
@@ -53,7 +54,7 @@ export function deliveryRow(delivery) {
     badge(state),
     h('div.what', null,
       h('a.title', { href: address('deliveries', key, { destination }) }, messageTitle(alert)),
-      meta(`message ${alert.version} to ${destination}`, when(delivery.queuedAt),
+      meta(`message ${alert.version} to ${destination || 'no destination'}`, when(delivery.queuedAt),
         attempts.length > 1 && plural(attempts.length, 'attempt'),
         last && state !== 'delivered' && h('span.bad', null, `${last.status ?? ''} ${words(last.class)}`))),
     failedButtons(delivery));
@@ -67,7 +68,7 @@ async function deliveryPage(key, destination) {
   const { alert } = items[0];
   return [
     heading(messageTitle(alert), h('a.button', { href: address('incidents', alert.incidentKey) }, 'Incident')),
-    items.map((delivery) => card(`To ${delivery.destination}`, failedButtons(delivery),
+    items.map((delivery) => card(`To ${delivery.destination || 'no destination'}`, failedButtons(delivery),
       facts([
         ['State', badge(delivery.state)],
         ['Key', code(delivery.key)],

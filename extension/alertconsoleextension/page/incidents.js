@@ -5,6 +5,7 @@ import { fullTime, now, number, plural, timeAndAge, when } from './format.js';
 import { listCard } from './list.js';
 import { address, badge, block, button, card, code, empty, facts, heading, link, meta, more, rows, toneOf } from './parts.js';
 import { openSilenceForm } from './silences.js';
+import { timelineCard } from './timeline.js';
 
 /** @type {View} */
 export async function incidentsView(route) {
@@ -33,15 +34,13 @@ export const incidentRow = (incident) => h('li', { 'data-key': incident.incident
   h('div.trend', null, chart(incident), h('b', null, number(incident.count ?? 1))));
 
 /** Answers "does anyone know?". @param {Incident} incident */
-function told(incident) {
-  /** @type {Record<string, string>} */
-  const phrases = { delivered: 'sent to', pending: 'waiting for', failed: 'not delivered to', folded: 'in a digest to' };
-  const states = incident.told ?? {};
-  const outcomes = [...new Set(Object.values(states))].filter((state) => !(incident.silenced && state === 'silenced')).map((state) =>
-    h(`span.${toneOf(state)}`, null, `${phrases[state] ?? `${state} at`} `, Object.keys(states).filter((name) => states[name] === state).join(' and ')));
-  if (incident.silenced) outcomes.push(h('span.note', null, 'silenced'));
-  if (!outcomes.length) return incident.note ?? h('span.warn', null, 'no message sent');
-  return outcomes.map((outcome, i) => [i > 0 && ', ', outcome]);
+function told({ hold, silenced, outcomes = [] }) {
+  const reason = hold?.reason ?? (silenced && 'silenced');
+  const parts = [
+    ...outcomes.filter(({ state }) => state !== 'not_taken' && state !== 'no_message').map(({ state, text }) => h(`span.${toneOf(state)}`, null, text)),
+    ...(reason ? [h(`span.${toneOf(reason)}`, { title: hold?.detail }, reason)] : []),
+  ];
+  return parts.length ? parts.map((part, i) => [i > 0 && ', ', part]) : h('span.warn', null, 'no message sent');
 }
 
 /** Draws the count as steps up to now, so that a flat end means that the errors have stopped. @param {Incident} incident */
@@ -62,39 +61,40 @@ function chart(incident) {
     h('path.area', { d: `${line}V30H0Z` }), h('path.line', { d: line }));
 }
 
-/** Reads an incident and its deliveries, and returns whichever of the two it can get. @param {string} key */
-async function readIncident(key) {
-  /** @type {[PromiseSettledResult<Incident>, PromiseSettledResult<List<Delivery>>]} */
-  const [own, sent] = await Promise.allSettled([get(`incidents/${encodeURIComponent(key)}`), get('deliveries', { incident: key })]);
-  const messages = sent.status === 'fulfilled' ? sent.value : { total: 0, items: [] };
-  const noMessages = sent.status === 'fulfilled' ? 'No destination has a message about this incident.' : `They cannot be shown: ${explain(sent.reason)}.`;
-  if (own.status === 'fulfilled') return { incident: own.value, messages, noMessages };
-  if (!messages.items.length) throw own.reason;
-  // A digest, a test or another program's alert has messages, and no incident behind them.
-  const { alert, destination, state } = messages.items[0];
-  /** @type {Incident} */
-  const incident = { ...alert, told: { [destination]: state }, note: 'This is its newest message. The collector keeps no incident with this key.' };
-  return { incident, messages, noMessages };
+/** Reads an incident's deliveries. Its page is of use without them. @param {string} key */
+async function readMessages(key) {
+  try {
+    /** @type {List<Delivery>} */
+    const messages = await get('deliveries', { incident: key });
+    return { messages, noMessages: 'No destination has a message about this incident.' };
+  } catch (error) {
+    return { messages: { total: 0, items: [] }, noMessages: `They cannot be shown: ${explain(error)}.` };
+  }
 }
 
 /** @param {string} key */
 async function incidentPage(key) {
-  const { incident, messages, noMessages } = await readIncident(key);
-  const { type, game, job, errorClass, runbook } = incident;
-  const labels = Object.fromEntries(Object.entries(incident.labels ?? {}).map(([name, value]) => [`labels.${name}`, value]));
+  /** @type {Why} */
+  const why = await get('why', { key, limit: '1' });
+  const [incident] = why.incidents.items;
+  if (!incident) return empty('No incident that is still kept has the key ', code(key), '.');
+  const { messages, noMessages } = await readMessages(incident.incidentKey);
+  const { runbook, output, loggedError } = incident;
   // A runbook may be built from log fields, so only a web address becomes a link.
   const runbookLink = runbook && /^https?:\/\//i.test(runbook) && h('a.button.primary', { href: runbook, target: '_blank', rel: 'noreferrer' }, 'Runbook');
   return [
-    heading([badge(stateOf(incident)), ' ', titleOf(incident)], runbookLink, button('Silence', () => openSilenceForm({ type, game, job, errorClass, ...labels }))),
+    heading([badge(stateOf(incident)), ' ', titleOf(incident)], runbookLink, button('Silence', () => openSilenceForm(incident.matchers ?? {}))),
     incident.note && h('p.notice', null, incident.note),
     h('div.columns', null,
       h('div', null,
         card('Count', h('b', null, number(incident.count ?? 1)), h('div.graph', null, chart(incident),
           h('div.axis', null, h('span', null, incident.firstSeen && when(incident.chart?.[0]?.at ?? incident.firstSeen)),
             h('span', null, incident.resolvedAt ? when(incident.resolvedAt) : 'now')))),
-        (incident.latestError || incident.stack) && card('Latest error', h('span.quiet', null, 'redacted'), block(incident.latestError), block(incident.stack)),
+        (incident.latestError || incident.stack) && card('Latest error', h('span.quiet', null, 'redacted'), block(loggedError ?? incident.latestError), block(incident.stack)),
+        loggedError && output && output !== loggedError && card("The failed run's output", h('span.quiet', null, 'redacted'), block(output)),
+        timelineCard(incident),
         card('Messages', null, rows(messages.items, deliveryRow, empty(noMessages)),
-          more(messages, address('deliveries', '', { incident: key })))),
+          more(messages, address('deliveries', '', { incident: incident.incidentKey })))),
       h('div', null, card('Details', null, details(incident, !runbookLink)))),
   ];
 }

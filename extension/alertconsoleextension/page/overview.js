@@ -32,7 +32,8 @@ function verdict(status) {
   const { problems, troubles: failures, pollers, destinations } = status;
   if (problems.length) {
     return h('section.verdict.bad', null, h('h1', null, problems.join('\u00a0· ')),
-      failures.map(({ component, since, error }) => h('p', null, h('b', null, component), ' began to fail ', when(since), `: ${error}`)));
+      failures.map(({ component, since, error }) => h('p', null, h('b', null, component), ' began to fail ', when(since), `: ${error}`)),
+      status.unrouted > 0 && h('p', null, link(address('deliveries', '', { state: 'unrouted' }), 'See what no destination takes'), ', and mend the routes.'));
   }
   const untried = destinations.length > 0 && destinations.every(({ ended }) => ended === 0);
   return h('section.verdict.good', null, h('h1', null, 'Nothing is wrong'),

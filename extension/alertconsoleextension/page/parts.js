@@ -4,10 +4,10 @@ import { number, words } from './format.js';
 
 /** @type {Record<string, string[]>} */
 const statesByTone = {
-  bad: ['critical', 'error', 'firing', 'failing', 'failed', 'rejected', 'unauthorized', 'server_error', 'network', 'timeout'],
+  bad: ['critical', 'error', 'firing', 'failing', 'failed', 'rejected', 'unauthorized', 'server_error', 'network', 'timeout', 'unrouted'],
   warn: ['warning', 'pending', 'paused', 'rate_limited', 'unknown'],
   good: ['ok', 'resolved', 'delivered'],
-  note: ['info', 'running', 'active', 'scheduled', 'silenced'],
+  note: ['info', 'running', 'active', 'scheduled', 'silenced', 'held'],
 };
 
 /** @param {string} state */

@@ -15,7 +15,7 @@ export const silencesView = async (route) => [
   heading('Silences', button('New silence', () => openSilenceForm({}))),
   await listCard(route, {
     path: 'silences', states: ['active', 'scheduled', 'ended', 'cancelled'], row: silenceRow,
-    none: empty('No silences. Add one before planned maintenance: it holds back matching alerts, and excuses the runs that fall inside it.'),
+    none: empty('No silences. Add one before planned maintenance: it holds back matching alerts, and what is still broken at its end is told.'),
   }),
 ];
 

@@ -12,8 +12,19 @@ interface Alert {
 
 interface Incident extends Alert {
   source?: string; stack?: string; note?: string; chart?: { at: string; count: number }[];
-  resolvedAt?: string; silenced?: boolean; told?: Record<string, string>;
+  resolvedAt?: string; silenced?: boolean; output?: string; loggedError?: string;
+  hold?: Hold; anyoneTold: boolean; outcomes?: Outcome[]; matchers?: Record<string, string>;
 }
+
+interface Hold { reason: string; detail: string; until?: string }
+
+interface Outcome { destination: string; state: string; text: string }
+
+interface Step { at: string; kind: string; destination?: string; delivery?: string; text: string }
+
+interface Story extends Incident { answer: string; steps: Step[] }
+
+interface Why { answer: string; incidents: List<Story> }
 
 interface Job {
   name: string; game?: string; state: string; schedule?: string; troubles?: string[]; nodes?: number;
@@ -42,7 +53,7 @@ interface Action { at: string; by: string; action: string; detail: string }
 
 interface Status {
   now: string; version: string; problems: string[]; troubles: { component: string; since: string; error: string }[];
-  incidents: List<Incident>; jobs: List<Job>; failingJobs: number; pollers: Poller[]; destinations: Destination[];
+  incidents: List<Incident>; jobs: List<Job>; failingJobs: number; unrouted: number; pollers: Poller[]; destinations: Destination[];
   silences: List<Silence>; watchdog?: { lastPing?: string; problem?: string };
 }
 

@@ -28,11 +28,13 @@ type Status struct {
 	Problems []string  `json:"problems"`
 	Failures []Failure `json:"troubles"`
 	// Incidents has the first open incidents, and Jobs the first jobs.
-	Incidents    console.List[Incident]    `json:"incidents"`
-	Jobs         console.List[console.Job] `json:"jobs"`
-	FailingJobs  int                       `json:"failingJobs"`
-	Pollers      []Poller                  `json:"pollers"`
-	Destinations []console.Destination     `json:"destinations"`
+	Incidents   console.List[Incident]    `json:"incidents"`
+	Jobs        console.List[console.Job] `json:"jobs"`
+	FailingJobs int                       `json:"failingJobs"`
+	// Unrouted counts the alerts of severity error or higher that no destination takes.
+	Unrouted     int                   `json:"unrouted"`
+	Pollers      []Poller              `json:"pollers"`
+	Destinations []console.Destination `json:"destinations"`
 	// Silences has the first of those in force.
 	Silences console.List[Silence] `json:"silences"`
 	Watchdog *Watchdog             `json:"watchdog,omitempty"`
@@ -51,6 +53,11 @@ type Incident struct {
 	Silenced bool `json:"silenced,omitempty"`
 	// Told maps a destination to the state of its newest message about the incident.
 	Told map[string]string `json:"told,omitempty"`
+	// AnyoneTold means that a destination has accepted a firing alert about it, or a digest for one.
+	AnyoneTold bool      `json:"anyoneTold"`
+	Outcomes   []Outcome `json:"outcomes,omitempty"`
+	// Matchers proposes a silence for it.
+	Matchers map[string]string `json:"matchers,omitempty"`
 }
 
 // Poller is a poller and the newest incidents that it fed.
@@ -100,6 +107,8 @@ type Selection struct {
 	Keys        []string `json:"keys,omitempty"`
 	All         bool     `json:"all,omitempty"`
 	Destination string   `json:"destination,omitempty"`
+	// Unrouted makes a discard pick among the alerts that no destination takes.
+	Unrouted bool `json:"unrouted,omitempty"`
 }
 
 // SelectionResult counts the deliveries replayed or discarded.

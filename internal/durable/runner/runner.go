@@ -159,7 +159,7 @@ func (r *Runner) Start(ctx context.Context, host component.Host, plan Plan) (err
 	}
 	r.running = true
 	if plan.Queue != nil {
-		plan.Queue.Start(r.state, c.Origin(), plan.Next, r.Health)
+		plan.Queue.Start(r.state, c.Origin(), r.Console.WatchRoutes(c.ID, plan.Next), r.Health)
 	}
 	r.ticks.Start(r.tick)
 	if plan.Source != nil {

@@ -18,7 +18,7 @@ func (w *Watch) Incidents(query console.Query, now time.Time) console.List[conso
 			cmp.Compare(a.State.Key, b.State.Key))
 	})
 	for _, inc := range w.incidents.All() {
-		if a := &inc.Alert; query.SelectsIncident(alert.Firing, inc.State.Key, a.Game, a.Job, a.ErrorClass, a.LatestError) &&
+		if a := &inc.Alert; query.SelectsHold(inc.State.Hold) && query.SelectsIncident(alert.Firing, inc.State.Key, a.Game, a.Job, a.ErrorClass, a.LatestError) &&
 			query.Matches(func() alert.Alert { return inc.alert(alert.Firing) }) {
 			top.Add(inc)
 		}
@@ -34,7 +34,7 @@ func (w *Watch) Jobs(query console.Query) console.List[console.Job] {
 		if query.State != "" {
 			state = j.state()
 		}
-		if query.Selects(state, j.Spec.Name, j.Spec.Game) {
+		if query.Selects(state, j.Spec.Name, j.Spec.Game) && query.Matches(func() alert.Alert { return alert.Alert{Job: j.Spec.Name, Game: j.Spec.Game} }) {
 			top.Add(j)
 		}
 	}

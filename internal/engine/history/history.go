@@ -63,7 +63,7 @@ func (h *History) List(query console.Query, open console.List[console.Incident])
 		return cmp.Or(b.ResolvedAt.Compare(a.ResolvedAt), b.FirstSeen.Compare(a.FirstSeen), cmp.Compare(a.IncidentKey, b.IncidentKey))
 	})
 	for _, r := range h.All() {
-		if query.SelectsIncident(r.Status, r.IncidentKey, r.Game, r.Job, r.ErrorClass, r.LatestError) &&
+		if query.SelectsHold(r.Hold) && query.SelectsIncident(r.Status, r.IncidentKey, r.Game, r.Job, r.ErrorClass, r.LatestError) &&
 			query.Matches(func() alert.Alert { return r.Alert }) {
 			top.Add(r)
 		}
@@ -72,6 +72,16 @@ func (h *History) List(query console.Query, open console.List[console.Incident])
 	open.Items = append(open.Items, past.Items...)
 	open.Total += past.Total
 	return open
+}
+
+// Joins returns those of the resolved incidents.
+func (h *History) Joins() (joins []console.Join) {
+	for key, r := range h.All() {
+		if r.Joined != "" {
+			joins = append(joins, console.Join{Failure: r.Joined, Into: key, Status: alert.Resolved})
+		}
+	}
+	return joins
 }
 
 func (r *resolved) view() console.Incident {

@@ -177,7 +177,20 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 		return key == inc.State.Key || r.incidents.rows.Get(key) == nil
 	}), inc.State.Key)
 	r.incidents.save(inc)
+	r.markApart(f)
 	r.incidents.review(inc, now)
+}
+
+// markApart keeps the console from taking one incident of a failure for another that was told by itself.
+func (r *failedRuns) markApart(f *failure) {
+	own := f.Alert.IncidentKey
+	for _, key := range f.Incidents {
+		inc := r.incidents.rows.Get(key)
+		if apart := key != own && slices.Contains(f.Incidents, own); apart != inc.FailureApart {
+			inc.FailureApart = apart
+			r.incidents.save(inc)
+		}
+	}
 }
 
 // incidentFor returns the incident of the last errors that the run logged, else the one that told of

@@ -38,6 +38,8 @@ type incident struct {
 	Chart       history.Chart `cbor:"10,keyasint,omitempty"`
 	// GroupEnded means that Group was forgotten while the job was still broken.
 	GroupEnded bool `cbor:"11,keyasint,omitempty"`
+	// FailureApart means that other runs of its failure are an incident under heartbeat's own key.
+	FailureApart bool `cbor:"12,keyasint,omitempty"`
 
 	group *counting.Group
 	job   string // under which it is indexed

@@ -17,7 +17,7 @@ func (e *Engine) Incidents(query console.Query, now time.Time) console.List[cons
 		return cmp.Or(b.severity().Compare(a.severity()), cmp.Compare(b.firstSeen(), a.firstSeen()), cmp.Compare(a.State.Key, b.State.Key))
 	})
 	for _, inc := range gw.incidents.rows.All() {
-		if inc.Group != "" && inc.isSelected(query) {
+		if inc.Group != "" && query.SelectsHold(inc.State.Hold) && inc.isSelected(query) {
 			top.Add(inc)
 		}
 	}
@@ -37,6 +37,24 @@ func (e *Engine) Incidents(query console.Query, now time.Time) console.List[cons
 	}))
 }
 
+// Joins implements [console.Joiner].
+func (e *Engine) Joins() (joins []console.Join) {
+	for key, inc := range e.gateway.incidents.rows.All() {
+		if inc.Group != "" && inc.joined() != "" {
+			joins = append(joins, console.Join{Failure: inc.joined(), Into: key, Status: alert.Firing})
+		}
+	}
+	return append(joins, e.gateway.incidents.resolved.Joins()...)
+}
+
+// joined returns heartbeat's key for the failure that the incident stands for, or "".
+func (inc *incident) joined() string {
+	if inc.Failure == nil || inc.FailureApart {
+		return ""
+	}
+	return inc.Failure.IncidentKey
+}
+
 func (inc *incident) firstSeen() int64 {
 	if inc.group == nil {
 		return inc.Failure.FirstSeen.UnixNano()
@@ -50,7 +68,7 @@ func (inc *incident) isSelected(query console.Query) bool {
 		texts = append(texts, g.Names.Game, g.Names.Job, g.Sample.Class, g.Sample.Error)
 	}
 	if f := inc.Failure; f != nil {
-		texts = append(texts, f.Game, f.Job, f.LatestError)
+		texts = append(texts, f.Game, f.Job, f.ErrorClass, f.LatestError)
 		if query.Incident == f.IncidentKey {
 			query.Incident = "" // It is also known by heartbeat's key.
 		}
@@ -63,9 +81,7 @@ func (inc *incident) isSelected(query console.Query) bool {
 
 func (inc *incident) view(status alert.Status, now time.Time) console.Incident {
 	view := inc.State.View(inc.wholeAlert(), status)
-	if f := inc.Failure; f != nil {
-		view.Joined = f.IncidentKey
-	}
+	view.Joined = inc.joined()
 	if g := inc.group; g != nil {
 		view.Source, view.Stack, view.Chart = g.Sample.Source, g.Sample.Stack, inc.Chart.Until(now, g.Tally().Count)
 		if inc.Failure != nil {

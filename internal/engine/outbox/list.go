@@ -30,9 +30,10 @@ func (o *Outbox) List(query console.Query) (listing Listing) {
 	rows.Items = rows.Items[min(query.Skip, len(rows.Items)):]
 	listing.list = console.View(rows, func(r *row) console.Delivery {
 		d := console.Delivery{Key: r.key, State: consoleStates[r.State], QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into}
+		d.Alert = r.outline()
 		if !query.Outline {
 			listing.Wanted = append(listing.Wanted, o.blobKeys(r)...)
-			d.Alert, d.Attempts = r.outline(), make([]console.Attempt, r.Attempts)
+			d.Attempts = make([]console.Attempt, r.Attempts)
 		}
 		return d
 	})

@@ -2,6 +2,7 @@
 package silence
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -80,4 +81,21 @@ func matches(pattern, value string) bool {
 	}
 	matched, _ := path.Match(literalPattern.Replace(pattern), literalValue.Replace(value)) // The pattern is well formed.
 	return matched
+}
+
+// ParseMatchers reads name=value pairs.
+func ParseMatchers(matchers []string) (map[string]string, error) {
+	match := map[string]string{}
+	for _, matcher := range matchers {
+		name, value, found := strings.Cut(matcher, "=")
+		// Alertmanager's != and =~ would otherwise pass for part of a name or a value.
+		if !found || strings.HasSuffix(name, "!") || strings.HasPrefix(value, "~") {
+			return nil, fmt.Errorf("%q is not NAME=VALUE, in which only * is special", matcher)
+		}
+		if _, twice := match[name]; twice {
+			return nil, fmt.Errorf("%s is given twice, and an alert has only one; add a silence for each value", name)
+		}
+		match[name] = value
+	}
+	return match, nil
 }

@@ -1,0 +1,178 @@
+package alertconsoleextension
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+)
+
+// phrases says what each state means, before a destination's name.
+var phrases = map[string]string{
+	console.Delivered: "sent to", console.Pending: "waiting for", console.Failed: "not delivered to",
+	console.Discarded: "discarded at", console.Silenced: "silenced at", console.Folded: "folded at",
+	consoleapi.NotTaken: "not taken by the conditions of", consoleapi.NoMessage: "no message is kept at",
+	consoleapi.HandedOver: "handed over to", consoleapi.Unknown: "unknown at",
+}
+
+func phrase(state string) string { return cmp.Or(phrases[state], state+" at") }
+
+// describeRows adds what only the console can know: who was told, and what is silenced.
+func (c *alertConsole) describeRows(ctx context.Context, list console.List[row]) console.List[consoleapi.Incident] {
+	outboxes := c.sources.outboxes()
+	return console.View(list, func(r row) consoleapi.Incident { return c.describe(ctx, r, outboxes) })
+}
+
+func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) consoleapi.Incident {
+	incident := consoleapi.Incident{Incident: r.Incident, Told: map[string]string{}, Matchers: r.matchers()}
+	now, route := time.Now(), c.routeOf(r)
+	silences := c.Silences(now, now)
+	incident.Silenced = r.Status == alert.Firing && (silences.Cover(r.Alert) || r.failure != nil && silences.Cover(r.failure.Alert))
+	if incident.Hold == nil && slices.ContainsFunc(r.keys(), c.ledger.isUnrouted) {
+		incident.Hold = &unroutedHold
+	}
+
+	for _, box := range outboxes {
+		// An outbox that cannot answer must not keep the incident from showing.
+		messages, err := box.messages(ctx, console.Query{Limit: noLimit, Outline: true}, r.keys()...)
+		switch {
+		case err != nil:
+			incident.Told[box.name] = consoleapi.Unknown
+			incident.Outcomes = append(incident.Outcomes, plainOutcome(box.name, consoleapi.Unknown))
+		case len(messages) > 0:
+			incident.Told[box.name] = messages[0].State
+			incident.Outcomes = append(incident.Outcomes, box.outcome(ctx, messages))
+		case r.Version == 0 || !route.Reaches(box.name):
+		case box.Takes(ctx, r.Alert):
+			incident.Outcomes = append(incident.Outcomes, plainOutcome(box.name, consoleapi.NoMessage))
+		default:
+			incident.Outcomes = append(incident.Outcomes, plainOutcome(box.name, consoleapi.NotTaken))
+		}
+	}
+	if r.Version > 0 {
+		for _, name := range route.Stock {
+			incident.Outcomes = append(incident.Outcomes, plainOutcome(name, consoleapi.HandedOver))
+		}
+	}
+	incident.AnyoneTold = slices.ContainsFunc(incident.Outcomes, func(o consoleapi.Outcome) bool { return o.State == console.Delivered })
+	return incident
+}
+
+// matchers proposes a silence. For a job it names no type or class, which differ between a failed
+// run and its errors.
+func (r row) matchers() map[string]string {
+	proposed := alert.Alert{}
+	if r.failure == nil || r.failure.Game == r.Game {
+		proposed.SetLabel("game", r.Game)
+	}
+	if r.Job != "" {
+		proposed.SetLabel("job", r.Job)
+		return proposed.Labels
+	}
+	proposed.SetLabel("type", r.Type)
+	proposed.SetLabel("errorClass", r.ErrorClass)
+	for name, value := range r.Labels {
+		proposed.SetLabel("labels."+name, value)
+	}
+	return proposed.Labels
+}
+
+func plainOutcome(destination, state string) consoleapi.Outcome {
+	return consoleapi.Outcome{Destination: destination, State: state, Text: phrase(state) + " " + destination}
+}
+
+// messages returns the deliveries of some incidents, the newest first.
+func (o outbox) messages(ctx context.Context, query console.Query, incidentKeys ...string) (all []console.Delivery, err error) {
+	for _, key := range incidentKeys {
+		query.Incident = key
+		list, err := o.Deliveries(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, list.Items...)
+	}
+	slices.SortStableFunc(all, newestFirst)
+	return all, nil
+}
+
+func newestFirst(a, b console.Delivery) int { return b.QueuedAt.Compare(a.QueuedAt) }
+
+// outcome says whether a firing alert has ever arrived, and then what became of the newest message.
+func (o outbox) outcome(ctx context.Context, messages []console.Delivery) consoleapi.Outcome {
+	// A message that another of its own incident stands for adds nothing.
+	if own := slices.DeleteFunc(slices.Clone(messages), isSuperseded); len(own) > 0 {
+		messages = own
+	}
+	newest := o.outcomeOf(ctx, messages[0])
+	var firing consoleapi.Outcome
+	for _, message := range messages {
+		if message.Alert.Status == alert.Resolved {
+			continue
+		}
+		if outcome := o.outcomeOf(ctx, message); firing.State == "" || outcome.State == console.Delivered {
+			firing = outcome
+		}
+		if firing.State == console.Delivered {
+			break
+		}
+	}
+	switch {
+	case firing.State == "": // The firing has expired.
+		newest.Text = "its resolve: " + newest.Text
+		return newest
+	case firing.State == newest.State:
+	case messages[0].Alert.Status == alert.Resolved:
+		firing.Text += "; its resolve: " + newest.Text
+	default:
+		firing.Text += "; its latest alert: " + newest.Text
+		firing.Hold = cmp.Or(newest.Hold, firing.Hold)
+	}
+	return firing
+}
+
+func isSuperseded(d console.Delivery) bool {
+	return d.State == console.Folded && d.Into == d.Alert.IncidentKey
+}
+
+// outcomeOf follows a folded message to its digest.
+func (o outbox) outcomeOf(ctx context.Context, d console.Delivery) consoleapi.Outcome {
+	outcome := plainOutcome(o.name, d.State)
+	switch {
+	case d.State == console.Silenced:
+		outcome.Hold = &console.Hold{Reason: hold.Silenced, Detail: "a silence covered it at the destination"}
+	case d.State == console.Folded && !isSuperseded(d):
+		outcome = plainOutcome(o.name, o.digestState(ctx, d))
+		outcome.Digest, outcome.Text = d.Into, outcome.Text+", in a digest"
+		outcome.Hold = &console.Hold{Reason: hold.Folded, Detail: "the digest " + d.Into + " stands for it"}
+	}
+	return outcome
+}
+
+// digestState goes by the digest's messages since the member joined it. Until one of those has ended,
+// an earlier one speaks for the member, which has the same cause.
+func (o outbox) digestState(ctx context.Context, member console.Delivery) string {
+	messages, err := o.messages(ctx, console.Query{Limit: noLimit, Outline: true}, member.Into)
+	if err != nil {
+		return consoleapi.Unknown
+	}
+	since, ever := map[string]bool{}, map[string]bool{}
+	for _, message := range messages {
+		ever[message.State] = true
+		if !message.QueuedAt.Before(member.QueuedAt) {
+			since[message.State] = true
+		}
+	}
+	for _, states := range []map[string]bool{since, ever} {
+		for _, state := range []string{console.Delivered, console.Failed, console.Discarded, console.Silenced} {
+			if states[state] {
+				return state
+			}
+		}
+	}
+	return console.Pending
+}

@@ -1,0 +1,219 @@
+package alertconsoleextension
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"go.opentelemetry.io/collector/component"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/job"
+)
+
+// noLimit asks for a whole list.
+const noLimit = math.MaxInt32
+
+// A row is an incident as the console lists it. A failed run and its errors are one row, though
+// heartbeat and the incident processor each have their own.
+type row struct {
+	console.Incident
+	source component.ID
+	// failure is heartbeat's side of a row that has two.
+	failure *row
+}
+
+func compareRows(a, b row) int { return console.CompareIncidents(&a.Incident, &b.Incident) }
+
+// keys returns the incident keys under which it may have been sent.
+func (r row) keys() []string {
+	if r.Joined == "" || r.Joined == r.IncidentKey {
+		return []string{r.IncidentKey}
+	}
+	return []string{r.IncidentKey, r.Joined}
+}
+
+// with returns the row with heartbeat's side added. Heartbeat's other decisions are left out: its
+// telling only passed the failure on to this row's source.
+func (r row) with(failure row) row {
+	r.failure, r.Joined, r.Timeline = &failure, failure.IncidentKey, slices.Clone(r.Timeline)
+	for _, decision := range failure.Timeline {
+		if decision.Kind == "opened" || decision.Kind == "held" {
+			r.Timeline = append(r.Timeline, decision)
+		}
+	}
+	slices.SortStableFunc(r.Timeline, func(a, b console.Decision) int { return a.At.Compare(b.At) })
+	r.Hold = cmp.Or(r.Hold, failure.Hold)
+	return r
+}
+
+// rows lists the incidents of all sources. It knows which belong together as of its making, and so
+// serves one request.
+type rows struct {
+	// errors has the sources that join failures to their errors, and failures the rest.
+	errors, failures []console.IncidentSource
+	// joins is by heartbeat's key.
+	joins map[string]console.Join
+	// held has the runs whose two sides are both held, and so have not met. heldKeys has both keys of each.
+	held     []row
+	heldKeys map[string]bool
+}
+
+func (s *sources) rows() *rows {
+	r := &rows{joins: map[string]console.Join{}, heldKeys: map[string]bool{}}
+	for _, source := range sourcesOf[console.IncidentSource](s) {
+		joiner, ok := source.(console.Joiner)
+		if !ok {
+			r.failures = append(r.failures, source)
+			continue
+		}
+		r.errors = append(r.errors, source)
+		for _, join := range joiner.Joins() {
+			if _, known := r.joins[join.Failure]; !known {
+				r.joins[join.Failure] = join
+			}
+		}
+	}
+	r.pairHeld()
+	return r
+}
+
+// pairHeld gives each held failure the last held errors that its run logged.
+func (r *rows) pairHeld() {
+	byJob := map[string][]row{}
+	for _, logged := range listRows(r.errors, console.Query{Held: true, Limit: noLimit, Match: namesAJob}).Items {
+		if logged.Joined == "" {
+			byJob[job.Fold(logged.Job)] = append(byJob[job.Fold(logged.Job)], logged)
+		}
+	}
+	if len(byJob) == 0 {
+		return
+	}
+	mayPair := func(a alert.Alert) bool { return a.Type == alert.TypeFailed && byJob[job.Fold(a.Job)] != nil }
+	for _, failure := range listRows(r.failures, console.Query{Held: true, Limit: noLimit, Match: mayPair, Keys: r.standsAlone}).Items {
+		logged := slices.DeleteFunc(slices.Clone(byJob[job.Fold(failure.Job)]), func(other row) bool {
+			return r.heldKeys[other.IncidentKey] || !ranAs(other, failure)
+		})
+		if len(logged) == 0 {
+			continue
+		}
+		pair := slices.MaxFunc(logged, func(a, b row) int { return a.LatestSeen.Compare(b.LatestSeen) }).with(failure)
+		pair.Output, pair.LoggedError = failure.LatestError, pair.LatestError
+		if failure.Severity.Compare(pair.Severity) > 0 {
+			pair.Severity = failure.Severity
+		}
+		r.held, r.heldKeys[pair.IncidentKey], r.heldKeys[pair.Joined] = append(r.held, pair), true, true
+	}
+	slices.SortFunc(r.held, compareRows)
+}
+
+func namesAJob(a alert.Alert) bool { return a.Job != "" }
+
+// ranAs reports whether the errors are those of the failed run. Resolved ones never stand for an open failure.
+func ranAs(logged, failure row) bool {
+	runID := logged.RunID
+	if logged.Source != "" {
+		runID = "" // It may be the poll's.
+	}
+	return (logged.Status == alert.Firing || failure.Status == alert.Resolved) &&
+		job.SameGame(logged.Game, failure.Game) && job.FailedRun(failure.Alert).Logged(logged.LatestSeen, runID)
+}
+
+// standsAlone reports whether an incident of heartbeat's is a row of its own.
+func (r *rows) standsAlone(status alert.Status, key string) bool {
+	join, joined := r.joins[key]
+	return !r.heldKeys[key] && (!joined || join.Status == alert.Resolved && status == alert.Firing)
+}
+
+// list returns the rows that the query selects, as far as its limit. Those that a source has joined
+// lack heartbeat's side until they are completed.
+func (r *rows) list(query console.Query) console.List[row] {
+	errorsQuery, failuresQuery := query, query
+	errorsQuery.Keys = func(status alert.Status, key string) bool { return !r.heldKeys[key] && query.SelectsKey(status, key) }
+	failuresQuery.Keys = func(status alert.Status, key string) bool {
+		return r.standsAlone(status, key) && query.SelectsKey(status, key)
+	}
+	held := slices.DeleteFunc(slices.Clone(r.held), func(pair row) bool {
+		return !selects(query, pair.Status, pair) && !selects(query, pair.Status, *pair.failure)
+	})
+	return merge([]console.List[row]{
+		listRows(r.errors, errorsQuery), listRows(r.failures, failuresQuery), {Total: len(held), Items: held},
+	}, query.Limit, compareRows)
+}
+
+func selects(query console.Query, status alert.Status, side row) bool {
+	return query.SelectsIncident(status, side.IncidentKey, side.Game, side.Job, side.ErrorClass, side.LatestError) &&
+		query.Matches(func() alert.Alert { return side.Alert })
+}
+
+// complete adds heartbeat's side to the rows that lack it.
+func (r *rows) complete(list console.List[row]) console.List[row] {
+	wanted := map[string]bool{}
+	for _, item := range list.Items {
+		if item.Joined != "" && item.failure == nil {
+			wanted[item.Joined] = true
+		}
+	}
+	if len(wanted) == 0 {
+		return list
+	}
+	failures := map[string]row{}
+	for _, failure := range listRows(r.failures, byKeys(wanted)).Items {
+		failures[failure.IncidentKey] = failure
+	}
+	return console.View(list, func(item row) row {
+		if failure, found := failures[item.Joined]; found && item.failure == nil {
+			return item.with(failure)
+		}
+		return item
+	})
+}
+
+// find returns the completed rows that have any of the keys, on either side.
+func (r *rows) find(keys ...string) console.List[row] {
+	wanted := map[string]bool{}
+	for _, key := range keys {
+		wanted[key] = true
+		if join, joined := r.joins[key]; joined {
+			wanted[join.Into] = true
+		}
+	}
+	return r.complete(r.list(byKeys(wanted)))
+}
+
+// search returns the completed rows of which either side meets the query. Unlike list, it also goes
+// by heartbeat's side of a resolved row.
+func (r *rows) search(query console.Query) console.List[row] {
+	own := r.list(query)
+	var keys []string
+	for _, item := range slices.Concat(own.Items, listRows(r.failures, query).Items) {
+		keys = append(keys, item.IncidentKey)
+	}
+	found := r.find(keys...)
+	return console.List[row]{Total: max(own.Total, found.Total), Items: found.Items[:min(len(found.Items), query.Limit)]}
+}
+
+// get returns the row that has the key, as its own if there is such a one.
+func (r *rows) get(key string) (_ row, found bool) {
+	items := r.find(key).Items
+	if len(items) == 0 {
+		return row{}, false
+	}
+	return items[max(0, slices.IndexFunc(items, func(item row) bool { return item.IncidentKey == key }))], true
+}
+
+func byKeys(wanted map[string]bool) console.Query {
+	// An incident that has opened again under its key is there twice.
+	return console.Query{Limit: 2 * len(wanted), Keys: func(_ alert.Status, key string) bool { return wanted[key] }}
+}
+
+func listRows(sources []console.IncidentSource, query console.Query) console.List[row] {
+	var lists []console.List[row]
+	for _, source := range sources {
+		lists = append(lists, console.View(source.Incidents(query), func(incident console.Incident) row {
+			return row{Incident: incident, source: source.ID()}
+		}))
+	}
+	return merge(lists, query.Limit, compareRows)
+}

@@ -1,0 +1,141 @@
+package alertconsoleextension
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+)
+
+// maxStoryMessages is how many of each destination's newest messages a story has.
+const maxStoryMessages = 24
+
+// story merges the decisions about an incident with what each destination did.
+func (c *alertConsole) story(ctx context.Context, r row, outboxes []outbox) consoleapi.Story {
+	s := consoleapi.Story{Incident: c.describe(ctx, r, outboxes), Holds: []consoleapi.DestinationHold{}, Steps: []consoleapi.Step{}}
+	if s.Hold != nil {
+		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: *s.Hold})
+	}
+	if *cmp.Or(s.Hold, &unroutedHold) != unroutedHold && slices.ContainsFunc(r.keys(), c.ledger.isUnrouted) {
+		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: unroutedHold})
+	}
+	for _, decision := range r.Timeline {
+		s.Steps = append(s.Steps, consoleapi.Step{At: decision.At, Kind: decision.Kind, Text: decisionText(decision)})
+	}
+	for _, outcome := range s.Outcomes {
+		if outcome.Hold != nil {
+			s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: *outcome.Hold, Destination: outcome.Destination})
+		}
+		if told := r.lastDecision("told"); s.Told[outcome.Destination] == "" && !told.IsZero() {
+			s.Steps = append(s.Steps, consoleapi.Step{At: told, Kind: outcome.State, Destination: outcome.Destination, Text: absenceText(outcome)})
+		}
+	}
+	for _, box := range outboxes {
+		if s.Told[box.name] != "" {
+			s.Steps = append(s.Steps, box.steps(ctx, r)...)
+		}
+	}
+	slices.SortStableFunc(s.Steps, func(a, b consoleapi.Step) int { return a.At.Compare(b.At) })
+	s.Answer = storyAnswer(s.Incident)
+	return s
+}
+
+// decisionText avoids the word "told", since an alert that leaves its source has reached no one yet.
+func decisionText(d console.Decision) string {
+	if d.Kind == "told" {
+		return fmt.Sprintf("alert %d was raised: %s", d.Version, d.Why)
+	}
+	return d.Why
+}
+
+// absenceText explains an outcome that no delivery stands behind.
+func absenceText(outcome consoleapi.Outcome) string {
+	switch outcome.State {
+	case consoleapi.HandedOver:
+		return outcome.Text + ", a stock exporter, which does not say whether it arrived"
+	case consoleapi.NoMessage:
+		return outcome.Text + ": a processor dropped it, it came before this destination took such alerts, or it is older than the retention"
+	}
+	return outcome.Text
+}
+
+func (o outbox) steps(ctx context.Context, r row) (steps []consoleapi.Step) {
+	query := console.Query{Limit: maxStoryMessages}
+	messages, err := o.messages(ctx, query, r.keys()...)
+	if err != nil {
+		// While storage fails, the states are still known, and only the attempts are not.
+		query.Outline = true
+		messages, _ = o.messages(ctx, query, r.keys()...)
+	}
+	for _, d := range slices.Backward(messages) {
+		outcome := o.outcomeOf(ctx, d)
+		what := fmt.Sprintf("alert %d", d.Alert.Version)
+		if d.Alert.Status == alert.Resolved {
+			what = "the resolve"
+		}
+		text := what + ": " + outcome.Text + attemptsText(d)
+		switch {
+		case outcome.Digest != "":
+			text = fmt.Sprintf("%s: folded into the digest %s, which is %s %s", what, outcome.Digest, phrase(outcome.State), o.name)
+		case isSuperseded(d):
+			text = what + ": another message about this incident stands for it at " + o.name
+		case outcome.Hold != nil:
+			text += ": " + outcome.Hold.Detail
+		}
+		steps = append(steps, consoleapi.Step{At: cmp.Or(d.EndedAt, d.QueuedAt), Kind: d.State, Destination: o.name, Delivery: d.Key, Text: text})
+	}
+	return steps
+}
+
+func attemptsText(d console.Delivery) string {
+	if len(d.Attempts) == 0 || len(d.Attempts) == 1 && d.State == console.Delivered {
+		return ""
+	}
+	last := d.Attempts[len(d.Attempts)-1]
+	result := strings.ReplaceAll(string(last.Class), "_", " ")
+	if last.Status != 0 {
+		result = fmt.Sprint(last.Status, " ", result)
+	}
+	attempts := alert.Plural(len(d.Attempts), "attempt")
+	switch d.State {
+	case console.Delivered:
+		return " after " + attempts
+	case console.Pending:
+		return fmt.Sprintf(", and retrying after %s (%s)", attempts, result)
+	}
+	return fmt.Sprintf(" after %s (%s)", attempts, result)
+}
+
+// storyAnswer says first whether anyone was told, which only deliveries can show, and then why.
+func storyAnswer(incident consoleapi.Incident) string {
+	var reasons []string
+	states := map[string]bool{}
+	for _, outcome := range incident.Outcomes {
+		reasons, states[outcome.State] = append(reasons, outcome.Text), true
+	}
+	if h := incident.Hold; h != nil {
+		reasons = slices.Insert(reasons, 0, h.Detail)
+	}
+	verdict := "No one was told"
+	switch {
+	case incident.AnyoneTold && incident.Hold != nil:
+		verdict, reasons[0] = "Someone was told", "further alerts are held, since "+reasons[0]
+		reasons = append(reasons[1:], reasons[0])
+	case incident.AnyoneTold:
+		verdict = "Someone was told"
+	case states[consoleapi.HandedOver] || states[consoleapi.Unknown] || states[consoleapi.NoMessage] && incident.Hold == nil:
+		verdict = "No one is known to have been told"
+	case states[console.Pending]:
+		verdict = "No one has been told yet"
+	case len(reasons) == 0 && incident.Version == 0:
+		return "No one has been told yet: its first alert waits a moment for other nodes."
+	case len(reasons) == 0:
+		reasons = []string{"no destination follows its source"}
+	}
+	return verdict + ": " + strings.Join(reasons, "; ") + "."
+}
