@@ -54,6 +54,9 @@ func newProcessor(settings processor.Settings, config *Config, next consumer.Log
 		return nil, err
 	}
 	engineConfig := config.Settings
+	if engineConfig.Role == incident.Agent {
+		p.queue.NeverGiveUp()
+	}
 	if engineConfig.Role == incident.Agent && engineConfig.Node == "" {
 		if engineConfig.Node, err = os.Hostname(); err != nil {
 			return nil, fmt.Errorf("node is not set, and the host name is unknown: %w", err)

@@ -3,6 +3,7 @@
 package pending
 
 import (
+	"container/list"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,15 +36,41 @@ type Queue[M Message] struct {
 
 	relay      *loop.Loop
 	nextNumber uint64
-	streams    map[string][]string // the keys of each stream's messages, oldest first
-	// Each stream waits in one of two lanes, so that new ones never wait behind refused ones.
-	fresh, refused []string
+	streams    map[string]*stream
+	// Each stream waits in one of two lanes, so that new messages never wait behind refused ones.
+	fresh, refused list.List
+	lossless       bool
+}
+
+// stream is the pending messages that keep their order among themselves.
+type stream struct {
+	name string
+	keys []string // oldest first
+	// offered counts the keys in the batch that is with the next component.
+	offered int
+	// lane is nil while it is offered.
+	lane    *list.List
+	element *list.Element
+}
+
+func (s *stream) moveTo(lane *list.List) {
+	if s.lane != nil {
+		s.lane.Remove(s.element)
+	}
+	s.lane, s.element = lane, nil
+	if lane != nil {
+		s.element = lane.PushBack(s)
+	}
 }
 
 // NewQueue returns an empty queue.
 func NewQueue[M Message]() *Queue[M] {
 	return &Queue[M]{relay: loop.New()}
 }
+
+// NeverGiveUp makes the queue retry a permanent refusal too. It suits a component with one
+// destination, whose refusal, such as of a wrong token, someone will mend.
+func (q *Queue[M]) NeverGiveUp() { q.lossless = true }
 
 // Add queues a message, which must not change afterwards. It never refuses one: check
 // [Queue.Full] before taking the input that may cause some.
@@ -65,7 +92,7 @@ func (q *Queue[M]) Full() bool { return q.Len() >= Limit }
 // Waiting reports whether a message of the stream is pending.
 func (q *Queue[M]) Waiting(stream string) bool {
 	q.indexStored()
-	return len(q.streams[stream]) > 0
+	return q.streams[stream] != nil
 }
 
 // indexStored builds the streams from the loaded messages, on first use.
@@ -73,7 +100,7 @@ func (q *Queue[M]) indexStored() {
 	if q.streams != nil {
 		return
 	}
-	q.streams = map[string][]string{}
+	q.streams = map[string]*stream{}
 	for _, key := range slices.Sorted(maps.Keys(maps.Collect(q.All()))) {
 		q.index(key)
 		number, _ := strconv.ParseUint(key, 16, 64) // Add wrote it, and the journal has checksums.
@@ -82,38 +109,65 @@ func (q *Queue[M]) indexStored() {
 }
 
 func (q *Queue[M]) index(key string) {
-	stream := (*q.Get(key)).Stream()
-	if len(q.streams[stream]) == 0 {
-		q.fresh = append(q.fresh, stream)
+	name := (*q.Get(key)).Stream()
+	s := q.streams[name]
+	if s == nil {
+		s = &stream{name: name}
+		q.streams[name] = s
 	}
-	q.streams[stream] = append(q.streams[stream], key)
+	s.keys = append(s.keys, key)
+	// What one exporter has refused, the others have taken, and they are owed this one at once.
+	if s.offered == 0 && s.lane != &q.fresh && len(s.keys) <= maxBatch {
+		s.moveTo(&q.fresh)
+	}
 }
 
-// peek returns the oldest message of each of the first n streams in a lane.
-func (q *Queue[M]) peek(lane []string, n int) []M {
-	messages := make([]M, min(n, len(lane)))
-	for i := range messages {
-		messages[i] = *q.Get(q.streams[lane[i]][0])
-	}
-	return messages
+// batch is what the next component is offered at once. Each stream is offered from its oldest
+// message on, so that an exporter which refused that one still gets them all in order.
+type batch[M Message] struct {
+	streams  []*stream
+	messages []M
+	retry    bool
 }
 
-// answer records the answer to what peek returned.
-func (q *Queue[M]) answer(lane *[]string, n int, accepted bool) {
-	offered := (*lane)[:n]
-	*lane = (*lane)[n:]
-	if !accepted {
-		q.refused = append(q.refused, offered...)
-		return
-	}
-	for _, stream := range offered {
-		keys := q.streams[stream]
-		q.Delete(keys[0])
-		if len(keys) == 1 {
-			delete(q.streams, stream)
-		} else {
-			q.streams[stream] = keys[1:]
-			q.fresh = append(q.fresh, stream)
+// take returns the messages of the first n streams in a lane, as far as they fit in a batch.
+func (q *Queue[M]) take(lane *list.List, n int) batch[M] {
+	b := batch[M]{retry: lane == &q.refused}
+	for lane.Len() > 0 && len(b.streams) < n {
+		s := lane.Front().Value.(*stream)
+		count := min(len(s.keys), maxBatch)
+		if len(b.messages)+count > maxBatch {
+			break
+		}
+		s.offered = count
+		s.moveTo(nil)
+		b.streams = append(b.streams, s)
+		for _, key := range s.keys[:count] {
+			b.messages = append(b.messages, *q.Get(key))
 		}
 	}
+	return b
+}
+
+// finish removes the first n messages of a stream that was offered.
+func (q *Queue[M]) finish(s *stream, n int) {
+	for _, key := range s.keys[:n] {
+		q.Delete(key)
+	}
+	s.keys, s.offered = s.keys[n:], 0
+	if len(s.keys) == 0 {
+		delete(q.streams, s.name)
+		return
+	}
+	s.moveTo(&q.fresh)
+}
+
+// putBack returns a stream that was refused. It goes again at once only if it has grown meanwhile.
+func (q *Queue[M]) putBack(s *stream) {
+	lane := &q.refused
+	if s.offered < min(len(s.keys), maxBatch) {
+		lane = &q.fresh
+	}
+	s.offered = 0
+	s.moveTo(lane)
 }

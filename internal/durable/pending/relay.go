@@ -2,9 +2,12 @@ package pending
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -14,16 +17,20 @@ import (
 const (
 	maxBatch = 1000
 
-	// After refusalsPerRound refusals in a row, or one for each waiting stream, refused streams wait before
-	// they are offered again.
+	// After refusalsPerRound refusals in a row, or one for each waiting stream, refused streams rest
+	// before they are offered again. The rest doubles with each such round.
 	refusalsPerRound = 16
-	rest             = 500 * time.Millisecond
+	firstRest        = 500 * time.Millisecond
+	longestRest      = 8 * time.Second
+
+	healthSubject = "next component"
 )
 
-// Start emits the queue's messages, once they are stored, until next accepts them. Streams share a
-// batch while all goes well. After a refusal each is offered alone, so that none blocks another.
-func (q *Queue[M]) Start(state *store.Store, origin record.Origin, next consumer.Logs, reporter *health.Reporter) {
-	r := &relay[M]{queue: q, state: state, origin: origin, next: next, health: reporter, retryBatch: 1}
+// Start emits the queue's messages, once they are stored, until next accepts them or refuses them for
+// good. Streams share a batch while all goes well. After a refusal each is offered alone, so that none
+// blocks another.
+func (q *Queue[M]) Start(state *store.Store, origin record.Origin, next consumer.Logs, reporter *health.Reporter, logger *zap.Logger) {
+	r := &relay[M]{queue: q, state: state, origin: origin, next: next, health: reporter, logger: logger, retryBatch: 1}
 	q.relay.Start(r.step)
 }
 
@@ -36,67 +43,119 @@ type relay[M Message] struct {
 	origin record.Origin
 	next   consumer.Logs
 	health *health.Reporter
+	logger *zap.Logger
 
 	retryBatch int // doubles with each accepted retry, so that a backlog drains quickly
 	refusals   int
+	rest       time.Duration
 	restUntil  time.Time
+	// gaveUp keeps the component's health failing until something is accepted again.
+	gaveUp bool
 }
 
 func (r *relay[M]) step(ctx context.Context) time.Time {
-	var lane *[]string
-	var messages []M
-	var refusedStreams int
 	// Update, not View: nothing may leave before it is stored, or a crash could give it a second key.
+	var b batch[M]
+	var refusedStreams int
 	err := r.state.Update(ctx, func() error {
 		q := r.queue
 		q.indexStored()
-		refusedStreams = len(q.refused)
-		if len(q.fresh) > 0 {
-			lane, messages = &q.fresh, q.peek(q.fresh, maxBatch)
+		refusedStreams = q.refused.Len()
+		if q.fresh.Len() > 0 {
+			b = q.take(&q.fresh, maxBatch)
 		} else if !time.Now().Before(r.restUntil) {
-			lane, messages = &q.refused, q.peek(q.refused, r.retryBatch)
+			b = q.take(&q.refused, r.retryBatch)
 		}
 		return nil
 	})
 	switch {
 	case err != nil:
-		return time.Now().Add(rest) // The store has reported its failure.
-	case len(messages) > 0:
-		r.offer(ctx, lane, messages)
+		r.note(ctx, func() {
+			for _, s := range b.streams {
+				r.queue.finish(s, 0)
+			}
+		})
+		return time.Now().Add(firstRest) // The store has reported its failure.
+	case len(b.messages) > 0:
+		r.offer(ctx, b)
 		return time.Now()
 	case refusedStreams > 0:
 		return r.restUntil
 	}
-	r.health.Set("next component", nil)
+	r.rest = 0
+	if !r.gaveUp {
+		r.health.Set(healthSubject, nil)
+	}
 	return time.Time{}
 }
 
-func (r *relay[M]) offer(ctx context.Context, lane *[]string, messages []M) {
+// note changes the queue even while storage fails. A crash before the change is stored emits the
+// messages again, which their keys make harmless.
+func (r *relay[M]) note(ctx context.Context, change func()) {
+	_ = r.state.Record(ctx, change) // The store reports its own failure.
+}
+
+func (r *relay[M]) offer(ctx context.Context, b batch[M]) {
 	logs, records := r.origin.NewBatch()
-	for _, message := range messages {
+	for _, message := range b.messages {
 		message.CopyTo(records.Append())
 	}
 	refusal := r.next.ConsumeLogs(ctx, logs)
-	if refusal != nil && ctx.Err() == nil {
-		r.health.Set("next component", refusal)
+	refused := refusal != nil && ctx.Err() == nil
+	if refused {
+		r.health.Set(healthSubject, refusal)
 	}
-	// A crash or a failed write here emits the messages again, which their keys make harmless.
-	_ = r.state.Update(ctx, func() error {
-		r.queue.answer(lane, len(messages), refusal == nil)
-		r.pace(lane == &r.queue.refused, refusal == nil)
-		return nil
+	// Only when a stream was offered alone is it known whose message is refused.
+	giveUp := refused && len(b.streams) == 1 && !r.queue.lossless && permanent(refusal)
+	if giveUp {
+		r.gaveUp = true
+		r.logger.Error("An exporter has refused an alert for good, and does not get it; any other exporter does",
+			zap.String("incident", b.streams[0].name), zap.Error(refusal))
+	}
+	r.note(ctx, func() {
+		if giveUp {
+			r.queue.finish(b.streams[0], 1)
+		} else if refusal != nil {
+			r.noteRefused(b)
+		} else {
+			r.noteAccepted(b)
+		}
 	})
 }
 
-func (r *relay[M]) pace(retry, accepted bool) {
-	switch {
-	case !accepted:
-		r.retryBatch = 1
-		r.refusals++
-		if r.refusals >= min(refusalsPerRound, len(r.queue.refused)) {
-			r.refusals, r.restUntil = 0, time.Now().Add(rest)
-		}
-	case retry:
-		r.refusals, r.retryBatch = 0, min(2*r.retryBatch, maxBatch)
+func (r *relay[M]) noteAccepted(b batch[M]) {
+	for _, s := range b.streams {
+		r.queue.finish(s, s.offered)
 	}
+	r.gaveUp = false
+	if b.retry {
+		r.refusals, r.rest, r.retryBatch = 0, 0, min(2*r.retryBatch, maxBatch)
+	}
+}
+
+func (r *relay[M]) noteRefused(b batch[M]) {
+	for _, s := range b.streams {
+		r.queue.putBack(s)
+	}
+	r.retryBatch = 1
+	r.refusals++
+	// A new message that is refused during a rest must not put off the retry of the others.
+	if now := time.Now(); r.refusals >= min(refusalsPerRound, r.queue.refused.Len()) && !now.Before(r.restUntil) {
+		r.rest = min(max(firstRest, 2*r.rest), longestRest)
+		r.refusals, r.restUntil = 0, now.Add(r.rest)
+	}
+}
+
+// permanent reports whether no exporter would take the same batch later. A pipeline joins the errors
+// of its exporters, of which [consumererror.IsPermanent] asks only whether any is permanent.
+func permanent(err error) bool {
+	switch wrapper := err.(type) { //nolint:errorlint // It walks the tree of errors itself.
+	case interface{ Unwrap() []error }:
+		return !slices.ContainsFunc(wrapper.Unwrap(), func(part error) bool { return !permanent(part) })
+	case interface{ Unwrap() error }:
+		if inner := wrapper.Unwrap(); consumererror.IsPermanent(inner) {
+			return permanent(inner)
+		}
+	}
+	return consumererror.IsPermanent(err)
 }

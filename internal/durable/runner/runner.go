@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
@@ -68,7 +69,7 @@ type Queue interface {
 	store.Part
 	Len() int
 	Full() bool
-	Start(*store.Store, record.Origin, consumer.Logs, *health.Reporter)
+	Start(*store.Store, record.Origin, consumer.Logs, *health.Reporter, *zap.Logger)
 	Stop()
 }
 
@@ -159,7 +160,7 @@ func (r *Runner) Start(ctx context.Context, host component.Host, plan Plan) (err
 	}
 	r.running = true
 	if plan.Queue != nil {
-		plan.Queue.Start(r.state, c.Origin(), r.Console.WatchRoutes(c.ID, plan.Next), r.Health)
+		plan.Queue.Start(r.state, c.Origin(), r.Console.WatchRoutes(c.ID, plan.Next), r.Health, c.Telemetry.Logger)
 	}
 	r.ticks.Start(r.tick)
 	if plan.Source != nil {

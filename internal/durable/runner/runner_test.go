@@ -71,7 +71,7 @@ func TestAFullQueueRefusesInputAndCountsAsDowntime(t *testing.T) {
 		require.ErrorIs(t, r.Accept(t.Context(), fill), pending.ErrFull)
 		r.View(func() { assert.False(t, c.ticked.After(filled)) })
 		accepting.Store(true)
-		time.Sleep(2 * time.Second)
-		r.View(func() { assert.InDelta(t, 61, c.blind.Seconds(), 1) })
+		time.Sleep(10 * time.Second)
+		r.View(func() { assert.InDelta(t, 65, c.blind.Seconds(), 5) })
 	})
 }
