@@ -39,8 +39,10 @@ func OfStatus(status int) Class {
 		return RateLimited
 	case http.StatusRequestTimeout:
 		return Timeout
-	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusConflict, http.StatusTooEarly: // To a repeated Idempotency-Key, 409 says that the first request is still running.
 		return ServerError
+	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:
+		return Rejected
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone:
 		return Unauthorized
 	}
@@ -49,6 +51,8 @@ func OfStatus(status int) Class {
 		return Delivered
 	case 3: // A redirect is not followed, so it means that the address is wrong.
 		return Unauthorized
+	case 5:
+		return ServerError
 	}
 	return Rejected
 }
