@@ -12,18 +12,20 @@ import (
 )
 
 func newReplayCommand() *cobra.Command {
-	return newFailedDeliveriesCommand("replay", "Replayed", "Send failed deliveries again, under the same keys")
+	return newFailedDeliveriesCommand("replay", "Replayed", "Send failed deliveries again, under the same keys",
+		"An incident's failed alerts are replayed together, in order.")
 }
 
 func newDiscardCommand() *cobra.Command {
-	return newFailedDeliveriesCommand("discard", "Discarded", "Give up on failed deliveries")
+	return newFailedDeliveriesCommand("discard", "Discarded", "Give up on failed deliveries",
+		"An incident's failed alerts are discarded together, and no resolve follows for what no one has heard.")
 }
 
-func newFailedDeliveriesCommand(verb, done, short string) *cobra.Command {
+func newFailedDeliveriesCommand(verb, done, short, together string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   verb + " KEY... | --all",
 		Short: short,
-		Long:  short + ".\n`jobwatch deliveries --state failed` lists them.\n\nExits with 1 if a KEY is not that of a failed delivery.",
+		Long:  short + ".\n" + together + "\n`jobwatch deliveries --state failed` lists them.\n\nExits with 1 if a KEY is not that of a failed delivery.",
 		Example: fmt.Sprintf(`  jobwatch %[1]s game_job_failure:5c1f0e9a7b3d2468:1
   jobwatch %[1]s --all --destination webhook/slack`, verb),
 		ValidArgsFunction: completeKeys(console.Failed),
@@ -53,6 +55,9 @@ func newFailedDeliveriesCommand(verb, done, short string) *cobra.Command {
 		}
 		err = r.print(command, result, func(p printer) {
 			p.line("%s %s.", done, alert.Plural(result.Count, "alert"))
+			if !selection.All && result.Count > len(keys)-len(result.NotFound) {
+				p.line("%s", together)
+			}
 			for _, key := range result.NotFound {
 				p.line("No %s delivery has the key %s.", state, key)
 			}

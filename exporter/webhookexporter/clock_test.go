@@ -67,7 +67,7 @@ func TestDigestsAndRetentionGoOnWhenTheClockIsSetBack(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		h.send(firing("later"))
 		assert.Equal(t, console.Delivered, h.delivery("later:1").State, "the window has closed")
-		assert.Contains(t, string(h.hook.requests()[0].Body), "2 more related alerts")
+		assert.Contains(t, string(h.hook.requests()[0].Body), "5 jobs failed")
 		time.Sleep(time.Hour)
 		assert.Zero(t, h.list(console.Query{}).Total)
 	})

@@ -176,15 +176,12 @@ func (c *DestinationConfig) format() (format.Format, error) {
 }
 
 func (c DigestConfig) withDefaults() outbox.DigestPolicy {
-	policy := outbox.DigestPolicy{After: 3, Window: 10 * time.Minute, By: []string{"deployment", "severity"}}
+	policy := outbox.DigestPolicy{After: 3, Window: 10 * time.Minute, By: c.By}
 	if c.After != nil {
 		policy.After = *c.After
 	}
 	if c.Window != nil {
 		policy.Window = *c.Window
-	}
-	if c.By != nil {
-		policy.By = c.By
 	}
 	return policy
 }

@@ -10,11 +10,13 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.opentelemetry.io/otel/attribute"
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/conditions"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
@@ -63,17 +65,17 @@ type move struct {
 func newDestination(e *webhookExporter, config *DestinationConfig, role string) (*destination, error) {
 	queue := e.config.Queue
 	d := &destination{
-		exporter: e, config: config, name: path.Join(e.settings.ID.String(), role),
+		exporter: e, config: config,
 		loop: loop.New(), replies: make(chan reply, queue.NumConsumers),
 	}
-	d.logger = e.settings.Logger.With(zap.String("destination", d.name))
 	var errs [3]error
 	d.conditions, errs[0] = conditions.Parse("conditions", config.Conditions)
 	d.sender, errs[1] = newSender(config, e.redactor, "jobwatch/"+e.settings.BuildInfo.Version)
-	d.metrics, errs[2] = newMetrics(e.settings.TelemetrySettings, d.name)
+	d.metrics, errs[2] = newMetrics(e.settings.TelemetrySettings)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
+	d.setName(path.Join(e.settings.ID.String(), role))
 
 	f := d.sender.format
 	settings := outbox.Settings{
@@ -81,12 +83,18 @@ func newDestination(e *webhookExporter, config *DestinationConfig, role string) 
 		Retry:       retry.Policy{BackOffConfig: e.config.Retry, MaxHint: e.config.MaxRetryAfter},
 		MaxAttempts: e.config.MaxAttempts, Deadline: e.config.Deadline, Retention: e.config.Retention, History: maxHistory,
 		Limits: config.RateLimit, Digest: config.Digest.policy(f), Refresh: f.RefreshInterval, OnEnd: d.ended,
+		EveryVersion: f.EveryVersion, Pages: f.Pages, Address: alert.GroupKey(config.address(), trimmed(config.RoutingKey), config.chat()),
 	}
 	if config.RateLimit == nil {
 		settings.Limits = f.Limits
 	}
 	d.addParts(settings, role, e.layout)
 	return d, nil
+}
+
+func (d *destination) setName(name string) {
+	d.name, d.metrics.exporter = name, attribute.String("exporter", name)
+	d.logger = d.exporter.settings.Logger.With(zap.String("destination", name))
 }
 
 func (d *destination) addParts(settings outbox.Settings, role string, layout store.Layout) {
@@ -100,6 +108,7 @@ func (d *destination) open(ctx context.Context, host component.Host) (err error)
 	if d.sender.client, err = httpclient.New(ctx, d.config.Client, host, d.exporter.settings.TelemetrySettings); err != nil {
 		return err
 	}
+	d.warnOfUnknownFields()
 	d.sending, d.abort = context.WithCancel(context.Background())
 	return d.metrics.start(ctx, d.Destination, d.exporter.config.Queue.QueueSize)
 }
@@ -134,6 +143,9 @@ func (d *destination) silences() silence.List {
 
 // wants reports whether a record meets the conditions. One that they cannot judge is sent.
 func (d *destination) wants(ctx context.Context, r record.Record) bool {
+	if d.sender.format.Pager && r.Text("type") == alert.TypeSilenceEnded {
+		return false
+	}
 	if len(d.conditions) == 0 {
 		return true
 	}
@@ -144,7 +156,7 @@ func (d *destination) wants(ctx context.Context, r record.Record) bool {
 	return matched || failed
 }
 
-// accept stores as many of the alerts as there is room for, in order.
+// accept stores the alerts in order, up to the first that is refused for lack of room.
 func (d *destination) accept(ctx context.Context, arrivals ...outbox.Arrival) error {
 	if len(arrivals) == 0 {
 		return nil

@@ -2,8 +2,7 @@ package webhookexporter
 
 import (
 	"encoding/json"
-	"slices"
-	"strconv"
+	"fmt"
 	"testing"
 	"time"
 
@@ -15,6 +14,8 @@ import (
 )
 
 const pagerDuty = "format: pagerduty\nrouting_key: R0UT1NGK3Y0123456789abcdefABCDEF\n"
+
+const byDeployment = "digest: {by: [deployment, severity]}\n"
 
 type pagerEvent struct {
 	Action  string `json:"event_action"`
@@ -49,11 +50,12 @@ func TestADeploymentThatBreaksFortyJobsIsFourPages(t *testing.T) {
 	run(t, pagerDuty, func(t *testing.T, h *harness) {
 		alerts := many(40)
 		for i, a := range alerts {
-			h.send(a)
+			h.send(saying(a, fmt.Sprintf("[%s] starting\ndial tcp 10.0.0.%d:5432: connection refused", a.Job, i)))
 			if paged, _ := pages(t, h); i < 4 {
 				assert.Equal(t, i+1, paged, "none of the first four waits")
 			}
-			if time.Sleep(7500 * time.Millisecond); i%10 == 0 {
+			time.Sleep(7500 * time.Millisecond)
+			if i%10 == 0 {
 				h.crash()
 			}
 		}
@@ -63,7 +65,7 @@ func TestADeploymentThatBreaksFortyJobsIsFourPages(t *testing.T) {
 		assert.Len(t, h.hook.requests(), 3+4, "the digest, and its updates after 1, 3 and 7 minutes")
 		key := h.delivery("job-39:1").Into
 		digest := open[key].Payload
-		assert.Equal(t, "37 more related alerts on deployment 2026.10.18-4, 40 in all", digest.Summary)
+		assert.Equal(t, "40 jobs failed: dial tcp [ip]:5432: connection refused", digest.Summary)
 		for _, a := range alerts[3:] {
 			assert.Contains(t, digest.Details.LatestError, a.Job+" on arena-eu")
 		}
@@ -84,22 +86,25 @@ func TestADeploymentThatBreaksFortyJobsIsFourPages(t *testing.T) {
 	})
 }
 
-func TestOnlyRelatedAlertsWithinTheWindowFold(t *testing.T) {
-	run(t, pagerDuty, func(t *testing.T, h *harness) {
+func TestOnlyAlertsThatAgreeInTheNamedFieldsWithinTheWindowFold(t *testing.T) {
+	run(t, pagerDuty+byDeployment, func(t *testing.T, h *harness) {
 		other := firing("other")
 		other.Deployment = "2026.10.19-1"
-		h.send(append(many(5), other, severe(firing("critical"), alert.Critical))...)
+		h.send(append(distinct(5), other, severe(firing("critical"), alert.Critical))...)
 		time.Sleep(10 * time.Minute)
 		h.send(firing("later"))
 		for _, key := range []string{"other:1", "critical:1", "later:1"} {
 			assert.Equal(t, console.Delivered, h.delivery(key).State, key)
 		}
 		assert.EqualValues(t, 2, h.metric("otelcol_webhook_deliveries", "state=folded"))
+		digest := h.list(console.Query{Incident: h.delivery("job-4:1").Into}).Items[0].Alert
+		assert.Equal(t, "2 more related alerts on deployment 2026.10.18-4, 5 in all", digest.Summary)
+		assert.Equal(t, "job-3 on arena-eu\njob-4 on arena-eu", digest.LatestError)
 	})
 }
 
-func TestAMemberThatEscalatesIsPagedOnItsOwn(t *testing.T) {
-	run(t, pagerDuty, func(t *testing.T, h *harness) {
+func TestAMemberThatEscalatesOutOfRelatedAlertsIsPagedOnItsOwn(t *testing.T) {
+	run(t, pagerDuty+byDeployment, func(t *testing.T, h *harness) {
 		h.send(many(5)...)
 		escalated := version(severe(firing("job-4"), alert.Critical), 2)
 		h.send(escalated, version(firing("job-3"), 2))
@@ -142,24 +147,28 @@ func TestADigestStillResolvesAfterDigestsAreTurnedOff(t *testing.T) {
 	})
 }
 
-func TestAChatBacklogFoldsAndHidesNothing(t *testing.T) {
-	run(t, "format: slack\nrate_limit: [{requests: 6, per: 1m}]\nsending_queue: {num_consumers: 1}", func(t *testing.T, h *harness) {
-		for i, a := range many(100) {
-			a.Deployment = strconv.Itoa(i)
+func TestAChatBacklogFoldsAndHidesNoCause(t *testing.T) {
+	const slowChat = "format: slack\nrate_limit: [{requests: 6, per: 1m}]\nsending_queue: {num_consumers: 1}\ndigest: {by: [job]}"
+	run(t, slowChat, func(t *testing.T, h *harness) {
+		alerts := distinct(120)
+		for i := range 20 {
+			alerts[100+i].Severity = alert.Critical
+		}
+		for _, a := range alerts {
 			h.send(a)
 		}
-		h.send(severe(firing("critical"), alert.Critical))
-		time.Sleep(5 * time.Minute)
+		time.Sleep(10 * time.Minute)
 
-		requests := h.hook.requests()
-		assert.Len(t, requests, 6+10+1+1)
-		assert.Equal(t, "critical:1", requests[6].Key())
-		digest := string(requests[len(requests)-1].Body)
-		assert.Contains(t, digest, "84 more alerts in a backlog")
-		for _, a := range many(100) {
-			if !slices.Contains(keys(requests), a.IdempotencyKey()) {
-				require.Contains(t, digest, a.Job+" on arena-eu")
-			}
+		assert.Equal(t, "job-100:1", h.hook.requests()[6].Key())
+		assert.Len(t, h.hook.requests(), 6+20+10+3, "84 causes take three digests")
+		said := h.hook.text()
+		assert.Contains(t, said, "more alerts in a backlog")
+		for _, a := range alerts {
+			require.Contains(t, said, a.LatestError)
+			require.Contains(t, said, a.Job+" ")
+		}
+		for _, a := range alerts[100:] {
+			assert.Equal(t, console.Delivered, h.delivery(a.IdempotencyKey()).State)
 		}
 	})
 }
@@ -191,7 +200,7 @@ func TestAPagerHearsOfEveryMemberBeforeTheirDigestResolves(t *testing.T) {
 			h.send(resolved(a))
 		}
 		requests := h.hook.requests()
-		assert.Contains(t, string(requests[len(requests)-2].Body), "37 more related alerts")
+		assert.Contains(t, string(requests[len(requests)-2].Body), "40 jobs failed")
 		paged, open := pages(t, h)
 		assert.Equal(t, 4, paged)
 		assert.Empty(t, open)

@@ -123,6 +123,9 @@ func (d *destination) log(result outbox.Result, outcome outbox.Outcome) {
 // ended is called, with the store locked, as each delivery ends.
 func (d *destination) ended(ending outbox.Ending) {
 	d.metrics.ended(ending)
+	if ending.Overflowed {
+		d.logger.Warn("The queue is full; the alert is kept as failed, and is sent when there is room", zap.String("key", ending.Alert.IdempotencyKey()))
+	}
 	if ending.State == outbox.Failed {
 		d.fallback.offerFailed(ending)
 	} else {

@@ -31,6 +31,8 @@ type webhookExporter struct {
 	redactor redact.Redactor
 	layout   store.Layout
 	runner   *runner.Runner
+	// names has the ids of the factory's exporters, all of which are created before the first starts.
+	names *sync.Map
 
 	primary      *destination
 	fallback     fallback
@@ -57,15 +59,16 @@ func (c core) Skip(gap clock.Gap) {
 	}
 }
 
-func newExporter(settings exporter.Settings, config *Config) (*webhookExporter, error) {
+func newExporter(settings exporter.Settings, config *Config, names *sync.Map) (*webhookExporter, error) {
 	e := &webhookExporter{
 		settings: settings, config: config, redactor: redact.New(config.Redaction),
-		layout: newLayout(),
+		layout: newLayout(), names: names,
 		runner: runner.New(runner.Component{
 			Kind: component.KindExporter, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo,
 			Scope: metadata.ScopeName, Storage: cmp.Or(config.Storage, config.Queue.StorageID),
 		}),
 	}
+	names.Store(settings.ID.String(), e)
 	var err error
 	if e.primary, err = newDestination(e, &config.Destination, ""); err != nil {
 		return nil, err
@@ -90,6 +93,7 @@ func newExporter(settings exporter.Settings, config *Config) (*webhookExporter, 
 func (*webhookExporter) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
 func (e *webhookExporter) Start(ctx context.Context, host component.Host) error {
+	e.nameFallback()
 	if err := e.runner.Start(ctx, host, runner.Plan{Layout: e.layout, Core: core{destinations: e.destinations}}); err != nil {
 		return err
 	}
@@ -105,7 +109,19 @@ func (e *webhookExporter) Start(ctx context.Context, host component.Host) error 
 	return nil
 }
 
+// nameFallback gives way to an exporter whose id is the fallback's usual name. No id can have a tilde.
+func (e *webhookExporter) nameFallback() {
+	d := e.fallback.destination
+	if d == nil {
+		return
+	}
+	if _, taken := e.names.Load(d.name); taken {
+		d.setName(e.settings.ID.String() + "~" + fallbackName)
+	}
+}
+
 func (e *webhookExporter) Shutdown(ctx context.Context) error {
+	e.names.CompareAndDelete(e.settings.ID.String(), e)
 	e.runner.Console.Detach()
 	errs := make([]error, len(e.destinations))
 	var closing sync.WaitGroup

@@ -14,8 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/config/configopaque"
-	"go.opentelemetry.io/collector/consumer/consumererror"
-	"go.opentelemetry.io/collector/exporter/exporterhelper"
 	"go.opentelemetry.io/collector/exporter/exportertest"
 	"go.uber.org/zap"
 
@@ -67,7 +65,7 @@ func TestEachClassOfAnswerHasItsOwnCap(t *testing.T) {
 				h.hook.latency = test.latency
 				h.hook.always(test.answer)
 				h.send(firing("a"))
-				time.Sleep(time.Hour)
+				time.Sleep(4 * time.Minute)
 
 				d := h.delivery("a:1")
 				assert.Equal(t, console.Failed, d.State)
@@ -264,19 +262,6 @@ func TestTheConsoleListsAndDiscards(t *testing.T) {
 		h.crash()
 		assert.Equal(t, console.Discarded, h.delivery("Payout:1").State)
 		assert.Zero(t, h.replay())
-	})
-}
-
-func TestAFullQueueRefusesRetryablyAndFailedAlertsTakeNoRoom(t *testing.T) {
-	run(t, "sending_queue: {queue_size: 3}", func(t *testing.T, h *harness) {
-		h.hook.always(badRequest)
-		err := h.offer(many(5)...)
-		require.ErrorIs(t, err, exporterhelper.ErrQueueIsFull)
-		assert.False(t, consumererror.IsPermanent(err))
-		assert.EqualValues(t, 2, h.metric("otelcol_exporter_enqueue_failed_log_records"))
-		h.send(many(5)...)
-		assert.Equal(t, 5, h.outbox().Destination().Failed)
-		assert.Len(t, h.hook.requests(), 5)
 	})
 }
 

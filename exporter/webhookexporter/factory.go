@@ -2,6 +2,7 @@ package webhookexporter
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -16,8 +17,11 @@ import (
 
 // NewFactory returns the factory of the `webhook` exporter.
 func NewFactory() exporter.Factory {
-	return exporter.NewFactory(metadata.Type, createDefaultConfig,
-		exporter.WithLogs(createLogs, metadata.LogsStability))
+	names := new(sync.Map)
+	create := func(_ context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
+		return newExporter(settings, config.(*Config), names)
+	}
+	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithLogs(create, metadata.LogsStability))
 }
 
 func createDefaultConfig() component.Config {
@@ -39,8 +43,4 @@ func createDefaultConfig() component.Config {
 			Retention:     7 * 24 * time.Hour,
 		},
 	}
-}
-
-func createLogs(_ context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-	return newExporter(settings, config.(*Config))
 }

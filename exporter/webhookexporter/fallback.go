@@ -47,8 +47,8 @@ func (f *fallback) offerResolve(a alert.Alert, now time.Time) {
 	}
 }
 
-// reportOutage tells the fallback when the primary has been failing for outageDelay or is refused as
-// unauthorized, and when it has recovered. It returns when to call it again, or the zero time.
+// reportOutage tells the fallback when the primary has been failing for outageDelay or refuses
+// everything, and when it has recovered. It returns when to call it again, or the zero time.
 func (f *fallback) reportOutage(primary *destination, status console.Destination, now time.Time) time.Time {
 	if f == nil {
 		return time.Time{}
@@ -61,7 +61,7 @@ func (f *fallback) reportOutage(primary *destination, status console.Destination
 		f.add(outbox.Arrival{Alert: recovery, Forced: true}, now)
 		f.outage.Set(nil)
 	case told != nil || since.IsZero():
-	case now.Sub(since) < outageDelay && !primary.outbox.Unauthorized():
+	case now.Sub(since) < outageDelay && !primary.outbox.Refusing():
 		return since.Add(outageDelay)
 	default:
 		group := alert.GroupKey(typeOutage, primary.name)
@@ -81,12 +81,9 @@ func backlog(status console.Destination) string {
 	return fmt.Sprintf("%d pending, %d failed", status.Pending, status.Failed)
 }
 
-// add leaves silences to the fallback's own loop. An alert that finds no room stays failed.
+// add leaves silences to the fallback's own loop.
 func (f *fallback) add(arrival outbox.Arrival, now time.Time) {
 	d := f.destination
-	added := d.outbox.Add(arrival, nil, now)
-	if !added {
-		d.metrics.refused(context.Background(), 1)
-	}
+	d.outbox.Add(arrival, nil, now)
 	d.loop.Wake()
 }

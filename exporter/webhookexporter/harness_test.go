@@ -102,6 +102,15 @@ func (s *server) accepted() []request {
 	return slices.DeleteFunc(s.requests(), func(r request) bool { return r.Status/100 != 2 })
 }
 
+// text joins the bodies that the server has accepted.
+func (s *server) text() string {
+	var all []byte
+	for _, r := range s.accepted() {
+		all = append(all, r.Body...)
+	}
+	return string(all)
+}
+
 func keys(requests []request) (keys []string) {
 	for _, r := range requests {
 		keys = append(keys, r.Key())
@@ -261,7 +270,7 @@ func (h *harness) silence(jobs ...string) {
 	defer h.mu.Unlock()
 	h.silences = nil
 	for _, job := range jobs {
-		h.silences = append(h.silences, silence.Silence{Match: map[string]string{"job": job}})
+		h.silences = append(h.silences, silence.Silence{ID: "s1", Match: map[string]string{"job": job}})
 	}
 }
 
@@ -366,6 +375,26 @@ func resolved(a alert.Alert) alert.Alert {
 func severe(a alert.Alert, severity alert.Severity) alert.Alert {
 	a.Severity = severity
 	return a
+}
+
+func saying(a alert.Alert, text string) alert.Alert {
+	a.LatestError = text
+	return a
+}
+
+// word returns a word of letters alone, which no fingerprint takes for a value.
+func word(n int) string {
+	const consonants = "bdfgklmnprstvz"
+	return "wo" + string(consonants[n%14]) + "a" + string(consonants[n/14%14]) + "u" + string(consonants[n/196%14])
+}
+
+// distinct returns alerts of which each has a cause of its own.
+func distinct(n int) []alert.Alert {
+	alerts := many(n)
+	for i := range alerts {
+		alerts[i].LatestError = word(i) + " is corrupt"
+	}
+	return alerts
 }
 
 func many(n int) []alert.Alert {

@@ -3,6 +3,7 @@ package webhookexporter
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -40,16 +42,33 @@ func (e *webhookExporter) read(r record.Record, identifier *seen.Identifier, now
 	oneOff := a.IncidentKey == ""
 	if oneOff {
 		describe(&a, r, now)
-		a.IncidentKey = fmt.Sprintf("%s:%016x", typeRecord, identifier.ID(r))
+		a.IncidentKey = fmt.Sprintf("%s:%016x", typeRecord, recordID(r, identifier))
 	}
-	redactor := e.redactor.For(r)
+	redactor := e.redactor.For(r).Sparing(a.Job, a.Game, a.ErrorClass, a.Labels[record.Service])
 	a = normalize(a, r, redactor).Redacted(redactor)
 	if a.Summary == "" && oneOff {
 		// Cut after redaction, which might not recognise half a secret.
-		line, _, _ := strings.Cut(strings.TrimSpace(a.LatestError), "\n")
-		a.Summary = redact.Cut(strings.TrimSpace(line), maxSummary)
+		a.Summary = redact.Excerpt(firstWords(a), maxSummary)
 	}
-	return outbox.Arrival{Alert: a, OneOff: oneOff}
+	return outbox.Arrival{Alert: a, OneOff: oneOff || a.Type == alert.TypeSilenceEnded, Refusable: oneOff}
+}
+
+// firstWords returns a record's first line or, if that only opens a traceback, its last.
+func firstWords(a alert.Alert) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(a.LatestError), "\n")
+	if said := cause.Lines(a); len(said) > 1 && cause.Repeats(first, "") {
+		return said[len(said)-1]
+	}
+	return strings.TrimSpace(first)
+}
+
+// recordID is the same for a record that is sent again. One with neither an id nor a time cannot be
+// told from a recurrence, and so is new each time.
+func recordID(r record.Record, identifier *seen.Identifier) seen.ID {
+	if seen.Anonymous(r) {
+		return seen.ID(rand.Uint64())
+	}
+	return identifier.ID(r)
 }
 
 // describe fills in an alert from a record's ordinary attributes.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -68,6 +69,7 @@ func TestAnOrdinaryRecordIsAnAlertOfItsOwnAndACheckInIsNone(t *testing.T) {
 		for range 2 {
 			log := records.AppendEmpty()
 			log.SetSeverityNumber(plog.SeverityNumberWarn)
+			log.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
 			log.Body().SetStr("no payout for NightOwl77\n  at pay.lua:7")
 			log.Attributes().PutStr(record.Job, "payout")
 			log.Attributes().PutStr(record.Player, "NightOwl77")

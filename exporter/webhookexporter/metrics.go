@@ -23,9 +23,9 @@ type metrics struct {
 	exporter  attribute.KeyValue
 }
 
-func newMetrics(settings component.TelemetrySettings, name string) (*metrics, error) {
+func newMetrics(settings component.TelemetrySettings) (*metrics, error) {
 	telemetry, err := metadata.NewTelemetryBuilder(settings)
-	return &metrics{telemetry: telemetry, exporter: attribute.String("exporter", name)}, err
+	return &metrics{telemetry: telemetry}, err
 }
 
 // start observes the destination, and shows each counter at 0 so that its first increase is seen.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/engine/pace"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
@@ -39,7 +40,7 @@ func fromVersion1(m *store.Migration) error {
 	for _, prefix := range []string{"/", "fallback/"} {
 		var oldClock store.Cell[clockV1]
 		var oldQuota quotaV1
-		if err := errors.Join(m.Read(prefix+"clock", &oldClock), m.Read(prefix+"quota", &oldQuota)); err != nil {
+		if err := errors.Join(m.Read(prefix+"clock", &oldClock), m.Read(prefix+"quota", &oldQuota), outbox.FromVersion1(m, prefix)); err != nil {
 			return err
 		}
 		alive = agenda.Latest(alive, oldClock.Get().Seen)

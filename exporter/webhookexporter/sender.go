@@ -93,7 +93,7 @@ func (s *sender) newRequest(ctx context.Context, send outbox.Send, movedTo strin
 		body, err = s.format.Refresh(send.Refresh, now)
 	} else {
 		body, err = s.format.Render(format.Message{
-			Alert: send.Alert, Unannounced: send.Unannounced, Standing: send.Standing, SentAt: now, MovedTo: movedTo,
+			Alert: send.Alert, Unannounced: send.Unannounced, Replaced: send.Replaced, Page: send.Page, SentAt: now, MovedTo: movedTo,
 		})
 	}
 	if err != nil {

@@ -210,8 +210,8 @@ func TestEachServiceTakesTheLongestDigest(t *testing.T) {
 				h.send(alerts...)
 				require.Len(t, h.hook.requests(), 1)
 				service.inspect(t, h.hook.requests()[0])
-				assert.Contains(t, string(h.hook.requests()[0].Body), "150 more related alerts")
-				assert.Contains(t, string(h.hook.requests()[0].Body), "…", "the cut is marked")
+				assert.Contains(t, string(h.hook.requests()[0].Body), "150 jobs failed")
+				assert.Regexp(t, `and \d+ more`, string(h.hook.requests()[0].Body), "the rest are counted")
 			})
 		})
 	}

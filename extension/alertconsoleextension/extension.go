@@ -170,10 +170,5 @@ func (c *alertConsole) checkHealth(ctx context.Context) error {
 	if failing := c.failures.components(); len(failing) > 0 {
 		return errors.New(areFailing(failing))
 	}
-	for _, box := range c.sources.outboxes() {
-		if err := box.checkTakesAlerts(ctx); err != nil {
-			return err
-		}
-	}
 	return nil
 }

@@ -3,7 +3,6 @@ package alertconsoleextension
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,21 +44,6 @@ func sourcesOf[T any](s *sources) (found []T) {
 type outbox struct {
 	console.Outbox
 	name string
-}
-
-// checkTakesAlerts finds a destination that rejects everything, as one with the wrong format does.
-// Its exporter takes each rejection for a fault of that one message, and so stays healthy.
-func (o outbox) checkTakesAlerts(ctx context.Context) error {
-	const inARow = 3
-	failed, err := o.Deliveries(ctx, console.Query{State: console.Failed, Limit: inARow, Outline: true})
-	if err != nil || len(failed.Items) < inARow {
-		return err
-	}
-	delivered, err := o.Deliveries(ctx, console.Query{State: console.Delivered, Limit: 1, Outline: true})
-	if err != nil || len(delivered.Items) > 0 && !delivered.Items[0].QueuedAt.Before(failed.Items[inARow-1].QueuedAt) {
-		return err
-	}
-	return fmt.Errorf("the last %d alerts to %s have failed", inARow, o.name)
 }
 
 // outboxes returns them by name.

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
@@ -107,22 +106,6 @@ func TestAnAnswerThatOnlyLooksGoodOrEchoesTheAddressIsAFailedPing(t *testing.T) 
 			shown := ask[consoleapi.Status](r, "GET status", "").Watchdog.Problem
 			assert.Contains(t, shown, problem)
 			assert.NotContains(t, shown, pingKey)
-		})
-	}
-}
-
-func TestADestinationThatRejectsEveryAlertStopsThePings(t *testing.T) {
-	// Each letter is a delivery that failed, was delivered or was silenced, the newest first.
-	states := map[rune]string{'f': console.Failed, 'd': console.Delivered, 's': console.Silenced}
-	for history, pings := range map[string]int{"fff": 0, "fsffd": 0, "ff": 1, "ffdf": 1, "dfff": 1} {
-		synctest.Test(t, func(t *testing.T) {
-			r, m := newWatchedHarness(t)
-			box := newOutbox("webhook")
-			for age, letter := range history {
-				box.items = append(box.items, console.Delivery{State: states[letter], QueuedAt: time.Now().Add(-time.Duration(age))})
-			}
-			r.Attach(box)
-			assert.Equal(t, pings, m.pingsIn(time.Minute), history)
 		})
 	}
 }

@@ -160,7 +160,9 @@ type Delivery struct {
 	QueuedAt    time.Time `json:"queuedAt"`
 	EndedAt     time.Time `json:"endedAt,omitzero"`
 	// Into is the incident key of the message that stands for a folded one.
-	Into     string      `json:"into,omitempty"`
+	Into string `json:"into,omitempty"`
+	// Hold says what keeps it from the destination.
+	Hold     *Hold       `json:"hold,omitempty"`
 	Alert    alert.Alert `json:"alert"`
 	Attempts []Attempt   `json:"attempts"`
 }

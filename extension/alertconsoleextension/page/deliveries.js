@@ -39,7 +39,7 @@ const allButton = (verb, failed, destination) => button(`${verb} all failed`, ()
 /** @param {Delivery} delivery */
 const failedButtons = ({ key, destination, state }) => (state === 'failed' || state === 'unrouted') && buttons(
   state === 'failed' && button('Replay', () => actOnFailed('Replay', { keys: [key], destination }), key),
-  button('Discard', () => confirm('Discard this alert, so that it is never sent?')
+  button('Discard', () => confirm('Discard this alert and the other failed ones of its incident, so that they are never sent?')
     && actOnFailed('Discard', { keys: [key], destination, unrouted: state === 'unrouted' }), key));
 
 /** @param {Alert} alert */

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,7 +14,7 @@ func holdWhileSilenced(r *review) hold.Hold {
 	if !found {
 		return hold.Hold{}
 	}
-	return hold.Hold{Reason: hold.Silenced, Detail: fmt.Sprintf("silence %s (%s) covers it", s.ID, s.Matchers()), Until: s.End}
+	return s.Hold()
 }
 
 // silenceAt returns, of the silences that covered the incident at a time, the one that ends last.

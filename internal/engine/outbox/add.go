@@ -10,51 +10,52 @@ import (
 // Arrival is a redacted alert, and how to treat it.
 type Arrival struct {
 	Alert alert.Alert
-	// Unwanted means that it does not meet the destination's conditions. It is still taken if it
-	// resolves an incident whose firing was taken.
+	// Unwanted means that it does not meet the destination's conditions. It is still taken if an
+	// earlier version of its incident was.
 	Unwanted bool
-	// Forced takes it past silences, digests and a full queue.
+	// Forced takes it past holds and a full queue.
 	Forced bool
 	// OneOff means that no resolve will follow.
 	OneOff bool
+	// Refusable means that a full queue refuses it. Any other alert overflows instead, since its
+	// source serves other destinations too.
+	Refusable bool
 }
 
-// Add takes an alert, unless it is a repeat. It returns false if the queue has no room for it.
+// Add takes an alert, unless it is a repeat. It returns false if it refuses the alert for lack of room.
 func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool {
 	a := arrival.Alert
-	closes := a.Status == alert.Resolved && o.episodes.Get(a.IncidentKey) != nil
-	if arrival.Unwanted && !closes || o.rows.Get(a.IdempotencyKey()) != nil {
+	if arrival.Unwanted && !o.follows(a) || o.rows.Get(a.IdempotencyKey()) != nil {
 		return true
 	}
-	room := o.settings.Capacity
-	if closes {
-		// A fallback is offered each resolve only once, so every open incident has room for its own.
-		room += o.episodes.Len()
-	}
-	if o.pending.Len() >= room && !arrival.Forced {
+	if arrival.Refusable && o.full() {
 		return false
 	}
 	r := o.newRow(arrival, now)
-	s := o.streams[a.IncidentKey]
-	if newest := s.rows[len(s.rows)-1]; newest != r && newest.Status == alert.Resolved {
-		// A firing that comes after its resolve would reopen the incident for good.
-		o.fold(r, a, a.IncidentKey, now)
+	h := o.firstHold(review{row: r, alert: a, silences: silences, arriving: true})
+	if h.Holds() {
+		o.hold(r, a, h, now)
 		return true
 	}
 	if a.Status == alert.Firing {
 		o.renew(r, now)
+		o.releaseEarlier(r, silences, now)
 	}
-	// Whether a resolve is silenced depends on its firing, so behind a waiting one Dispatch decides.
-	if (a.Status == alert.Firing || len(s.pending) == 0) && o.silenced(r, a, silences) {
-		o.silence(r, a, now)
-		return true
-	}
-	if into := o.digestFor(r, a, now); into != "" {
-		o.fold(r, a, into, now)
-	} else {
+	switch digested := o.offerToDigest(r, a, now); {
+	case digested:
+	case o.overflows(r):
+		o.overflow(r, a, now)
+	default:
 		o.queue(r, a)
 	}
 	return true
+}
+
+// follows reports whether the destination has taken the incident that this alert goes on with.
+func (o *Outbox) follows(a alert.Alert) bool {
+	open := o.episodes.Get(a.IncidentKey) != nil
+	// An incident that has resolved can open again under its key.
+	return open || a.Status == alert.Firing && o.streams[a.IncidentKey] != nil
 }
 
 func (o *Outbox) queue(r *row, a alert.Alert) {
@@ -64,7 +65,10 @@ func (o *Outbox) queue(r *row, a alert.Alert) {
 	o.setState(r, Pending)
 }
 
-func (o *Outbox) fold(r *row, a alert.Alert, into string, now time.Time) {
-	r.Into = into
-	o.end(r, a, Folded, now)
+// requeue makes a row that has ended pending again, with all its attempts.
+func (o *Outbox) requeue(r *row, now time.Time) {
+	r.startOver()
+	r.QueuedAt, r.EndedAt, r.Into = now, time.Time{}, ""
+	r.Hold, r.Awaiting, r.ReviewAt, r.Probe = nil, false, time.Time{}, false
+	o.setState(r, Pending)
 }

@@ -25,6 +25,25 @@ type backoff struct {
 	Reason       string      `cbor:"7,keyasint,omitempty"`
 	// Suspect is the incident whose requests fail, while it is the only one. New alerts then do not wait.
 	Suspect string `cbor:"8,keyasint,omitempty"`
+	// FailedAt is the time of the last of the Failures.
+	FailedAt time.Time `cbor:"9,keyasint,omitzero"`
+	// Rejections counts those since the last success.
+	Rejections int `cbor:"10,keyasint,omitempty"`
+}
+
+// maxRejections in a row are no longer the fault of single messages, but of a wrong format or address.
+const maxRejections = 3
+
+// noteAddress forgets what another address has answered.
+func (o *Outbox) noteAddress() {
+	former := o.address.Get()
+	if former == o.settings.Address {
+		return
+	}
+	o.address.Set(o.settings.Address)
+	if former != "" {
+		o.backoff.Set(backoff{})
+	}
 }
 
 // learn updates the backoff and the pace with an answer.
@@ -42,7 +61,11 @@ func (o *Outbox) learn(result Result) {
 		if o.settings.Retry.Obeys(result.Hint) {
 			b.PausedUntil, b.Reason = agenda.Latest(b.PausedUntil, result.At.Add(result.Hint)), "quota used up"
 		}
-	case retry.Rejected: // The message is at fault, and the destination is not.
+	case retry.Rejected: // The message may be at fault, so others do not wait.
+		b.Rejections++
+		if b.Rejections >= maxRejections {
+			b.FailingSince, b.Reason = agenda.Earliest(b.FailingSince, result.At), result.Reason()
+		}
 	default:
 		o.backOff(&b, result, current)
 	}
@@ -63,7 +86,7 @@ func (o *Outbox) backOff(b *backoff, result Result, current bool) {
 		b.Failures++
 		o.generation++
 	}
-	b.Class, b.Reason = result.Class, result.Reason()
+	b.Class, b.Reason, b.FailedAt = result.Class, result.Reason(), now
 	// One 429 is a rate limit at work, and no failure, unless its wait alone misses the deadline.
 	hinted := policy.Obeys(result.Hint)
 	routine := result.Class == retry.RateLimited && b.Failures <= 1 && (!hinted || result.Hint <= o.settings.Deadline)

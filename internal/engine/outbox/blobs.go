@@ -13,6 +13,8 @@ const (
 	// maxBodies bounds the alerts held in memory, which spare a new alert the read from storage.
 	maxBodies = 2048
 	readAhead = 256
+	// maxStoredAttempts bounds what probes add to a row. Past it, each attempt takes the place of the last.
+	maxStoredAttempts = 500
 )
 
 // attempt is the stored record of one request and its answer.

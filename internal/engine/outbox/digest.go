@@ -2,11 +2,11 @@ package outbox
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -17,7 +17,24 @@ const (
 	firstInterval = time.Minute
 	maxNamed      = 100
 	maxName       = 80
+
+	// digestCause is the cause of all a digest's messages, since each says what those before it did.
+	digestCause = 1
 )
+
+// kind says what a digest's members share. Its values are stored.
+type kind uint8
+
+const (
+	related   kind = iota // the fields in [DigestPolicy.By]
+	backlog               // they found a chat behind
+	sameCause             // one cause
+	variants              // a text, but for one word
+	flood                 // they came after floodCauses others
+)
+
+// mixed reports whether members may have nothing to do with each other.
+func (k kind) mixed() bool { return k == backlog || k == flood }
 
 // digest is an incident of its own, which speaks for its members.
 type digest struct {
@@ -27,62 +44,130 @@ type digest struct {
 	// Named has the first members.
 	Named []member `cbor:"3,keyasint"`
 	// Alone counts the related incidents that were sent before it.
-	Alone   int  `cbor:"4,keyasint,omitempty"`
-	Backlog bool `cbor:"5,keyasint,omitempty"`
-	Chat    bool `cbor:"6,keyasint,omitempty"`
+	Alone int  `cbor:"4,keyasint,omitempty"`
+	Chat  bool `cbor:"6,keyasint,omitempty"`
 
 	// A change is announced at QuietUntil. The Interval between announcements doubles.
 	Changed     bool          `cbor:"7,keyasint,omitempty"`
 	QuietUntil  time.Time     `cbor:"8,keyasint"`
 	Interval    time.Duration `cbor:"9,keyasint"`
 	MaxInterval time.Duration `cbor:"10,keyasint"`
+
+	Kind kind `cbor:"11,keyasint,omitempty"`
+	// Sections has the causes that it gives.
+	Sections []section `cbor:"12,keyasint,omitempty"`
+	// Headline is the first member's cause in one line.
+	Headline string `cbor:"13,keyasint,omitempty"`
+	// Verb is what happened to the members, if all are jobs and it is the same for all.
+	Verb string `cbor:"14,keyasint,omitempty"`
+	// Ends is when a flood's members are told by themselves.
+	Ends time.Time `cbor:"15,keyasint,omitzero"`
 }
 
 type member struct {
 	Incident string `cbor:"1,keyasint"`
 	Name     string `cbor:"2,keyasint"`
 	Closed   bool   `cbor:"3,keyasint,omitempty"`
+	Cause    uint64 `cbor:"4,keyasint,omitempty"`
 }
 
-func newDigest(key string, first alert.Alert, now time.Time) *digest {
-	return &digest{QuietUntil: now, Alert: alert.Alert{
-		Type: TypeDigest, IncidentKey: key, Severity: first.Severity, FirstSeen: now,
-		Game: first.Game, ErrorClass: first.ErrorClass, Deployment: first.Deployment, Runbook: first.Runbook,
-	}}
+// section is one cause in a digest.
+type section struct {
+	Cause uint64 `cbor:"1,keyasint"`
+	Text  string `cbor:"2,keyasint"`
+	Count int64  `cbor:"3,keyasint"`
 }
 
-func (d *digest) add(a alert.Alert, now time.Time) {
+func newDigest(g gathering, first alert.Alert, policy *DigestPolicy, now time.Time) *digest {
+	d := &digest{
+		Kind: g.kind, Chat: policy.Chat, QuietUntil: now, MaxInterval: policy.Window, Headline: headline(first), Verb: verb(first),
+		Alert: alert.Alert{
+			Type: TypeDigest, IncidentKey: g.Digest, Severity: first.Severity, FirstSeen: now,
+			Game: first.Game, ErrorClass: first.ErrorClass, Deployment: first.Deployment, Runbook: first.Runbook,
+		},
+	}
+	if g.kind == flood {
+		d.Ends = g.Closes
+	} else {
+		d.Alone = g.Alone
+	}
+	return d
+}
+
+// canTake is false if a digest of unrelated alerts has no room left to give this one's cause.
+func (d *digest) canTake(causeID uint64, a alert.Alert) bool {
+	return !d.Kind.mixed() || d.section(causeID) != nil || d.hasRoomFor(d.causeText(a))
+}
+
+func (d *digest) section(causeID uint64) *section {
+	if i := slices.IndexFunc(d.Sections, func(s section) bool { return s.Cause == causeID }); i >= 0 {
+		return &d.Sections[i]
+	}
+	return nil
+}
+
+func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 	common := &d.Alert
 	for field, value := range map[*string]string{
 		&common.Game: a.Game, &common.ErrorClass: a.ErrorClass, &common.Deployment: a.Deployment, &common.Runbook: a.Runbook,
+		&d.Verb: verb(a),
 	} {
 		if *field != value {
 			*field = ""
 		}
 	}
-	if a.Severity.Compare(common.Severity) > 0 {
-		common.Severity, d.QuietUntil = a.Severity, now
-	}
+	d.raise(a.Severity, now)
 	common.Count++
 	common.LatestSeen = now
 	d.Open++
 	d.Changed = true
+	d.countCause(causeID, a)
 	if len(d.Named) < maxNamed {
 		name := cmp.Or(a.Job, a.Summary, a.Type)
 		if a.Job != "" && a.Game != "" {
 			name += " on " + a.Game
 		}
-		d.Named = append(d.Named, member{Incident: a.IncidentKey, Name: redact.Cut(name, maxName)})
+		d.Named = append(d.Named, member{Incident: a.IncidentKey, Name: redact.Cut(name, maxName), Cause: causeID})
 	}
 }
 
-func (d *digest) close(incident string) {
-	d.Open--
+// raise has the digest announced at once if a member is more severe than it.
+func (d *digest) raise(severity alert.Severity, now time.Time) {
+	if severity.Compare(d.Alert.Severity) > 0 {
+		d.Alert.Severity, d.QuietUntil = severity, now
+	}
+}
+
+func (d *digest) countCause(causeID uint64, a alert.Alert) {
+	if s := d.section(causeID); s != nil {
+		s.Count++
+		return
+	}
+	if text := d.causeText(a); d.Kind != related && d.hasRoomFor(text) {
+		d.Sections = append(d.Sections, section{Cause: causeID, Text: text, Count: 1})
+	}
+}
+
+func (d *digest) markEnded(incident string) {
 	for i := range d.Named {
 		if d.Named[i].Incident == incident {
 			d.Named[i].Closed = true
 		}
 	}
+}
+
+// hold is what keeps a member's alert from the destination.
+func (d *digest) hold() hold.Hold {
+	h := folded("a digest of alerts with the same cause stands for it")
+	switch d.Kind {
+	case related:
+		h.Detail = "a digest of related alerts stands for it"
+	case backlog:
+		h.Detail = "the chat was behind, so a digest of the backlog gives its cause"
+	case flood:
+		h.Detail, h.Until = "it came in a flood of different causes, whose digest gives each", d.Ends
+	}
+	return h
 }
 
 // due returns when the digest is next announced, or the zero time.
@@ -104,40 +189,6 @@ func (d *digest) next(now time.Time) alert.Alert {
 	if d.Open == 0 {
 		a.Status = alert.Resolved
 	}
-	a.Summary, a.LatestError = d.summary(), d.memberList()
+	a.Summary, a.LatestError = d.summary(), d.text()
 	return a
-}
-
-func (d *digest) summary() string {
-	count := d.Alert.Count
-	text := alert.Plural(count, "more related alert")
-	if d.Backlog {
-		text = alert.Plural(count, "more alert") + " in a backlog"
-	}
-	if d.Alert.Deployment != "" {
-		text += " on deployment " + d.Alert.Deployment
-	}
-	if d.Alone > 0 {
-		text += fmt.Sprintf(", %d in all", count+int64(d.Alone))
-	}
-	if 0 < d.Open && d.Open < count {
-		text += fmt.Sprintf(" (%d still open)", d.Open)
-	}
-	return text
-}
-
-// memberList names the members, the open ones first, so that a cut loses the least.
-func (d *digest) memberList() string {
-	var open, closed []string
-	for _, m := range d.Named {
-		if m.Closed && d.Open > 0 {
-			closed = append(closed, m.Name+" (ended)")
-		} else {
-			open = append(open, m.Name)
-		}
-	}
-	if unnamed := d.Alert.Count - int64(len(d.Named)); unnamed > 0 {
-		closed = append(closed, fmt.Sprintf("and %d more", unnamed))
-	}
-	return strings.Join(append(open, closed...), "\n")
 }

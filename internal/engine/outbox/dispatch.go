@@ -13,8 +13,11 @@ type Send struct {
 	Alert alert.Alert
 	// Unannounced marks a resolve that also stands for its firing, which was never delivered.
 	Unannounced bool
-	// Standing is the incident's last delivered firing, if the destination needs it refreshed.
-	Standing *alert.Alert
+	// Replaced has the delivered firings that this alert ends, if the destination needs them refreshed.
+	Replaced []alert.Alert
+	// Page, where [Settings.Pages] is set, is 0 for an incident's first page. A firing with another
+	// cause or a higher severity opens a further one, named by its version. A resolve is sent to each.
+	Page int64
 	// Refresh, in place of Alert, has alerts that were delivered and are still firing.
 	Refresh []alert.Alert
 
@@ -34,11 +37,18 @@ type Work struct {
 
 // Dispatch does what is due, and returns the requests that may start now.
 func (o *Outbox) Dispatch(silences silence.List, now time.Time) (work Work) {
+	o.noteEndedSilences(silences, now)
+	o.releaseDue(now)
 	o.expire(now)
+	o.refill(now)
+	probe := o.resend(now)
 	o.updateDigests(now)
 	o.lanes.wake(now)
 	wait := o.fill(&work, silences, now)
-	work.Next = agenda.Earliest(wait, o.lanes.delayed.Next(), o.updates.Next(), o.nextExpiry())
+	work.Next = agenda.Earliest(wait, probe, o.lanes.delayed.Next(), o.updates.Next(), o.awaiting.next(now), o.nextExpiry())
+	if o.overflowing.Len() > 0 && !o.full() {
+		work.Next = now // Holds have made room.
+	}
 	return work
 }
 
@@ -65,22 +75,12 @@ func (o *Outbox) fill(work *Work, silences silence.List, now time.Time) time.Tim
 		if s == nil {
 			return agenda.Earliest(wait, o.refresh.next)
 		}
-		r := s.pending[0]
-		a, held := o.bodies[r.key]
-		if !held {
+		a, loaded := o.bodies[s.pending[0].key]
+		if !loaded {
 			o.want(work, s)
 			return now
 		}
-		switch {
-		case o.silenced(r, a, silences):
-			o.silence(r, a, now)
-		case o.superseded(s):
-			o.merge(s, a, now)
-		default:
-			s.inFlight = true
-			o.lanes.place(s)
-			o.start(work, Send{Alert: a, Unannounced: r.Unannounced, Standing: o.standing(a.IncidentKey)})
-		}
+		o.advance(work, s, a, silences, now)
 	}
 }
 
@@ -109,25 +109,26 @@ func (o *Outbox) choose(now time.Time) (s *stream, wait time.Time) {
 	return s, wait
 }
 
-// superseded reports whether the stream's next message is for a chat, and a newer one waits behind it.
-func (o *Outbox) superseded(s *stream) bool {
-	return o.settings.Digest != nil && o.settings.Digest.Chat && len(s.pending) > 1
-}
-
-// merge folds the stream's next message, whose alert is a, into the one behind it.
-func (o *Outbox) merge(s *stream, a alert.Alert, now time.Time) {
-	r, next := s.pending[0], s.pending[1]
-	if r.Status == alert.Firing {
-		e := o.withdraw(r, now)
-		if !e.Heard && next.Status == alert.Resolved {
-			// The resolve is now the incident's only message, so no earlier silence may hold it back.
-			next.Unannounced, next.Forced = true, true
+// advance holds, folds or starts the stream's next delivery, whose alert is a.
+func (o *Outbox) advance(work *Work, s *stream, a alert.Alert, silences silence.List, now time.Time) {
+	r := s.pending[0]
+	if h := o.firstHold(review{row: r, alert: a, silences: silences}); h.Holds() {
+		o.hold(r, a, h, now)
+		return
+	}
+	if r.Released != "" {
+		digested := o.offerToDigest(r, a, now)
+		r.Released = ""
+		o.rows.Put(r.key, r)
+		if digested {
+			return
 		}
 	}
-	if next.Status == alert.Firing {
-		// If each reminder began with no attempts spent, the alert would never fail and go to the fallback.
-		next.Spent, next.FirstAttempt = r.Spent, r.FirstAttempt
+	if o.superseded(s) {
+		o.merge(s, a, now)
+		return
 	}
-	o.rows.Put(next.key, next)
-	o.fold(r, a, a.IncidentKey, now)
+	s.inFlight = true
+	o.lanes.place(s)
+	o.start(work, Send{Alert: a, Unannounced: r.Unannounced, Replaced: o.replacedBy(a), Page: o.page(r, a, now)})
 }

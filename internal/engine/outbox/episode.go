@@ -3,8 +3,8 @@ package outbox
 import (
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 // maxOpen is how long an incident with no news is taken to be open. It outlasts a quarterly job.
@@ -16,12 +16,20 @@ type episode struct {
 	// Told means that the destination got a firing, or may have. Heard means that it surely did.
 	Told  bool `cbor:"2,keyasint,omitempty"`
 	Heard bool `cbor:"3,keyasint,omitempty"`
-	// Silenced means that a firing was held back.
-	Silenced bool `cbor:"4,keyasint,omitempty"`
+	// Withheld means that a firing was held back or discarded.
+	Withheld bool `cbor:"4,keyasint,omitempty"`
 	// Digest is the incident key of the digest that speaks for it.
 	Digest string `cbor:"5,keyasint,omitempty"`
-	// Standing is the last firing delivered, where the destination needs it refreshed.
-	Standing *alert.Alert `cbor:"6,keyasint,omitempty" clock:"fixed"`
+	// Standing is the last firing delivered, where the destination needs it refreshed. Beside has
+	// the earlier ones that it does not replace.
+	Standing *alert.Alert  `cbor:"6,keyasint,omitempty" clock:"fixed"`
+	Beside   []alert.Alert `cbor:"7,keyasint,omitempty" clock:"fixed"`
+
+	// Causes is what its digest or its pages have told.
+	Causes cause.Heard `cbor:"8,keyasint,omitzero"`
+	// Paged is the highest severity that was paged, and Pages has the versions that opened further pages.
+	Paged alert.Severity `cbor:"9,keyasint,omitempty"`
+	Pages []int64        `cbor:"10,keyasint,omitempty"`
 }
 
 // renew returns the episode of a firing row, ready to be changed.
@@ -46,32 +54,25 @@ func (o *Outbox) renew(r *row, now time.Time) *episode {
 func (o *Outbox) withdraw(r *row, now time.Time) *episode {
 	e := o.renew(r, now)
 	// Nothing is written before a request, so the last run may have died while sending this one.
-	e.Told = e.Told || r.Sequence <= o.lastRunSequence
+	// A repeat that is withdrawn and a release that has not had its turn were never sent.
+	e.Told = e.Told || r.Sequence <= o.lastRunSequence && r.Released == "" && (r.Repeats == 0 || r.Attempts > 0)
 	return e
 }
 
-func (o *Outbox) closeEpisode(incident string) {
-	if e := o.episodes.Get(incident); e != nil && e.Digest != "" {
+// closeEpisode forgets the incident of a resolve that has ended. If the incident has opened again
+// behind that, the destination begins afresh.
+func (o *Outbox) closeEpisode(resolve *row) {
+	incident := resolve.incident()
+	e := o.episodes.Get(incident)
+	if e == nil {
+		return
+	}
+	if newest := o.streams[incident].newest(); newest != resolve && (newest.Status == alert.Firing || newest.isDue()) {
+		o.episodes.Put(incident, &episode{Expires: e.Expires, Withheld: e.Withheld, Digest: e.Digest})
+		return
+	}
+	if e.Digest != "" {
 		o.abandon(e.Digest)
 	}
 	o.episodes.Delete(incident)
-}
-
-// silenced reports whether r is a firing that a silence covers, or the resolve of an incident that
-// only silences have kept from the destination.
-func (o *Outbox) silenced(r *row, a alert.Alert, silences silence.List) bool {
-	switch e := o.episodes.Get(a.IncidentKey); {
-	case r.Forced:
-		return false
-	case r.Status == alert.Resolved:
-		return e != nil && e.Silenced && !e.Told && e.Digest == ""
-	}
-	return silences.Cover(a)
-}
-
-func (o *Outbox) silence(r *row, a alert.Alert, now time.Time) {
-	if r.Status != alert.Resolved {
-		o.withdraw(r, now).Silenced = true
-	}
-	o.end(r, a, Silenced, now)
 }

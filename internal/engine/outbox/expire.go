@@ -25,6 +25,7 @@ func (o *Outbox) postponeExpiry(gap clock.Gap) {
 // expire removes what is too old, or too much for History.
 func (o *Outbox) expire(now time.Time) {
 	o.groups.Expire(now, nil)
+	o.causes.Expire(now, nil)
 	if now.Before(o.keepUntil.Get()) {
 		now = time.Time{} // Nothing is old at the zero time, so only History applies.
 	}
@@ -49,7 +50,7 @@ func (o *Outbox) expireRows(cutoff time.Time) {
 		switch {
 		case !due:
 			return
-		case r.EndedAt.After(cutoff) && o.followsFailure(r):
+		case r.EndedAt.After(cutoff) && o.followsUnsent(r):
 			o.kept.Set(r, r.EndedAt)
 		default:
 			o.remove(r)
@@ -68,13 +69,13 @@ func (o *Outbox) nextExpiry() time.Time {
 	if !expiry.IsZero() {
 		expiry = agenda.Latest(expiry, o.keepUntil.Get())
 	}
-	return agenda.Earliest(expiry, o.groups.Next())
+	return agenda.Earliest(expiry, o.groups.Next(), o.causes.Next())
 }
 
-// followsFailure reports whether replaying an earlier version would have to send this one again.
-func (o *Outbox) followsFailure(r *row) bool {
-	rows := o.streams[r.incident()].rows
-	return slices.ContainsFunc(rows[:position(rows, r)], func(earlier *row) bool { return earlier.State == Failed })
+// followsUnsent reports whether replaying an earlier version would have to send this one again,
+// or its release depends on this one.
+func (o *Outbox) followsUnsent(r *row) bool {
+	return slices.ContainsFunc(o.streams[r.incident()].before(r), func(earlier *row) bool { return earlier.State == Failed || earlier.Awaiting })
 }
 
 func (o *Outbox) remove(r *row) {

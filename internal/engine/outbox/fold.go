@@ -1,107 +1,78 @@
 package outbox
 
 import (
+	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// maxChatBacklog is how many chat messages may wait ahead of a new alert before it folds.
-const maxChatBacklog = 10
-
-// DigestPolicy says which alerts fold.
-type DigestPolicy struct {
-	// Of the incidents that open within Window and agree in the fields By, all but After fold.
-	After  int
-	Window time.Duration
-	By     []string
-	// Chat folds a backlog too, and a waiting message into a newer one about its incident.
-	Chat bool
-}
-
-// group is a window of related incidents.
-type group struct {
-	Closes time.Time `cbor:"1,keyasint"`
-	Alone  int       `cbor:"2,keyasint,omitempty"`
-	// Digest is the incident key of the last digest that it opened.
-	Digest string `cbor:"3,keyasint,omitempty"`
-}
-
-// digestFor returns the incident key of the digest that takes this alert, or "" if it goes alone.
-func (o *Outbox) digestFor(r *row, a alert.Alert, now time.Time) string {
+// offerToDigest ends a delivery as folded if a digest takes it, and reports whether one has.
+func (o *Outbox) offerToDigest(r *row, a alert.Alert, now time.Time) bool {
 	e := o.episodes.Get(a.IncidentKey)
 	if e == nil || r.Forced && e.Digest == "" {
-		return ""
-	}
-	if key := e.Digest; key != "" && o.passToDigest(e, a, now) {
-		return key
-	}
-	// An incident that has begun alone stays alone.
-	begun := e.Told || len(o.streams[a.IncidentKey].pending) > 0
-	if o.settings.Digest == nil || a.Status == alert.Resolved || begun {
-		return ""
-	}
-	e.Digest = o.admit(a, now)
-	o.episodes.Put(a.IncidentKey, e)
-	return e.Digest
-}
-
-// passToDigest gives a digest the news of its member, and reports whether the digest speaks for that.
-func (o *Outbox) passToDigest(e *episode, a alert.Alert, now time.Time) bool {
-	d := o.digests.Get(e.Digest)
-	switch {
-	case a.Status == alert.Resolved:
-		// To a pager an update is a trigger, which good news must not be.
-		d.Changed = d.Changed || d.Chat
-		o.leave(e, a.IncidentKey, now)
-	case o.settings.Digest == nil || a.Severity.Compare(d.Alert.Severity) > 0:
-		// An incident that has outgrown its digest is news of its own.
-		o.leave(e, a.IncidentKey, now)
 		return false
-	default:
-		d.Changed, d.Alert.LatestSeen = true, now
-		o.putDigest(d)
 	}
+	d := o.digests.Get(e.Digest)
+	if d == nil || !o.passToDigest(d, e, a, now) {
+		d = o.admit(r, e, a, now)
+	}
+	if d == nil {
+		return false
+	}
+	o.endHeld(r, a, d.hold(), d.Alert.IncidentKey, now)
 	return true
 }
 
-// admit counts a new incident in its group, and returns the key of the digest that it joins, if any.
-func (o *Outbox) admit(a alert.Alert, now time.Time) string {
+// passToDigest gives a digest the news of its member, and reports whether the digest speaks for that.
+func (o *Outbox) passToDigest(d *digest, e *episode, a alert.Alert, now time.Time) bool {
+	if a.Status == alert.Resolved {
+		// To a pager an update is a trigger, which good news must not be.
+		d.Changed = d.Changed || d.Chat
+		d.markEnded(a.IncidentKey)
+		o.leave(e, a.IncidentKey, now)
+		return true
+	}
 	policy := o.settings.Digest
-	values := make([]string, len(policy.By))
-	for i, name := range policy.By {
-		values[i] = a.Text(name)
+	otherCause := e.Causes.Learn(a)
+	// The user's own fields relate incidents whatever their causes.
+	byFields := policy != nil && policy.By != nil && d.Kind == related
+	outgrown := a.Severity.Compare(d.Alert.Severity) > 0 && (d.Kind == related || d.Kind.mixed())
+	if policy == nil || otherCause && !byFields || outgrown {
+		o.leave(e, a.IncidentKey, now)
+		return false
 	}
-	key := alert.GroupKey(values...)
-	g, backlog := o.group(key, now), false
-	if g.Alone < policy.After {
-		if backlog = policy.Chat && o.lanes.ahead(a.Severity) >= maxChatBacklog; !backlog {
-			g.Alone++
-			return ""
-		}
-		key = "backlog-" + string(a.Severity)
-		g = o.group(key, now)
-	}
-
-	d := o.digests.Get(g.Digest)
-	if d == nil {
-		g.Digest = alert.IncidentKey(TypeDigest, key, now, o.sequence.Get())
-		d = newDigest(g.Digest, a, now)
-		d.Alone, d.Backlog, d.Chat, d.MaxInterval = g.Alone, backlog, policy.Chat, policy.Window
-	}
-	d.add(a, now)
+	d.raise(a.Severity, now)
+	d.Changed, d.Alert.LatestSeen = true, now
 	o.putDigest(d)
-	return g.Digest
+	return true
 }
 
-// group returns the open group of that key, ready to be changed.
-func (o *Outbox) group(key string, now time.Time) *group {
-	g := o.groups.Get(key)
-	if g == nil || !g.Closes.After(now) {
-		g = &group{Closes: now.Add(o.settings.Digest.Window)}
+// admit returns the digest that a new incident joins, or nil if it goes alone.
+func (o *Outbox) admit(r *row, e *episode, a alert.Alert, now time.Time) *digest {
+	policy := o.settings.Digest
+	// An incident that has begun alone stays alone.
+	begun := e.Told || slices.ContainsFunc(o.streams[a.IncidentKey].rows, func(other *row) bool { return other != r && other.isDue() })
+	isList := a.Type == TypeDigest || a.Type == alert.TypeSilenceEnded
+	if policy == nil || a.Status == alert.Resolved || begun || isList {
+		return nil
 	}
-	o.groups.Put(key, g)
-	return g
+	g, folds := o.gather(r, a, now)
+	if !folds {
+		return nil
+	}
+	d := o.digests.Get(g.Digest)
+	if d == nil || !d.canTake(r.Cause, a) {
+		g.Digest = alert.IncidentKey(TypeDigest, g.key, now, r.Sequence)
+		d = newDigest(g, a, policy, now)
+	}
+	d.add(r.Cause, a, now)
+	o.putDigest(d)
+	e.Digest = g.Digest
+	e.Causes.Learn(a)
+	o.episodes.Put(a.IncidentKey, e)
+	return d
 }
 
 func (o *Outbox) putDigest(d *digest) {
@@ -117,12 +88,12 @@ func (o *Outbox) dropDigest(key string) {
 // leave takes a member out of its digest, which resolves with the last.
 func (o *Outbox) leave(e *episode, incident string, now time.Time) {
 	key, d := e.Digest, o.digests.Get(e.Digest)
-	e.Digest = ""
+	e.Digest, e.Causes = "", cause.Heard{}
 	o.episodes.Put(incident, e)
 	if d.Open == 1 && (d.Alert.Version == 0 || d.Changed && !d.Chat) {
 		o.announce(d, now) // A resolve would tell a pager nothing of the members that it has yet to hear of.
 	}
-	d.close(incident)
+	d.Open--
 	if d.Open > 0 {
 		o.putDigest(d)
 		return
@@ -154,5 +125,7 @@ func (o *Outbox) updateDigests(now time.Time) {
 // have been acknowledged.
 func (o *Outbox) announce(d *digest, now time.Time) {
 	a := d.next(now)
-	o.queue(o.newRow(Arrival{Alert: a}, now), a)
+	r := o.newRow(Arrival{Alert: a}, now)
+	r.Cause = digestCause
+	o.queue(r, a)
 }

@@ -18,6 +18,12 @@ type stream struct {
 	element *list.Element
 }
 
+func (s *stream) newest() *row { return s.rows[len(s.rows)-1] }
+
+// before and after return the rows with lower and higher versions than one of the stream's.
+func (s *stream) before(r *row) []*row { return s.rows[:position(s.rows, r)] }
+func (s *stream) after(r *row) []*row  { return s.rows[position(s.rows, r)+1:] }
+
 // rank is that of the stream's first or last pending row, whichever is more severe, so that an
 // escalation does not wait behind its own incident's milder alerts.
 func (s *stream) rank() int {

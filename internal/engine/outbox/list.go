@@ -31,6 +31,9 @@ func (o *Outbox) List(query console.Query) (listing Listing) {
 	listing.list = console.View(rows, func(r *row) console.Delivery {
 		d := console.Delivery{Key: r.key, State: consoleStates[r.State], QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into}
 		d.Alert = r.outline()
+		if h := r.Hold; h != nil {
+			d.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until}
+		}
 		if !query.Outline {
 			listing.Wanted = append(listing.Wanted, o.blobKeys(r)...)
 			d.Attempts = make([]console.Attempt, r.Attempts)

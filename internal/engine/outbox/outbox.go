@@ -33,6 +33,12 @@ type Settings struct {
 	Digest *DigestPolicy
 	// Refresh, if set, is how often the destination must hear again of what is still firing.
 	Refresh time.Duration
+	// EveryVersion is for a destination that routes by labels, and so needs repeats too.
+	EveryVersion bool
+	// Pages is for a destination that shows only the first message under a key. See [Send.Page].
+	Pages bool
+	// Address is a hash of where the requests go.
+	Address string
 	// OnEnd is called as each delivery ends. It must not call this outbox.
 	OnEnd func(Ending)
 }
@@ -45,6 +51,8 @@ type Ending struct {
 	OnTime bool
 	// OneOff is as in [Arrival].
 	OneOff bool
+	// Overflowed means that it has failed for lack of room in the queue.
+	Overflowed bool
 }
 
 // Outbox holds the deliveries to one destination. Only a small row of each is in memory.
@@ -54,6 +62,8 @@ type Outbox struct {
 	rows     store.Table[row]
 	episodes *retention.Table[episode]
 	groups   *retention.Table[group]
+	causes   *retention.Table[group]
+	address  store.Cell[string]
 	digests  store.Table[digest]
 	backoff  store.Cell[backoff]
 	sequence store.Cell[uint64]
@@ -70,6 +80,9 @@ type Outbox struct {
 	finished        agenda.Agenda[*row]   // by EndedAt; the oldest give way to History
 	kept            agenda.Agenda[*row]   // by EndedAt; failed rows, and those that a replay needs
 	updates         agenda.Agenda[string] // digests, by when their next message is due
+	resends         agenda.Agenda[*row]   // by EndedAt; failed rows that go again when the destination is back
+	overflowing     agenda.Agenda[*row]   // by EndedAt; failed rows that go when there is room
+	awaiting        awaiting
 	counts          counts
 	learner         pace.Learner
 	refresh         refresh
@@ -83,11 +96,12 @@ func New(settings Settings, layout store.Layout) *Outbox {
 	o := &Outbox{
 		settings: settings, quota: pace.NewQuota(settings.Limits), blobs: layout.Blobs,
 		episodes: retention.NewTable(retention.Policy[episode]{Since: func(e *episode) time.Time { return e.Expires }, Limit: settings.History}),
-		groups:   retention.NewTable(retention.Policy[group]{Since: func(g *group) time.Time { return g.Closes }}),
+		groups:   newGroups(0), causes: newGroups(maxCauses),
+		awaiting: awaiting{silenced: map[*row]struct{}{}, silences: map[string]struct{}{}},
 		streams:  map[string]*stream{}, bodies: map[string]alert.Alert{},
 	}
 	for name, part := range map[string]store.Part{
-		"rows": &o.rows, "episodes": o.episodes, "groups": o.groups, "digests": &o.digests,
+		"rows": &o.rows, "episodes": o.episodes, "groups": o.groups, "causes": o.causes, "digests": &o.digests, "address": &o.address,
 		"backoff": &o.backoff, "sequence": &o.sequence, "keep_until": &o.keepUntil, "quota": o.quota,
 	} {
 		layout.Parts[settings.Prefix+name] = part
@@ -107,6 +121,7 @@ func (o *Outbox) Resume(gap clock.Gap) {
 	}
 	o.indexDigests()
 	o.postponeExpiry(gap)
+	o.noteAddress()
 }
 
 // Skip takes a gap within this run. If the clock was set back, the stored times have been moved
@@ -150,5 +165,9 @@ func (o *Outbox) Status(now time.Time) console.Destination {
 	return status
 }
 
-// Unauthorized reports whether the destination's last failure was a refusal of the credentials or address.
-func (o *Outbox) Unauthorized() bool { return o.backoff.Get().Class == retry.Unauthorized }
+// Refusing reports whether the destination refuses the credentials, the address or every alert,
+// which waiting will not mend.
+func (o *Outbox) Refusing() bool {
+	b := o.backoff.Get()
+	return b.Class == retry.Unauthorized || b.Rejections >= maxRejections
+}

@@ -5,54 +5,67 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
-// Replay queues again the failed deliveries with these keys, or with nil all, and returns how many
-// there were. The later versions of each one's incident are queued again too, so that an old firing
-// does not reopen what has resolved.
+// Replay queues again the failed deliveries with these keys, or with nil all, and the other failed
+// ones of their incidents. It returns how many there were. Later versions that were delivered are
+// queued again too, so that an old firing does not reopen what has resolved.
 func (o *Outbox) Replay(keys []string, now time.Time) int {
 	failed := o.failed(keys)
 	for _, r := range failed {
 		if r.State == Pending { // It was queued with an earlier version.
 			continue
 		}
-		rows := o.streams[r.incident()].rows
-		for _, later := range rows[position(rows, r):] {
+		o.replay(r, now)
+		for _, later := range o.streams[r.incident()].after(r) {
 			if later.State == Failed || later.State == Delivered ||
 				later.Status == alert.Resolved && later.State != Pending {
-				o.requeue(later, now)
+				o.replay(later, now)
 			}
 		}
 	}
 	return len(failed)
 }
 
-func (o *Outbox) requeue(r *row, now time.Time) {
-	r.startOver()
-	r.QueuedAt, r.EndedAt, r.Into = now, time.Time{}, ""
+func (o *Outbox) replay(r *row, now time.Time) {
 	r.Forced, r.Replayed = true, true
-	o.setState(r, Pending)
+	o.requeue(r, now)
 }
 
-// Discard gives up the failed deliveries with these keys, or with nil all, and returns how many
-// there were. They stay listed, so that a repeat is still known as one.
+// Discard gives up the failed deliveries with these keys, or with nil all, and the other failed ones
+// of their incidents. It returns how many there were. They stay listed, so that a repeat is still
+// known as one. If the destination has heard nothing of an incident, it does not get the resolve either.
 func (o *Outbox) Discard(keys []string) int {
 	failed := o.failed(keys)
 	for _, r := range failed {
+		r.Hold = &hold.Hold{Reason: hold.Discarded, Detail: "someone discarded all that had failed of its incident"}
 		o.setState(r, Discarded)
+		e := o.episodes.Get(r.incident())
+		switch {
+		case e == nil:
+		case r.Status == alert.Resolved:
+			o.closeEpisode(r)
+		default:
+			e.Told, e.Withheld = e.Heard, true
+			o.episodes.Put(r.incident(), e)
+		}
 	}
 	return len(failed)
 }
 
-// failed returns the failed rows with these keys, or with nil all, oldest first.
+// failed returns, oldest first, every failed row of the incidents in which one of these keys has
+// failed, or with nil of all.
 func (o *Outbox) failed(keys []string) (rows []*row) {
 	if keys == nil {
 		rows = o.rowsInSequence()
 	}
 	for _, key := range keys {
-		rows = append(rows, o.rows.Get(key))
+		if r := o.rows.Get(key); r != nil && r.State == Failed {
+			rows = append(rows, o.streams[r.incident()].rows...)
+		}
 	}
-	rows = slices.DeleteFunc(rows, func(r *row) bool { return r == nil || r.State != Failed })
+	rows = slices.DeleteFunc(rows, func(r *row) bool { return r.State != Failed })
 	slices.SortFunc(rows, bySequence)
 	return slices.Compact(rows)
 }

@@ -46,10 +46,10 @@ func (o *Outbox) Record(result Result) Outcome {
 		b := o.backoff.Get()
 		outcome.Wait = agenda.Latest(r.RetryAt, b.PausedUntil, b.RetriesAt).Sub(now)
 	}
-	o.putBlob(o.attemptKey(r, r.Attempts), attempt{
+	r.Attempts = min(r.Attempts+1, maxStoredAttempts)
+	o.putBlob(o.attemptKey(r, r.Attempts-1), attempt{
 		At: result.Began, Class: result.Class, Status: result.Status, WaitSeconds: outcome.Wait.Seconds(), Answer: result.Answer,
 	})
-	r.Attempts++
 	o.rows.Put(r.key, r)
 
 	// Only a 429 shows that the destination did not take the firing. Even then, one that has failed
@@ -61,10 +61,13 @@ func (o *Outbox) Record(result Result) Outcome {
 	case again:
 	case s.pending[0] != r: // An earlier version was replayed meanwhile, and this one must follow it.
 		r.startOver()
+	case result.Class == retry.Delivered && r.PagesDone+1 < len(r.Pages):
+		r.PagesDone++
+		r.RetryAt = time.Time{}
 	case result.Class == retry.Delivered:
 		o.end(r, a, Delivered, now)
 	default:
-		outcome.Failed = true
+		outcome.Failed, r.Resend = !r.Probe, o.deservesResend(r, result.Class)
 		o.end(r, a, Failed, now)
 	}
 	s.inFlight = false
@@ -101,6 +104,6 @@ func (o *Outbox) markTold(r *row, a alert.Alert, delivered bool, now time.Time) 
 	e := o.renew(r, now)
 	e.Told, e.Heard = true, e.Heard || delivered
 	if delivered && o.settings.Refresh > 0 && !r.OneOff {
-		e.Standing = &a
+		o.stand(e, a)
 	}
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -53,13 +55,36 @@ type row struct {
 	Replayed bool `cbor:"17,keyasint,omitempty"`
 	// Unannounced is as in [Send].
 	Unannounced bool `cbor:"18,keyasint,omitempty"`
+
+	// Cause is the id of its alert's cause, or 0 if that is not known. Repeats is the alert's.
+	Cause   uint64 `cbor:"19,keyasint,omitempty"`
+	Repeats int64  `cbor:"20,keyasint,omitempty"`
+
+	// Hold is what keeps it from the destination. Awaiting means that it is released when that ends:
+	// at ReviewAt, which a silence sets only by ending. Released is the reason, until its turn comes.
+	Hold     *hold.Hold  `cbor:"21,keyasint,omitempty"`
+	Awaiting bool        `cbor:"22,keyasint,omitempty"`
+	ReviewAt time.Time   `cbor:"23,keyasint,omitzero"`
+	Released hold.Reason `cbor:"24,keyasint,omitempty"`
+
+	// Resend means that, once failed, it goes again when the destination is back. Probe means that
+	// it is pending only to find that out.
+	Resend bool `cbor:"25,keyasint,omitempty"`
+	Probe  bool `cbor:"26,keyasint,omitempty"`
+
+	// Pages has the [Send.Page] of each request that it takes, of which PagesDone have succeeded.
+	Pages     []int64 `cbor:"27,keyasint,omitempty"`
+	PagesDone int     `cbor:"28,keyasint,omitempty"`
 }
+
+// isDue reports whether the row is in the queue, or waits for room there.
+func (r *row) isDue() bool { return r.State == Pending || r.overflowed() }
 
 func (r *row) incident() string { return r.key[:strings.LastIndexByte(r.key, ':')] }
 
 // startOver gives the row all its attempts again.
 func (r *row) startOver() {
-	r.Spent, r.FirstAttempt, r.RetryAt = spent{}, time.Time{}, time.Time{}
+	r.Spent, r.FirstAttempt, r.RetryAt, r.PagesDone = spent{}, time.Time{}, time.Time{}, 0
 }
 
 func bySequence(a, b *row) int { return cmp.Compare(a.Sequence, b.Sequence) }
@@ -79,7 +104,7 @@ func (o *Outbox) newRow(arrival Arrival, now time.Time) *row {
 	o.sequence.Set(o.sequence.Get() + 1)
 	r := &row{
 		key: a.IdempotencyKey(), Sequence: o.sequence.Get(), Version: a.Version, Status: a.Status, Severity: a.Severity,
-		Title: title(a), QueuedAt: now, Forced: arrival.Forced, OneOff: arrival.OneOff,
+		Title: title(a), QueuedAt: now, Forced: arrival.Forced, OneOff: arrival.OneOff, Cause: cause.Of(a).ID(), Repeats: a.Repeats,
 	}
 	o.putBlob(o.bodyKey(r), a)
 	o.join(r)
@@ -111,20 +136,30 @@ func (o *Outbox) end(r *row, a alert.Alert, state State, now time.Time) {
 	o.setState(r, state)
 	delete(o.bodies, r.key)
 	if r.Status == alert.Resolved {
-		o.closeEpisode(r.incident())
+		o.closeEpisode(r)
+	}
+	if r.Probe && state == Failed {
+		return // Its failure has been reported.
 	}
 	o.settings.OnEnd(Ending{Alert: a, At: now, State: state, OnTime: r.OnTime, OneOff: r.OneOff})
 }
 
 func (o *Outbox) index(r *row) {
-	switch r.State {
-	case Pending:
+	switch {
+	case r.State == Pending:
 		o.pending.Set(r, r.QueuedAt)
 		s := o.streams[r.incident()]
 		s.pending = insert(s.pending, r)
 		o.lanes.place(s)
-	case Failed:
+	case r.State == Failed:
 		o.kept.Set(r, r.EndedAt)
+		if r.overflowed() {
+			o.overflowing.Set(r, r.EndedAt)
+		} else if r.Resend {
+			o.resends.Set(r, r.EndedAt)
+		}
+	case r.Awaiting: // It does not expire before its release.
+		o.awaiting.add(r)
 	default:
 		o.finished.Set(r, r.EndedAt)
 	}
@@ -140,6 +175,9 @@ func (o *Outbox) unindex(r *row) {
 	}
 	o.kept.Remove(r)
 	o.finished.Remove(r)
+	o.resends.Remove(r)
+	o.overflowing.Remove(r)
+	o.awaiting.remove(r)
 	o.count(r, -1)
 }
 

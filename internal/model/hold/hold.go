@@ -12,6 +12,10 @@ const (
 	Silenced Reason = "silenced"
 	// Folded means that another message stands for the alert at one destination.
 	Folded Reason = "folded"
+	// QueueFull means that the alert waits for room in a destination's queue.
+	QueueFull Reason = "queue_full"
+	// Discarded means that someone has given up the incident's failed deliveries to one destination.
+	Discarded Reason = "discarded"
 	// Unrouted means that no destination takes the alert.
 	Unrouted Reason = "unrouted"
 )

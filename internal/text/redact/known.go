@@ -86,7 +86,8 @@ func (r Redactor) appendKnown(spans []span, lower string) []span {
 			}
 			start := end + i
 			end = start + len(value)
-			if len(value) >= minEmbedded || !continuesWord(lower, start) && !continuesWord(lower, end) {
+			found := len(value) >= minEmbedded || !continuesWord(lower, start) && !continuesWord(lower, end)
+			if found && !r.spares(lower, start, end) {
 				spans = append(spans, span{start, end, Mask})
 			}
 		}

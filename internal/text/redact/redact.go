@@ -55,6 +55,7 @@ type Redactor struct {
 	patterns []*regexp.Regexp
 	names    []string // squeezed
 	known    []string // in lower case
+	spared   []string // in lower case
 }
 
 // New returns the redactor for a valid configuration.

@@ -14,7 +14,7 @@ import (
 func init() {
 	formats["alertmanager"] = func(Options) (Format, error) {
 		return Format{
-			Render: renderAlertmanager, Address: addressAlertmanager,
+			Render: renderAlertmanager, Address: addressAlertmanager, Pager: true, EveryVersion: true,
 			Refresh: alertmanagerAlerts, RefreshInterval: alertmanagerInterval,
 		}, nil
 	}
@@ -33,13 +33,15 @@ func addressAlertmanager(u *url.URL) {
 }
 
 func renderAlertmanager(m Message) ([]byte, error) {
-	if m.Standing == nil || maps.Equal(alertmanagerLabels(*m.Standing), alertmanagerLabels(m.Alert)) {
-		return alertmanagerAlerts([]alert.Alert{m.Alert}, m.SentAt)
+	var alerts []alert.Alert
+	for _, old := range m.Replaced {
+		// Under other labels, as after an escalation, it is another alert there, so the old one must end.
+		if !maps.Equal(alertmanagerLabels(old), alertmanagerLabels(m.Alert)) {
+			old.Status = alert.Resolved
+			alerts = append(alerts, old)
+		}
 	}
-	// Under other labels, as after an escalation, it is another alert there, so the old one must end.
-	old := *m.Standing
-	old.Status = alert.Resolved
-	return alertmanagerAlerts([]alert.Alert{old, m.Alert}, m.SentAt)
+	return alertmanagerAlerts(append(alerts, m.Alert), m.SentAt)
 }
 
 func alertmanagerAlerts(alerts []alert.Alert, now time.Time) ([]byte, error) {

@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	// maxFact and maxLink keep a card's facts and link within every service's limits.
 	maxFact = 120
 	maxLink = 1000
+	// minExcerpt is the fewest bytes in which an excerpt says more than a plain cut.
+	minExcerpt = 80
 )
 
 // card is what people see of an alert, in any chat. Only Heading is free of text from logs.
@@ -27,6 +30,8 @@ type card struct {
 	Detail string
 	// Runbook is a web address, or "".
 	Runbook string
+	// QuotedRunbook is a runbook that cannot be a link.
+	QuotedRunbook string
 }
 
 type fact struct{ Name, Value string }
@@ -40,8 +45,8 @@ func cardOf(m Message) card {
 		Heading: headings[m.Severity], Summary: summary(m.Alert),
 		Detail: strings.TrimSpace(m.LatestError), Runbook: link(m.Runbook),
 	}
-	if c.Runbook == "" && m.Runbook != "" {
-		c.quoteRunbook(m.Runbook)
+	if c.Runbook == "" {
+		c.QuotedRunbook = m.Runbook
 	}
 	if m.Unannounced {
 		c.Heading = "✅ Fired and resolved"
@@ -67,9 +72,13 @@ func cardOf(m Message) card {
 	return c
 }
 
-// quoteRunbook shows a runbook that cannot be a link.
-func (c *card) quoteRunbook(text string) {
-	c.Detail, c.Runbook = strings.TrimSpace(c.Detail+"\n\nRunbook: "+text), ""
+// text returns the detail and any quoted runbook, escaped and at most limit long.
+func (c *card) text(limit int, escapes *strings.Replacer) string {
+	var runbook string
+	if c.QuotedRunbook != "" {
+		runbook = fit("\n\nRunbook: "+c.QuotedRunbook, limit/2, escapes)
+	}
+	return strings.TrimSpace(excerpt(c.Detail, limit-length(runbook), escapes) + runbook)
 }
 
 func (c *card) title() string { return c.Heading + ": " + c.Summary }
@@ -120,6 +129,18 @@ func length(text string) (units int) {
 var noEscapes = strings.NewReplacer()
 
 func cut(text string, limit int) string { return fit(text, limit, noEscapes) }
+
+// excerpt is [fit] for an error or a trace, of which it keeps the lines that name the cause.
+func excerpt(text string, limit int, escapes *strings.Replacer) string {
+	for size := len(text); size >= minExcerpt; {
+		escaped := escapes.Replace(redact.Excerpt(text, size))
+		if length(escaped) <= limit {
+			return escaped
+		}
+		size = min(size*limit/length(escaped), size*9/10)
+	}
+	return fit(text, limit, escapes)
+}
 
 // fit escapes text, and cuts it between characters so that the result is at most limit long.
 func fit(text string, limit int, escapes *strings.Replacer) string {

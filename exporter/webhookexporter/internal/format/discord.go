@@ -48,7 +48,7 @@ func renderDiscord(m Message) ([]byte, error) {
 	if m.Status == alert.Resolved {
 		embed["color"] = discordGreen
 	}
-	description := fit(c.Detail, discordMaxDetail, discordEscapes)
+	description := c.text(discordMaxDetail, discordEscapes)
 	if c.Runbook != "" {
 		description = strings.TrimSpace(description + "\n\n[Runbook](" + c.Runbook + ")")
 	}

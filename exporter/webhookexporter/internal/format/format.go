@@ -27,8 +27,10 @@ type Message struct {
 	alert.Alert
 	// Unannounced marks a resolve that also stands for its firing.
 	Unannounced bool
-	// Standing is the incident's last delivered firing, if the format has Refresh.
-	Standing *alert.Alert
+	// Replaced has the incident's delivered firings that this alert ends, if the format has Refresh.
+	Replaced []alert.Alert
+	// Page, unless it is 0, is the version that opened a further page about the incident.
+	Page int64
 	// SentAt is the time of this attempt.
 	SentAt time.Time
 	// MovedTo is the last [Verdict.MovedTo], if any.
@@ -58,6 +60,12 @@ type Format struct {
 	Limits []pace.Limit
 	// Digest is whether related alerts fold by default. Chat folds a backlog as well.
 	Digest, Chat bool
+	// Pager means that it wakes people, and so gets no message that only informs.
+	Pager bool
+	// Pages means that it shows only the first message under a key, so news needs another key.
+	Pages bool
+	// EveryVersion means that it routes by labels, and so needs an alert that repeats another too.
+	EveryVersion bool
 	// Refresh renders alerts that are still firing, for a service that forgets them unless it
 	// hears of them every RefreshInterval.
 	Refresh         func(alerts []alert.Alert, now time.Time) ([]byte, error)

@@ -16,6 +16,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 	"github.com/jobwatch/jobwatch/internal/testutil/golden"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 var options = Options{RoutingKey: "routing-key", ChatID: "@game_ops", Template: `{"text": "{{ .Status }}: {{ .Summary }}", "id": "{{ .IdempotencyKey }}"}`}
@@ -107,7 +108,28 @@ func TestOnlyAWebAddressBecomesALink(t *testing.T) {
 
 func TestARunbookThatIsNoAddressIsShownAsText(t *testing.T) {
 	c := cardOf(Message{Alert: alert.Alert{LatestError: "timed out", Runbook: "restart the pool"}})
-	assert.Equal(t, "timed out\n\nRunbook: restart the pool", c.Detail)
+	assert.Equal(t, "timed out\n\nRunbook: restart the pool", c.text(100, noEscapes))
+}
+
+func TestCuttingKeepsTheCauseInEveryFormat(t *testing.T) {
+	for cause, trace := range map[string]string{
+		"ledger has no row": "Traceback (most recent call last):\n" +
+			strings.Repeat("  File \"<frozen>\", line 7, in <module>\n    __a__(_[<&>], _[<&>], _[<&>])\n", 100) + "KeyError: ledger has no row",
+		"disk is full": "java.lang.IllegalStateException: no payout\n" + strings.Repeat("\tat a._$_.<init>(<_>.java:7)\n", 100) +
+			"Caused by: java.io.IOException: disk is full\n" + strings.Repeat("\tat b._$_.<init>(<_>.java:9)\n", 100),
+	} {
+		long := strings.Repeat("x", 2000)
+		a := alert.Alert{Status: alert.Firing, Summary: long, Job: long, Game: long, Runbook: long, LatestError: trace}
+		for name := range formats {
+			f, err := New(name, Options{RoutingKey: "key", ChatID: "1", Template: `"{{ .LatestError }}"`})
+			require.NoError(t, err)
+			for _, sent := range []alert.Alert{a, a.Redacted(redact.Redactor{})} {
+				body, err := f.Render(Message{Alert: sent})
+				require.NoError(t, err)
+				assert.Contains(t, string(body), cause, name)
+			}
+		}
+	}
 }
 
 func TestATemplateKeepsTextAsText(t *testing.T) {

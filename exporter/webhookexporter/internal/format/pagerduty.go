@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/engine/pace"
@@ -15,7 +16,7 @@ func init() {
 	formats["pagerduty"] = func(o Options) (Format, error) {
 		return Format{
 			Render:   func(m Message) ([]byte, error) { return renderPagerDuty(m, o.RoutingKey) },
-			Classify: classifyPagerDuty, Keys: []string{"routing_key"}, Digest: true,
+			Classify: classifyPagerDuty, Keys: []string{"routing_key"}, Digest: true, Pager: true, Pages: true,
 			Limits: []pace.Limit{{Requests: 120, Per: time.Minute}},
 		}, check.Required("routing_key", o.RoutingKey)
 	}
@@ -25,6 +26,10 @@ const pagerDutyMaxSummary = 1024
 
 func renderPagerDuty(m Message, routingKey string) ([]byte, error) {
 	event := object{"routing_key": routingKey, "event_action": "resolve", "dedup_key": m.IncidentKey}
+	if m.Page != 0 {
+		// PagerDuty only logs a second trigger under an open key: no one is paged, and the title stays.
+		event["dedup_key"] = m.IncidentKey + ":" + strconv.FormatInt(m.Page, 10)
+	}
 	if m.Status == alert.Resolved {
 		return encode(event)
 	}

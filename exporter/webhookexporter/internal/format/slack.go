@@ -26,10 +26,12 @@ const (
 
 var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
+func slackPlain(escaped string) object {
+	return object{"type": "plain_text", "text": escaped, "emoji": false}
+}
+
 func renderSlack(m Message) ([]byte, error) {
-	plain := func(text string, limit int) object {
-		return object{"type": "plain_text", "text": fit(text, limit, slackEscapes), "emoji": false}
-	}
+	plain := func(text string, limit int) object { return slackPlain(fit(text, limit, slackEscapes)) }
 	c := cardOf(m)
 	blocks := []object{{"type": "section", "text": plain(c.title(), slackMaxTitle)}}
 	if len(c.Facts) > 0 {
@@ -39,8 +41,8 @@ func renderSlack(m Message) ([]byte, error) {
 		}
 		blocks = append(blocks, object{"type": "section", "fields": fields})
 	}
-	if c.Detail != "" {
-		blocks = append(blocks, object{"type": "section", "text": plain(c.Detail, slackMaxSection)})
+	if text := c.text(slackMaxSection, slackEscapes); text != "" {
+		blocks = append(blocks, object{"type": "section", "text": slackPlain(text)})
 	}
 	if c.Runbook != "" {
 		text := "<" + slackEscapes.Replace(c.Runbook) + "|Runbook>"

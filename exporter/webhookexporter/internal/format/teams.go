@@ -47,8 +47,8 @@ func teamsMessage(c card, maxDetail int) object {
 	for _, f := range c.Facts {
 		body = append(body, paragraph("None", run(f.Name+": ", object{"weight": "Bolder"}), run(f.Value, object{})))
 	}
-	if c.Detail != "" {
-		body = append(body, paragraph("Default", run(cut(c.Detail, maxDetail), object{"fontType": "Monospace"})))
+	if text := c.text(maxDetail, noEscapes); text != "" {
+		body = append(body, paragraph("Default", run(text, object{"fontType": "Monospace"})))
 	}
 	content := object{"type": "AdaptiveCard", "version": "1.2", "body": body}
 	if c.Runbook != "" {

@@ -34,14 +34,14 @@ func renderTelegram(m Message, chat string) ([]byte, error) {
 	const runbook = "Runbook"
 	c := cardOf(m)
 	if u, err := url.Parse(c.Runbook); err == nil && u.Host != "" && !strings.Contains(u.Hostname(), ".") {
-		c.quoteRunbook(c.Runbook) // Telegram refuses a whole message for a link to a host such as "wiki".
+		c.QuotedRunbook, c.Runbook = c.Runbook, "" // Telegram refuses a whole message for a link to a host such as "wiki".
 	}
 	lines := []string{cut(c.Summary, telegramMaxSummary), ""}
 	for _, f := range c.Facts {
 		lines = append(lines, f.Name+": "+f.Value)
 	}
-	quoted := strings.TrimSpace(strings.Join(lines, "\n")) + "\n\n" + c.Detail
-	quoted = cut(strings.TrimSpace(quoted), telegramMaxText-length(c.Heading+"\n\n"+runbook))
+	quoted := strings.TrimSpace(strings.Join(lines, "\n")) + "\n\n"
+	quoted = strings.TrimSpace(quoted + c.text(telegramMaxText-length(c.Heading+"\n\n"+runbook+quoted), noEscapes))
 
 	text := c.Heading + "\n" + quoted
 	entities := []object{

@@ -1,0 +1,25 @@
+package outbox
+
+import (
+	"slices"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+)
+
+// holdUnheardResolve holds the resolve of an incident whose every firing was kept from the
+// destination, for the reason that kept the last of them.
+func holdUnheardResolve(r review) hold.Hold {
+	e, earlier := r.episode, r.stream.before(r.row)
+	if r.row.Status != alert.Resolved || e == nil || !e.Withheld || e.Told || e.Digest != "" {
+		return hold.Hold{}
+	}
+	if slices.ContainsFunc(earlier, (*row).isDue) {
+		return hold.Hold{} // That one may yet be heard, so this is asked again after it.
+	}
+	reason := hold.Silenced
+	if n := len(earlier); n > 0 && earlier[n-1].Hold != nil {
+		reason = earlier[n-1].Hold.Reason
+	}
+	return hold.Hold{Reason: reason, Detail: "the firing that it resolves was " + string(reason)}
+}

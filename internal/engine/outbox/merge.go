@@ -1,0 +1,41 @@
+package outbox
+
+import (
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+)
+
+var merged = folded("the next version tells the same cause")
+
+// gaveWay reports whether a row was folded into the next of its incident.
+func (r *row) gaveWay() bool { return r.Hold != nil && *r.Hold == merged }
+
+// superseded reports whether the stream's next message is for a chat, and the one behind it tells the same.
+func (o *Outbox) superseded(s *stream) bool {
+	if o.settings.Digest == nil || !o.settings.Digest.Chat || len(s.pending) < 2 {
+		return false
+	}
+	r, next := s.pending[0], s.pending[1]
+	// A repeat is folded in its turn, and would take this message with it.
+	same := r.Cause != 0 && r.Cause == next.Cause && next.Repeats == 0
+	return same && (next.Status == alert.Resolved || next.Severity.Compare(r.Severity) >= 0)
+}
+
+// merge folds the stream's next message, whose alert is a, into the one behind it.
+func (o *Outbox) merge(s *stream, a alert.Alert, now time.Time) {
+	r, next := s.pending[0], s.pending[1]
+	if r.Status == alert.Firing {
+		e := o.withdraw(r, now)
+		if !e.Heard && next.Status == alert.Resolved {
+			// The resolve is now the incident's only message, so no earlier silence may hold it back.
+			next.Unannounced, next.Forced = true, true
+		}
+	}
+	if next.Status == alert.Firing && !r.Probe {
+		// If each reminder began with no attempts spent, the alert would never fail and go to the fallback.
+		next.Spent, next.FirstAttempt = r.Spent, r.FirstAttempt
+	}
+	o.rows.Put(next.key, next)
+	o.endHeld(r, a, merged, a.IncidentKey, now)
+}

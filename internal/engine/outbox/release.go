@@ -1,0 +1,132 @@
+package outbox
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+)
+
+const (
+	// silencePoll is how soon a silence is seen to have ended, since it can be cancelled at any time.
+	silencePoll = 2 * time.Second
+	// afterSilence leaves the source, which sees the same end, time to send a newer version.
+	afterSilence = 5 * time.Second
+)
+
+// awaiting indexes the firings that are released when their hold ends.
+type awaiting struct {
+	// timed has those with a ReviewAt, and silenced the rest.
+	timed    agenda.Agenda[*row]
+	silenced map[*row]struct{}
+	// silences has the details of the silenced rows' holds.
+	silences map[string]struct{}
+}
+
+func (w *awaiting) add(r *row) {
+	if !r.ReviewAt.IsZero() {
+		w.timed.Set(r, r.ReviewAt)
+		return
+	}
+	w.silenced[r], w.silences[r.Hold.Detail] = struct{}{}, struct{}{}
+}
+
+func (w *awaiting) remove(r *row) {
+	w.timed.Remove(r)
+	delete(w.silenced, r)
+}
+
+func (w *awaiting) next(now time.Time) time.Time {
+	if len(w.silenced) == 0 {
+		return w.timed.Next()
+	}
+	return agenda.Earliest(w.timed.Next(), now.Add(silencePoll))
+}
+
+// awaitEnd marks a firing for release, if its hold has an end.
+func (r *row) awaitEnd(h hold.Hold) {
+	switch {
+	case r.Status != alert.Firing:
+	case h.Reason == hold.Silenced:
+		// A plain record is over once it is logged. As at the source, only a critical one is told late.
+		r.Awaiting = !r.OneOff || r.Severity == alert.Critical
+	default:
+		r.Awaiting, r.ReviewAt = !h.Until.IsZero(), h.Until
+	}
+}
+
+func inForce(silences silence.List, detail string) bool {
+	return slices.ContainsFunc(silences, func(s silence.Silence) bool { return s.Hold().Detail == detail })
+}
+
+// noteEndedSilences sets the time of release for what was held by silences that are now gone.
+func (o *Outbox) noteEndedSilences(silences silence.List, now time.Time) {
+	w := &o.awaiting
+	watched := len(w.silences)
+	maps.DeleteFunc(w.silences, func(detail string, _ struct{}) bool { return !inForce(silences, detail) })
+	if len(w.silences) == watched {
+		return
+	}
+	for r := range w.silenced {
+		if _, holds := w.silences[r.Hold.Detail]; !holds {
+			r.ReviewAt = now.Add(afterSilence)
+			o.setState(r, r.State)
+		}
+	}
+}
+
+func (o *Outbox) releaseDue(now time.Time) {
+	var due []*row
+	for r, ok := o.awaiting.timed.PopDue(now); ok; r, ok = o.awaiting.timed.PopDue(now) {
+		due = append(due, r)
+	}
+	slices.SortFunc(due, bySequence)
+	for _, r := range due {
+		o.release(r, now)
+	}
+}
+
+// releaseEarlier does not let a new firing overtake those of its incident whose silence has ended.
+func (o *Outbox) releaseEarlier(r *row, silences silence.List, now time.Time) {
+	if !o.episodes.Get(r.incident()).Withheld {
+		return
+	}
+	for _, earlier := range o.streams[r.incident()].before(r) {
+		if earlier.Awaiting && earlier.State == Silenced && !inForce(silences, earlier.Hold.Detail) {
+			o.release(earlier, now)
+		}
+	}
+}
+
+// release queues a firing whose hold has ended, if it is still owed. Holds are asked again before it goes.
+func (o *Outbox) release(r *row, now time.Time) {
+	if !o.owed(r) {
+		r.Awaiting, r.ReviewAt = false, time.Time{}
+		o.setState(r, r.State)
+		return
+	}
+	e, into := o.episodes.Get(r.incident()), r.Into
+	r.Released = r.Hold.Reason
+	o.requeue(r, now)
+	if into != "" && e.Digest == into {
+		o.leave(e, r.incident(), now)
+	}
+}
+
+// owed reports whether a firing's incident is still open, and no later version stands for it.
+func (o *Outbox) owed(r *row) bool {
+	later := o.streams[r.incident()].after(r)
+	resolved := slices.ContainsFunc(later, func(l *row) bool { return l.Status == alert.Resolved })
+	return o.episodes.Get(r.incident()) != nil && !resolved && !slices.ContainsFunc(later, r.isToldBy)
+}
+
+// isToldBy reports whether a later firing says the same, and has reached the destination or still may.
+func (r *row) isToldBy(later *row) bool {
+	same := r.Cause == 0 || later.Cause == r.Cause || later.Repeats == r.Version
+	lost := later.State == Failed || later.State == Discarded || later.State == Folded && later.Into == later.incident()
+	return same && !lost && later.Severity.Compare(r.Severity) >= 0
+}
