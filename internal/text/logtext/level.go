@@ -40,8 +40,8 @@ func (s scale) severity(number int) plog.SeverityNumber {
 // The name or path of the field that holds it, which may be empty, picks the scale of a number: 40
 // is an error in Python's `levelno`, and a warning in pino's `level`. Otherwise 0 to 7 are syslog's.
 func Level(field, value string) plog.SeverityNumber {
-	if value == "" || value[0] < '0' || value[0] > '9' {
-		return record.ParseSeverity(value)
+	if !is(at(value, 0), digit) {
+		return wordLevel(value)
 	}
 	number, err := strconv.Atoi(value)
 	switch {
@@ -62,4 +62,43 @@ func Level(field, value string) plog.SeverityNumber {
 		return monologScale.severity(number)
 	}
 	return logbackScale.severity(number)
+}
+
+// wordLevel also knows the names that are levels only where nothing else could stand.
+func wordLevel(name string) plog.SeverityNumber {
+	if severity := record.ParseSeverity(name); severity != unknown {
+		return severity
+	}
+	switch name {
+	case "http", "success", "SUCCESS", "CONFIG", "Message", "Note":
+		return info
+	case "silly":
+		return plog.SeverityNumberTrace
+	}
+	// slog names the steps between its levels, as in ERROR+4.
+	if base, steps, ok := strings.Cut(name, "+"); ok && isAll(steps, digit) {
+		return record.ParseSeverity(base)
+	}
+	if len(name) == 1 {
+		return letterLevel(name[0])
+	}
+	return unknown
+}
+
+func letterLevel(initial byte) plog.SeverityNumber {
+	switch initial {
+	case 'T', 'V':
+		return plog.SeverityNumberTrace
+	case 'D':
+		return plog.SeverityNumberDebug
+	case 'I':
+		return info
+	case 'W':
+		return warning
+	case 'E':
+		return failure
+	case 'F', 'C':
+		return fatal
+	}
+	return unknown
 }

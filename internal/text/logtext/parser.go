@@ -12,6 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -29,35 +31,19 @@ type Options struct {
 	Pattern string
 }
 
-// Fields holds a path for each meaning, as in `user.id | user_id`. They are tried before the usual names.
-type Fields struct {
-	Time       string `mapstructure:"time"`
-	Message    string `mapstructure:"message"`
-	Severity   string `mapstructure:"severity"`
-	Game       string `mapstructure:"game"`
-	Job        string `mapstructure:"job"`
-	ErrorClass string `mapstructure:"error_class"`
-	Deployment string `mapstructure:"deployment"`
-	Service    string `mapstructure:"service"`
-	Host       string `mapstructure:"host"`
-	RunID      string `mapstructure:"run_id"`
-	TraceID    string `mapstructure:"trace_id"`
-	Stack      string `mapstructure:"stack"`
-	Player     string `mapstructure:"player"`
-	// Attributes maps the names of further attributes to their paths.
-	Attributes map[string]string `mapstructure:"attributes"`
-}
-
 // Parser is compiled [Options]. Any number of goroutines may share one.
 type Parser struct {
 	zone        *time.Location
 	minSeverity plog.SeverityNumber
 	pattern     *regexp.Regexp
+	schema      *schema
+	// texts has idle *textReaders.
+	texts sync.Pool
 }
 
-// NewParser checks the options. Its errors name the key `pattern` or `fields`.
+// NewParser checks the options. Its errors name the key.
 func NewParser(options Options) (*Parser, error) {
-	p := &Parser{zone: cmp.Or(options.Zone, time.UTC), minSeverity: options.MinSeverity}
+	p := &Parser{zone: cmp.Or(options.Zone, time.UTC), minSeverity: options.MinSeverity, schema: newSchema(options.Fields)}
 	if options.Pattern == "" {
 		return p, nil
 	}
@@ -71,9 +57,25 @@ func NewParser(options Options) (*Parser, error) {
 	return p, nil
 }
 
-// Text reads a text that is known to be one record, such as the message of a polled row. The time
-// completes one in the text that lacks a date or a year. The severity is unspecified if the text
-// shows none, and MinSeverity plays no part.
-func (p *Parser) Text(text string, now time.Time) Record {
-	return p.readLine(text)
+// readByPattern reports whether the user's pattern fits the line, and returns the time that it found.
+func (p *Parser) readByPattern(l *line, text string, f *fields) (when string, ok bool) {
+	match := p.pattern.FindStringSubmatch(text)
+	if match == nil {
+		return "", false
+	}
+	group := func(name string) string {
+		if i := p.pattern.SubexpIndex(name); i >= 0 {
+			return strings.TrimSpace(match[i])
+		}
+		return ""
+	}
+	message, level := cmp.Or(group("message"), text), group("level")
+	if severity := Level("", level); severity != unknown {
+		*l = line{}
+		l.state(severity, level, message)
+	} else {
+		l.read(message, f)
+	}
+	l.format = "pattern"
+	return group("time"), true
 }

@@ -1,17 +1,12 @@
 package logtext
 
 import (
-	"bytes"
-	"cmp"
-	"strings"
 	"time"
-
-	"go.opentelemetry.io/collector/pdata/plog"
 )
 
 // MaxLine is the bytes kept of a line, and MaxRecord of a record.
 const (
-	MaxLine   = 256 << 10
+	MaxLine   = 1 << 20
 	MaxRecord = 256 << 10
 )
 
@@ -46,105 +41,87 @@ type Stats struct {
 	Lines, Leveled int64
 	// Cut counts the lines and records that were too long, and Binary the lines that were not text.
 	Cut, Binary int64
-	// UnknownZone is a zone's abbreviation that is ambiguous or unknown. Its times are read in Options.Zone.
+	// UnknownZone is a zone's abbreviation that several zones use. Its times are read in Options.Zone.
 	UnknownZone string
+	// Dateless means that some time had no date that can be read.
+	Dateless bool
 }
 
 // Reader reads one file. However its bytes are split among calls of Feed, the records are the same.
 type Reader struct {
-	parser *Parser
-	yield  func(*Record)
-	stats  Stats
-
-	start, offset int64
-	line          []byte
-	open          Record
-	isOpen        bool
+	splitter splitter
+	joiner   *Joiner
 }
 
 // NewReader returns a reader that is to be fed the file from from.Offset. It calls yield from Feed
 // and Flush, with a record that is valid only during the call.
 func (p *Parser) NewReader(from Checkpoint, yield func(*Record)) *Reader {
-	return &Reader{parser: p, yield: yield, start: from.Offset, offset: from.Offset}
+	joiner := p.NewJoiner(yield)
+	joiner.settled = from.Offset
+	return &Reader{splitter{yield: joiner.add, encoding: from.State, start: from.Offset, offset: from.Offset}, joiner}
+}
+
+// StartDay is for a saved log that is read whole. Its times without a date then begin on that day and
+// roll over at midnight, where they would otherwise lie in the day before the file's last change.
+func (r *Reader) StartDay(day time.Time) {
+	r.joiner.calendar.near, r.joiner.calendar.following = day, true
 }
 
 // Feed reads the next bytes of the file, and does not keep data. The time of the file's last change
 // completes the times that lack a date or a year.
 func (r *Reader) Feed(data []byte, modified time.Time) {
-	for line := range bytes.Lines(data) {
-		r.offset += int64(len(line))
-		r.line = append(r.line, line[:min(len(line), MaxLine-len(r.line))]...)
-		if line[len(line)-1] == '\n' {
-			r.endLine()
-		}
+	if !r.joiner.calendar.following {
+		r.joiner.calendar.near = modified
 	}
+	r.splitter.feed(data)
 }
 
 // Flush yields all that is held back, as at the end of the file. Feed may be called again.
 func (r *Reader) Flush() {
-	r.endLine()
-	r.close()
+	r.splitter.flush()
+	r.joiner.Flush()
+	r.joiner.release()
 }
 
 // Waiting says what the reader holds back.
 func (r *Reader) Waiting() Wait {
-	switch {
-	case len(r.line) > 0:
+	if r.splitter.isMidLine() {
 		return WaitLineEnd
-	case !r.isOpen:
-		return WaitNone
-	case strings.Contains(r.open.Message, "\n"):
-		return WaitTraceEnd
 	}
-	return WaitTraceStart
+	wait := WaitNone
+	for _, n := range r.joiner.lanes {
+		switch {
+		case n.piecesSpan.lines > 0:
+			return WaitLineEnd
+		case n.isOpen && n.entry.isMidTrace():
+			wait = WaitTraceEnd
+		case n.isOpen:
+			wait = max(wait, WaitTraceStart)
+		}
+	}
+	return wait
 }
 
 // Checkpoint returns the place to store once the records yielded so far are safe.
 func (r *Reader) Checkpoint() Checkpoint {
-	if r.isOpen {
-		return Checkpoint{Offset: r.open.Start}
+	if r.joiner.isIdle() {
+		return Checkpoint{r.splitter.start, r.splitter.encoding}
 	}
-	return Checkpoint{Offset: r.start}
+	return Checkpoint{r.joiner.settled, r.splitter.encoding}
 }
 
 // Stats counts from the making of the reader.
-func (r *Reader) Stats() Stats { return r.stats }
-
-func (r *Reader) endLine() {
-	text := strings.ToValidUTF8(strings.Trim(string(r.line), "\x00\r\n"), "\uFFFD")
+func (r *Reader) Stats() Stats {
+	j, s := r.joiner, &r.splitter
+	stats := Stats{
+		Format: j.format, Lines: j.lines + s.binary, Leveled: j.leveled, Cut: j.cut + s.cut, Binary: s.binary,
+		UnknownZone: j.calendar.unknownZone, Dateless: j.calendar.dateless,
+	}
 	switch {
-	case text == "":
-	case r.isOpen && (text[0] == ' ' || text[0] == '\t') && len(r.open.Message) < MaxRecord:
-		r.open.Message += "\n" + text
-		r.open.End = r.offset
-	default:
-		r.close()
-		r.open, r.isOpen = r.parser.readLine(text), true
-		r.open.Start, r.open.End = r.start, r.offset
-		r.stats.Format = "text"
-		r.stats.Lines++
-		if r.open.Severity != plog.SeverityNumberUnspecified {
-			r.stats.Leveled++
-		}
+	case s.binary > j.lines:
+		stats.Format = "binary"
+	case j.wrapperFormat != "":
+		stats.Format = j.wrapperFormat + "+" + j.format
 	}
-	r.line, r.start = r.line[:0], r.offset
-}
-
-func (r *Reader) close() {
-	if r.isOpen && cmp.Or(r.open.Severity, plog.SeverityNumberInfo) >= r.parser.minSeverity {
-		r.yield(&r.open)
-	}
-	r.isOpen = false
-}
-
-func (p *Parser) readLine(text string) Record {
-	rest := text
-	for range 4 {
-		var word string
-		word, rest, _ = strings.Cut(rest, " ")
-		if severity := Level("", word); severity != plog.SeverityNumberUnspecified && word == strings.ToUpper(word) && word[0] > '9' {
-			return Record{Severity: severity, Level: word, Message: rest}
-		}
-	}
-	return Record{Message: text}
+	return stats
 }

@@ -12,7 +12,7 @@ import (
 // Record is one entry of a log. Its texts are valid UTF-8, and are not redacted.
 type Record struct {
 	// Start and End are the offsets in the file of its first byte and of the one after its last.
-	// No two records of a file have the same Start.
+	// No two records of a file have the same Start. Those of several writers can overlap.
 	Start, End int64
 	// Severity is unspecified if the record shows none. Level is how the log spells it, if it does.
 	Severity plog.SeverityNumber
@@ -25,6 +25,23 @@ type Record struct {
 	Stack      string
 	TraceID    pcommon.TraceID
 	Attributes []Attribute
+
+	// isTrace means that the severity comes from a trace or a crash, and not from a level's name.
+	isTrace bool
+}
+
+// put sets an attribute, unless the value is empty.
+func (r *Record) put(name, value string) {
+	if value == "" {
+		return
+	}
+	for i := range r.Attributes {
+		if r.Attributes[i].Name == name {
+			r.Attributes[i].Value = value
+			return
+		}
+	}
+	r.Attributes = append(r.Attributes, Attribute{name, value})
 }
 
 // An Attribute is a field of a record, under the name that it has in OpenTelemetry.
@@ -41,7 +58,7 @@ func (r *Record) CopyTo(log plog.LogRecord) {
 	if log.Timestamp() == 0 && !r.Time.IsZero() {
 		log.SetTimestamp(pcommon.NewTimestampFromTime(r.Time))
 	}
-	if log.TraceID().IsEmpty() {
+	if !r.TraceID.IsEmpty() && log.TraceID().IsEmpty() {
 		log.SetTraceID(r.TraceID)
 	}
 	putMissing(log.Attributes(), record.Stacktrace, r.Stack)
