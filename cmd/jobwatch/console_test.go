@@ -48,6 +48,7 @@ func TestStatusPrintsTablesInWhichTextCannotControlTheTerminal(t *testing.T) {
 			Jobs: console.List[console.Job]{Total: 1, Items: []console.Job{{Name: "settle", State: console.JobNew, NextDeadline: ago(-time.Minute)}}},
 			Pollers: []consoleapi.Poller{{Poller: console.Poller{
 				Name: "log_poll", Cursor: ago(time.Minute), Polls: []console.Poll{{At: ago(time.Second), RowsRead: 9, RowsNew: 2}},
+				Late: &console.LateRows{Rows: 3, Seconds: 89.5, OverlapMinutes: 12},
 			}}},
 			Destinations: []console.Destination{
 				{Name: "webhook", Pending: 3, FailingSince: ago(90 * time.Minute), Reason: "server error"},

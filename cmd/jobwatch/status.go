@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -59,7 +60,7 @@ func printStatus(p printer, status consoleapi.Status) {
 	p.more(status.Jobs.Total, len(status.Jobs.Items))
 
 	printTable(p, "POLLER, CURSOR, NEXT POLL, LAST POLL", status.Pollers, func(poller consoleapi.Poller) []any {
-		return []any{poller.Name, relative(poller.Cursor, now), relative(poller.NextPoll, now), lastPollText(poller.Polls, now)}
+		return []any{poller.Name, relative(poller.Cursor, now), relative(poller.NextPoll, now), lastPollText(poller.Polls, now) + lateText(poller.Late)}
 	})
 	printTable(p, "DESTINATION, PENDING, FAILED, ON TIME, STATE", status.Destinations, func(d console.Destination) []any {
 		return []any{d.Name, d.Pending, d.Failed, fmt.Sprintf("%d of %d", d.OnTime, d.Ended), destinationText(d, now)}
@@ -95,6 +96,14 @@ func lastPollText(polls []console.Poll, now time.Time) string {
 	}
 	last := polls[len(polls)-1]
 	return relative(last.At, now) + ": " + cmp.Or(last.Error, fmt.Sprintf("%d read, %d new", last.RowsRead, last.RowsNew))
+}
+
+func lateText(late *console.LateRows) string {
+	if late == nil {
+		return ""
+	}
+	least := time.Duration(late.Seconds) * time.Second
+	return fmt.Sprintf("; %s came at least %v late, which overlap: %dm would cover", alert.Plural(int(late.Rows), "row"), least, late.OverlapMinutes)
 }
 
 func destinationText(d console.Destination, now time.Time) string {

@@ -100,6 +100,18 @@ type Poller struct {
 	NextPoll time.Time `json:"nextPoll,omitzero"`
 	// Polls has the recent polls, oldest first.
 	Polls []Poll `json:"polls,omitempty"`
+	// Late is set for a day after `recheck_after` has found rows, or until `overlap` is changed.
+	Late *LateRows `json:"late,omitempty"`
+}
+
+// LateRows are rows that came later than a poller's `overlap`.
+type LateRows struct {
+	Rows    int64     `json:"rows"`
+	FoundAt time.Time `json:"foundAt"`
+	// Seconds is how late the latest of them was at least.
+	Seconds float64 `json:"seconds"`
+	// OverlapMinutes is an `overlap` that is sure to have covered them all.
+	OverlapMinutes int `json:"overlapMinutes"`
 }
 
 // Poll is one finished poll.
@@ -114,6 +126,8 @@ type Poll struct {
 	RowsNew  int64     `json:"rowsNew"`
 	// RowsUndated were stamped with their arrival.
 	RowsUndated int64 `json:"rowsUndated,omitempty"`
+	// RowsLate are those of the new rows that came later than `overlap`.
+	RowsLate int64 `json:"rowsLate,omitempty"`
 	// Class, Error and the start of the Answer describe a failure.
 	Class  string `json:"class,omitempty"`
 	Error  string `json:"error,omitempty"`

@@ -27,15 +27,19 @@ type Config struct {
 	Preset  string `mapstructure:"preset"`
 	Query   string `mapstructure:"query"`
 	Project string `mapstructure:"project"`
+	// StorageTier is Datadog's, and CredentialsFile the key of a service account of Google's.
+	StorageTier     string `mapstructure:"storage_tier"`
+	CredentialsFile string `mapstructure:"credentials_file"`
 
 	// Either Interval or Schedule is set. The mapping's timezone is the schedule's too.
 	Interval time.Duration `mapstructure:"interval"`
 	Schedule string        `mapstructure:"schedule"`
 	Dialect  string        `mapstructure:"dialect"`
 
-	Overlap   time.Duration `mapstructure:"overlap"`
-	Lookback  time.Duration `mapstructure:"lookback"`
-	MaxWindow time.Duration `mapstructure:"max_window"`
+	Overlap      time.Duration `mapstructure:"overlap"`
+	RecheckAfter time.Duration `mapstructure:"recheck_after"`
+	Lookback     time.Duration `mapstructure:"lookback"`
+	MaxWindow    time.Duration `mapstructure:"max_window"`
 
 	// Path, Params and Body are templates.
 	Method string           `mapstructure:"method"`
@@ -53,9 +57,13 @@ type Config struct {
 type Pagination struct {
 	Type string `mapstructure:"type"`
 	// Path leads to the token or link in a reply, or to the sort key in a row.
-	Path      string `mapstructure:"path"`
-	PageSize  int    `mapstructure:"page_size"`
-	FirstPage int    `mapstructure:"first_page"`
+	Path string `mapstructure:"path"`
+	// Param names the one parameter that is taken from a link.
+	Param string `mapstructure:"param"`
+	// NewestFirst says that the rows come in that order, so that one from before the window ends it.
+	NewestFirst bool `mapstructure:"newest_first"`
+	PageSize    int  `mapstructure:"page_size"`
+	FirstPage   int  `mapstructure:"first_page"`
 	// MaxPages is each poll's allowance.
 	MaxPages int `mapstructure:"max_pages"`
 	// Precision is the smallest step in time that the API's bounds can take.
@@ -115,8 +123,10 @@ func (c *Config) Validate() error {
 		check.AtLeast("timeout", c.Client.Timeout, time.Millisecond),
 		check.AtLeast("overlap", c.Overlap, 0),
 		check.AtLeast("lookback", c.Lookback, 0),
+		check.AtLeast("recheck_after", c.RecheckAfter, 0),
 		check.AtLeast("max_window", c.MaxWindow, time.Second),
 		c.validatePreset(),
+		c.validateCredentials(),
 	)
 	if err == nil {
 		err = c.validateRequest()
@@ -141,6 +151,10 @@ func (c *Config) validateRequest() error {
 	}
 	if c.Project != "" {
 		unused("project", "{{ .Project }}", func(v *variables) { v.Project += "x" })
+	}
+	if c.StorageTier != "" {
+		unused("storage_tier without the datadog preset", "{{ .StorageTier }}", func(v *variables) { v.StorageTier += "x" })
+		errs = append(errs, check.OneOf("storage_tier", c.StorageTier, "indexes", "flex", "online-archives"))
 	}
 	key := "pagination.type " + c.Pagination.Type
 	switch c.Pagination.Type {

@@ -15,6 +15,9 @@ type cursor struct {
 	At     time.Time `cbor:"at" clock:"fixed"`
 	// Newest is the time of the newest row read. Unlike At, it does not follow a wrong clock.
 	Newest time.Time `cbor:"newest" clock:"fixed"`
+	// Rechecked is the time before which every row has been asked for again, or was first asked for, when
+	// it was `recheck_after` old.
+	Rechecked time.Time `cbor:"rechecked,omitzero" clock:"fixed"`
 	// PolledAt is when the last poll began.
 	PolledAt time.Time `cbor:"polled_at" clock:"fixed"`
 	// RotatedAt is when the seen ids last aged.
@@ -25,19 +28,29 @@ type cursor struct {
 type window struct {
 	from, to  time.Time
 	pollStart time.Time
+	// readTo is set for a recheck. The window has been read up to there, so a new row before it is late.
+	readTo time.Time
 }
+
+func (w window) isRecheck() bool { return !w.readTo.IsZero() }
+
+func (w window) isOnlyRecheck() bool { return w.readTo.Equal(w.to) }
+
+// rechecks reports whether an earlier window has asked for the rows of this time.
+func (w window) rechecks(at time.Time) bool { return at.Before(w.readTo) && !at.Before(w.from) }
 
 func (w window) isBacklog() bool { return w.to.Before(w.pollStart) }
 
 // windowRules holds the keys that say where a window begins.
 type windowRules struct {
-	overlap, lookback time.Duration
+	overlap, lookback, recheckAfter time.Duration
 }
 
 // rewind returns the cursor for a clock that has been set back. The cursor has passed over time that
 // had not yet come, so it returns to the newest row.
 func (c cursor) rewind(now time.Time) cursor {
 	c.At, c.RotatedAt = agenda.Latest(c.Origin, c.Newest), now
+	c.Rechecked = earlier(c.Rechecked, c.At.Truncate(time.Millisecond))
 	return c
 }
 
@@ -48,15 +61,24 @@ func (r windowRules) resume(c cursor, source string, now time.Time) cursor {
 		origin := now.Add(-r.lookback).Truncate(time.Millisecond)
 		c = cursor{Source: source, Origin: origin, At: origin}
 	}
+	// Nothing before the first window is rechecked, since its ids may not have been kept.
+	if c.Rechecked.IsZero() || r.recheckAfter == 0 {
+		c.Rechecked = r.start(c)
+	}
 	c.PolledAt = now
 	return c
+}
+
+// start returns where the next window begins.
+func (r windowRules) start(c cursor) time.Time {
+	return agenda.Latest(c.Origin, c.At.Add(-r.overlap).Truncate(time.Millisecond))
 }
 
 // window returns what a poll reads next, at most span past the cursor. A span of zero is no limit.
 // The bounds are whole milliseconds, which is as much as some APIs parse.
 func (r windowRules) window(c cursor, pollStart time.Time, span time.Duration) window {
 	pollStart = pollStart.Truncate(time.Millisecond)
-	w := window{from: agenda.Latest(c.Origin, c.At.Add(-r.overlap).Truncate(time.Millisecond)), to: pollStart, pollStart: pollStart}
+	w := window{from: r.start(c), to: pollStart, pollStart: pollStart}
 	if end := c.At.Add(span).Truncate(time.Millisecond); span > 0 && end.Before(w.to) {
 		w.to = end
 	}
@@ -66,17 +88,22 @@ func (r windowRules) window(c cursor, pollStart time.Time, span time.Duration) w
 // advance returns the cursor once a window has been read whole, and whether the seen ids may age.
 //
 // It waits at the newest row, since a source that seems quiet may only be behind with its indexing.
+// newestRow is not past the window's end.
 func (r windowRules) advance(c cursor, w window, newestRow time.Time) (next cursor, rotate bool) {
-	c.Newest = agenda.Latest(c.Newest, earlier(newestRow, w.to))
+	c.Newest = agenda.Latest(c.Newest, newestRow)
 	at := w.to
 	if !w.isBacklog() {
 		at = agenda.Latest(c.Newest, w.to.Add(-r.lookback))
 	}
 	c.At = agenda.Latest(c.At, at)
+	// Any window counts as a recheck of its rows that are old enough, so a backlog is read only once.
+	if !w.from.After(c.Rechecked) {
+		c.Rechecked = agenda.Latest(c.Rechecked, earlier(w.to, r.settled(w.pollStart)))
+	}
 	// Rotating forgets the ids last read before RotatedAt. That is safe once every later window begins
-	// after it, even the window of a rewound cursor. A row that the API returns in every reply is not
-	// forgotten, since each reading renews its id.
-	rotate = earlier(w.from, c.Newest.Add(-r.overlap)).After(c.RotatedAt)
+	// after it, even a recheck or the window of a rewound cursor. A row that the API returns in every
+	// reply is not forgotten, since each reading renews its id.
+	rotate = w.from.After(c.RotatedAt) && c.Rechecked.After(c.RotatedAt) && c.Newest.Add(-r.overlap).After(c.RotatedAt)
 	if rotate {
 		c.RotatedAt = w.pollStart
 	}

@@ -23,18 +23,23 @@ const (
 
 // emitter sends on the rows that are new, and remembers them once they are accepted.
 type emitter struct {
-	source string
-	name   string
-	origin record.Origin
-	next   consumer.Logs
-	report *receiverhelper.ObsReport
-	state  *state
+	source  string
+	name    string
+	origin  record.Origin
+	next    consumer.Logs
+	report  *receiverhelper.ObsReport
+	state   *state
+	overlap time.Duration
+
+	// window is the one being read.
+	window window
 
 	logs    plog.Logs
 	records record.Appender
 	ids     map[seen.ID]struct{}
 	size    int
 	undated int64
+	late    []time.Time
 	arrival time.Time
 }
 
@@ -42,16 +47,27 @@ type emitter struct {
 func (e *emitter) begin() {
 	e.logs, e.records = e.origin.NewBatch()
 	e.size, e.undated, e.arrival = 0, 0, time.Now()
+	e.late = e.late[:0]
 	clear(e.ids)
 }
 
 func (e *emitter) add(ctx context.Context, run *run, row *rows.Row) error {
+	rechecked := e.window.rechecks(row.Time)
 	if e.state.seen.Has(row.ID) {
-		e.state.reread[row.ID] = struct{}{}
+		// A rechecked row's id is kept for long enough, and renewing it would push others out.
+		if !rechecked {
+			e.state.reread[row.ID] = struct{}{}
+		}
 		return nil
 	}
 	if _, inBatch := e.ids[row.ID]; inBatch {
 		return nil
+	}
+	if rechecked {
+		if row.Time.Before(e.state.cursor.Get().Rechecked) {
+			return nil // The ids of this time have been forgotten since the window began.
+		}
+		e.late = append(e.late, row.Time)
 	}
 	e.ids[row.ID] = struct{}{}
 
@@ -64,7 +80,7 @@ func (e *emitter) add(ctx context.Context, run *run, row *rows.Row) error {
 		attributes.PutStr(record.RunID, run.RunID)
 		attributes.PutStr(record.PollRunID, run.RunID)
 	}
-	if row.TimeErr != nil {
+	if row.TimeErr != nil && row.Err == nil {
 		e.undated++
 		run.timeErr = row.TimeErr
 	}
@@ -88,6 +104,12 @@ func (e *emitter) flush(ctx context.Context, run *run) error {
 	}
 	run.RowsNew += int64(count)
 	run.RowsUndated += e.undated
+	run.RowsLate += int64(len(e.late))
 	// A kill here emits this batch again. Its event ids are the same, so it counts once.
-	return e.state.update(ctx, func(time.Time) { e.state.addSeen(e.ids) })
+	return e.state.update(ctx, func(now time.Time) {
+		e.state.addSeen(e.ids, now)
+		if len(e.late) > 0 {
+			e.state.addLate(e.late, e.overlap, now)
+		}
+	})
 }

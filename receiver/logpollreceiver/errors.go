@@ -58,6 +58,16 @@ func (f *pollError) needsShorterWindow() bool {
 	return slices.Contains([]retry.Class{retry.Timeout, retry.ServerError, retry.Rejected, partialResult, badReply}, f.class)
 }
 
+// concernsWindow reports whether another window might succeed.
+func (f *pollError) concernsWindow() bool { return f.needsShorterWindow() || f.class == badPagination }
+
+// during returns the error with the name of what failed.
+func (f *pollError) during(operation string) *pollError {
+	named := *f
+	named.err = fmt.Errorf("%s: %w", operation, f.err)
+	return &named
+}
+
 func networkError(err error) *pollError {
 	class := retry.OfError(err)
 	if class == retry.Timeout {

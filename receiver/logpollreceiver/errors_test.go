@@ -20,22 +20,23 @@ func TestAFailedPollHasItsClassAndCauseAndLeavesTheCursor(t *testing.T) {
 		api                  http.HandlerFunc
 		class, cause, answer string
 		retried              bool
+		rows                 int
 	}{
-		"401":      {text(401, "expired"), "unauthorized", "the credential", "expired", false},
-		"403":      {text(403, ""), "unauthorized", "the credential", "", false},
-		"404":      {text(404, ""), "unauthorized", "check the endpoint", "", false},
-		"redirect": {http.RedirectHandler("https://login.example.invalid", http.StatusFound).ServeHTTP, "unauthorized", "redirects are not followed", "Found", false},
-		"400":      {text(400, "parse error at line 1"), "rejected", "400 Bad Request", "parse error at line 1", false},
-		"503":      {text(503, "busy"), "server_error", "503", "busy", true},
-		"429":      {text(429, ""), "rate_limited", "429", "", true},
-		"HTML":     {text(200, "<html>\nSign in</html>"), "bad_reply", "not valid JSON", "Sign in", false},
-		"cut JSON": {text(200, `{"rows": [`+aRow+`, {"id": `), "bad_reply", "unexpected EOF", "", false},
-		"no array": {text(200, `{"items": [`+aRow+`]}`), "bad_reply", `["items"]`, "", false},
-		"partial":  {text(200, `{"rows": [`+aRow+`], "shards": {"failed": 2}}`), "partial_result", "shards.failed", "2", true},
+		"401":      {text(401, "expired"), "unauthorized", "the credential", "expired", false, 0},
+		"403":      {text(403, ""), "unauthorized", "the credential", "", false, 0},
+		"404":      {text(404, ""), "unauthorized", "check the endpoint", "", false, 0},
+		"redirect": {http.RedirectHandler("https://login.example.invalid", http.StatusFound).ServeHTTP, "unauthorized", "redirects are not followed", "Found", false, 0},
+		"400":      {text(400, "parse error at line 1"), "rejected", "400 Bad Request", "parse error at line 1", false, 0},
+		"503":      {text(503, "busy"), "server_error", "503", "busy", true, 0},
+		"429":      {text(429, ""), "rate_limited", "429", "", true, 0},
+		"HTML":     {text(200, "<html>\nSign in</html>"), "bad_reply", "not valid JSON", "Sign in", false, 0},
+		"cut JSON": {text(200, `{"rows": [`+aRow+`, {"id": `), "bad_reply", "unexpected EOF", "", false, 1},
+		"no array": {text(200, `{"items": [`+aRow+`]}`), "bad_reply", `["items"]`, "", false, 0},
+		"partial":  {text(200, `{"rows": [`+aRow+`], "shards": {"failed": 2}}`), "partial_result", "shards.failed", "2", true, 1},
 		"broken stream": {func(w http.ResponseWriter, req *http.Request) {
 			w.Header().Set(brokenStream, "yes")
 			text(200, `{"rows": [`+aRow+`]}`)(w, req)
-		}, "network", "connection", "", true},
+		}, "network", "connection", "", true, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(r *harness) {
@@ -53,7 +54,7 @@ func TestAFailedPollHasItsClassAndCauseAndLeavesTheCursor(t *testing.T) {
 				assert.Equal(r.t, c.class, in.ErrorClass)
 				assert.Contains(r.t, in.Output, c.cause)
 				assert.Equal(r.t, origin, r.cursor())
-				assert.Empty(r.t, r.rows)
+				assert.Len(r.t, r.rows, c.rows)
 				assert.False(r.t, r.host.Holds("alice"))
 			})
 		})
@@ -69,6 +70,21 @@ func TestATransientErrorIsRetriedWithinThePoll(t *testing.T) {
 		r.wait(2 * time.Second)
 		r.requireOnce(rows)
 		assert.Equal(r.t, []checkin.Status{checkin.Log, checkin.Start, checkin.Success}, r.statuses())
+	})
+}
+
+func TestAnUnreadableRowIsOneFailureAndBlocksNoOther(t *testing.T) {
+	bubble(t, func(r *harness) {
+		at := ago(time.Minute)
+		r.serve(text(http.StatusOK, fmt.Sprintf(`[{"id": 1, "occurredAt": %d, "message": "before"}, {"id": 2, "alice": Infinity},
+			{"id": 3, "occurredAt": %d, "message": "after"}]`, at.Unix()-1, at.Unix())))
+		r.start(endpoint)
+		r.wait(3 * time.Hour)
+		r.requireSuccess()
+		require.Len(r.t, r.rows, 3)
+		assert.Equal(r.t, "before unreadable_row after", r.rows[0].Message()+" "+r.rows[1].ErrorClass()+" "+r.rows[2].Message())
+		assert.NotContains(r.t, r.rows[1].Message(), "alice")
+		assert.Zero(r.t, r.receiver.Poller().Polls[0].RowsUndated)
 	})
 }
 

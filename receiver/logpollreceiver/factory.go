@@ -27,16 +27,17 @@ func defaultConfig() *Config {
 	backOff := configretry.NewDefaultBackOffConfig()
 	backOff.InitialInterval, backOff.MaxElapsedTime = time.Second, 2*time.Minute
 	return &Config{
-		Client:     client,
-		Retry:      backOff,
-		Interval:   10 * time.Minute,
-		Overlap:    time.Minute,
-		Lookback:   time.Hour,
-		MaxWindow:  2 * time.Hour,
-		Method:     http.MethodGet,
-		Params:     map[string]Param{"from": "{{ .From }}"},
-		Mapping:    rows.DefaultMapping(),
-		Pagination: Pagination{Type: byLink, FirstPage: 1, MaxPages: 10_000, Precision: time.Millisecond},
+		Client:       client,
+		Retry:        backOff,
+		Interval:     10 * time.Minute,
+		Overlap:      time.Minute,
+		RecheckAfter: 15 * time.Minute,
+		Lookback:     time.Hour,
+		MaxWindow:    2 * time.Hour,
+		Method:       http.MethodGet,
+		Params:       map[string]Param{"from": "{{ .From }}"},
+		Mapping:      rows.DefaultMapping(),
+		Pagination:   Pagination{Type: byLink, FirstPage: 1, MaxPages: 10_000, Precision: time.Millisecond},
 	}
 }
 

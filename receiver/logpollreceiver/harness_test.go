@@ -22,6 +22,7 @@ import (
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
@@ -48,6 +49,7 @@ type harness struct {
 	host     *storetest.Host
 	settings receiver.Settings
 	receiver *pollReceiver
+	idLimit  int // if it is not maxSeen
 
 	mu       sync.Mutex
 	api      http.HandlerFunc
@@ -81,6 +83,9 @@ func (r *harness) start(text string) {
 	r.host.Extensions[component.MustNewID("harness")] = r
 	r.receiver, err = newReceiver(r.settings, config, r)
 	require.NoError(r.t, err)
+	if r.idLimit > 0 {
+		r.receiver.state.seen = seen.NewSet(r.idLimit)
+	}
 	require.NoError(r.t, r.receiver.Start(r.t.Context(), r.host))
 	synctest.Wait()
 }

@@ -1,11 +1,11 @@
 package logpollreceiver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,9 +26,6 @@ const (
 	noPages       = "none"
 )
 
-// maxCrowded is how many instants may each fill a page before the API is taken to ignore its bounds.
-const maxCrowded = 10
-
 // pageRequest is what differs between the requests of a poll.
 type pageRequest struct {
 	from, to     time.Time
@@ -46,37 +43,51 @@ type page struct {
 	rows           int
 	sum            uint64 // of its rows
 	oldest, newest time.Time
-	// lastKey is the last row's sort key, and resumeKey the one before it that differs.
-	lastKey, resumeKey token
+	// last is the time of the last row that has one.
+	last time.Time
+	keys sortKeys
 }
 
-// add notes a row. key is where its sort key is, if it has one.
-func (p *page) add(row *rows.Row, key rows.Path) {
-	p.rows++
-	p.sum += row.Sum
-	if row.TimeErr == nil {
-		p.newest = agenda.Latest(p.newest, row.Time)
-		if p.oldest.IsZero() || row.Time.Before(p.oldest) {
-			p.oldest = row.Time
-		}
-	}
-	if len(key) > 0 {
-		if value := token(row.Find(key).JSON()); value != p.lastKey {
-			p.resumeKey, p.lastKey = p.lastKey, value
-		}
-	}
+// sortKeys finds where the next page of search_after begins. More rows may share the last key, so
+// that is before it.
+type sortKeys struct {
+	last token
+	// beforeLast is the latest key that differs from last, and beforeTie the latest whose first value does.
+	beforeLast, beforeTie token
 }
+
+func (k *sortKeys) add(key token) {
+	if key == "" || key == k.last {
+		return
+	}
+	if firstValue(key) != firstValue(k.last) {
+		k.beforeTie = k.last
+	}
+	k.beforeLast, k.last = k.last, key
+}
+
+func firstValue(key token) string {
+	first, _, _ := strings.Cut(string(key), ",")
+	return first
+}
+
+// resume relies on the later values of a key only where the first is the same in a whole page. They
+// may be places in an index, which can move between two requests.
+func (k *sortKeys) resume() token { return cmp.Or(k.beforeTie, k.beforeLast) }
 
 // pager walks the pages of one window. It does no I/O.
 type pager struct {
 	Pagination
-	window window
-	newest time.Time
+	window  window
+	sortKey rows.Path
+	// reached is the time of the newest row that is not past the window's end.
+	reached time.Time
+	// overshot means that a newest-first API has sent rows from well past that end.
+	overshot bool
 	// todo is a stack whose top is the next request.
 	todo []pageRequest
-	// incomplete fails the window once the rest of it has been read.
-	incomplete error
-	crowded    int
+	// skipped says which rows no request can reach. The rest of the window is still read.
+	skipped error
 
 	followed map[seen.ID]bool // links and tokens
 	lastSum  uint64
@@ -84,7 +95,33 @@ type pager struct {
 
 func newPager(config Pagination, w window) *pager {
 	first := pageRequest{from: w.from, to: w.to, page: config.FirstPage}
-	return &pager{Pagination: config, window: w, todo: []pageRequest{first}, followed: map[seen.ID]bool{}}
+	p := &pager{Pagination: config, window: w, todo: []pageRequest{first}, followed: map[seen.ID]bool{}}
+	if p.Type == bySearchAfter {
+		p.sortKey = rows.ParsePath(p.Path)
+	}
+	return p
+}
+
+// note adds a row to its page.
+func (p *pager) note(got *page, row *rows.Row) {
+	got.rows++
+	got.sum += row.Sum
+	if p.sortKey != nil {
+		got.keys.add(token(row.Find(p.sortKey).JSON()))
+	}
+	if row.TimeErr != nil {
+		return
+	}
+	got.oldest, got.newest, got.last = agenda.Earliest(got.oldest, row.Time), agenda.Latest(got.newest, row.Time), row.Time
+	// A row from the future says nothing of how far the source has come.
+	if !row.Time.After(p.window.to) {
+		p.reached = agenda.Latest(p.reached, row.Time)
+	}
+}
+
+// isBehind reports whether a newest-first API that ignores its bounds has passed the window's start.
+func (p *pager) isBehind(at time.Time) bool {
+	return p.NewestFirst && !at.IsZero() && at.Before(p.window.from)
 }
 
 func (p *pager) done() bool { return len(p.todo) == 0 }
@@ -108,9 +145,11 @@ func (p *pager) isPastTheEnd(status int) bool {
 // turn replaces the current request with those that its reply calls for.
 func (p *pager) turn(got page) error {
 	at := p.current()
-	p.todo, p.newest = p.todo[:len(p.todo)-1], agenda.Latest(p.newest, got.newest)
+	p.todo = p.todo[:len(p.todo)-1]
+	p.overshot = p.overshot || p.NewestFirst && got.newest.Sub(p.window.to) > time.Minute
 	full := got.rows >= p.PageSize
 	switch {
+	case !got.last.IsZero() && p.isBehind(got.last.Add(time.Second)): // Rows may be in order only to the second.
 	case p.Type == byLink:
 		return p.followLink(at, got)
 	case p.Type == byToken:
@@ -127,16 +166,24 @@ func (p *pager) turn(got page) error {
 		at.offset, at.page, p.lastSum = at.offset+got.rows, at.page+1, got.sum
 		p.todo = append(p.todo, at)
 	case p.Type == bySearchAfter && full:
-		// More rows may share the last key, so the next page starts before it.
-		at.token = got.resumeKey
-		if at.token == "" {
-			return fmt.Errorf("a whole page has the same sort key at %q, or none; raise pagination.page_size or sort by one more field", p.Path)
-		}
-		return p.follow(at)
+		return p.searchAfter(at, got.keys)
 	case p.Type == bySplit && full:
-		p.split(at, got)
+		return p.split(at, got)
 	}
 	return nil
+}
+
+func (p *pager) searchAfter(at pageRequest, keys sortKeys) error {
+	if keys.last == "" {
+		return fmt.Errorf("no row of a whole page has a sort key at %q (pagination.path)", p.Path)
+	}
+	at.token = keys.resume()
+	if at.token == "" {
+		at.token = keys.last
+		p.skipped = fail(badPagination, fmt.Errorf(
+			"a whole page has the same sort key at %q, and any further rows with it are skipped; raise pagination.page_size or sort by one more field", p.Path))
+	}
+	return p.follow(at)
 }
 
 func (p *pager) follow(next pageRequest) error {
@@ -151,7 +198,7 @@ func (p *pager) follow(next pageRequest) error {
 
 // split reads a stretch whose reply may be cut as several shorter ones. The rows only suggest where
 // to divide it, so nothing depends on which of them the API left out.
-func (p *pager) split(at pageRequest, got page) {
+func (p *pager) split(at pageRequest, got page) error {
 	cuts := []time.Time{got.oldest, got.oldest.Add(p.Precision)} // These isolate a crowded instant.
 	if spread := got.newest.Sub(got.oldest); spread >= p.Precision {
 		cuts = []time.Time{got.oldest.Add(p.Precision), got.newest}
@@ -162,14 +209,15 @@ func (p *pager) split(at pageRequest, got page) {
 	}
 	if len(parts) > 1 {
 		p.todo = append(p.todo, parts...)
-		return
+		return nil
 	}
-	p.incomplete = fmt.Errorf("the instant %s has more rows than one reply holds; raise pagination.page_size (now %d) or narrow the query",
-		at.from.UTC().Format(time.RFC3339Nano), p.PageSize)
-	p.crowded++
-	if p.crowded == maxCrowded {
-		p.todo = nil
+	instant := at.from.UTC().Format(time.RFC3339Nano)
+	if got.newest.Sub(got.oldest) > p.Precision || got.oldest.Sub(at.from).Abs() > p.Precision {
+		return fmt.Errorf("asked for the instant %s, the API sent a full page of other times; does it read its bounds, to pagination.precision (now %v)?", instant, p.Precision)
 	}
+	p.skipped = fail(badPagination, fmt.Errorf(
+		"the instant %s fills a reply, and any further rows of it are skipped; raise pagination.page_size (now %d) or narrow the query", instant, p.PageSize))
+	return nil
 }
 
 // divide returns the parts of a stretch between those of the ascending cuts that fall inside it,
@@ -183,41 +231,4 @@ func (p *pager) divide(at pageRequest, cuts ...time.Time) (parts []pageRequest) 
 		}
 	}
 	return append(parts, at)
-}
-
-func (p *pager) followLink(at pageRequest, got page) error {
-	link := nextLink(got.header)
-	if p.Path != "" {
-		link = got.envelope.Find(rows.ParsePath(p.Path)).Text()
-	}
-	if link == "" {
-		return nil
-	}
-	next, err := got.url.Parse(link)
-	if err != nil || origin(next) != origin(got.url) {
-		return errors.New("the next-page link leads to another origin, and is refused because the credential would go with it")
-	}
-	next.User = got.url.User
-	at.link = next.String()
-	return p.follow(at)
-}
-
-func origin(u *url.URL) string {
-	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
-}
-
-var (
-	linkEntry = regexp.MustCompile(`<([^>]*)>((?:"[^"]*"|[^<"])*)`)
-	relNext   = regexp.MustCompile(`(?i);\s*rel\s*=\s*(?:next(?:[\s;,]|$)|["'](?:[^"']*\s)?next[\s"'])`)
-	noResults = regexp.MustCompile(`(?i);\s*results\s*=\s*"?false`) // Sentry links past its last page.
-)
-
-func nextLink(header http.Header) string {
-	for _, entry := range linkEntry.FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
-		if relNext.MatchString(entry[2]) && !noResults.MatchString(entry[2]) {
-			return strings.TrimSpace(entry[1])
-		}
-	}
-	return ""
 }

@@ -85,15 +85,31 @@ func TestIdenticalRowsWithoutAnIDEachCountAcrossPages(t *testing.T) {
 	}
 }
 
-func TestATieThatFillsAPageFailsTheWindowAndSaysWhatToDo(t *testing.T) {
+func TestATieThatFillsAPageIsReportedAndBlocksNoLaterRow(t *testing.T) {
 	for _, name := range []string{bySplit, bySearchAfter} {
 		bubble(t, func(r *harness) {
-			r.startPaging(name, append(series("tied-", 11, ago(time.Minute), 0), row("after", ago(time.Second))), 10)
-			assert.Contains(r.t, r.lastPoll().Error, "raise pagination.page_size")
-			assert.Equal(r.t, ago(time.Hour), r.cursor())
+			tied, later := series("tied-", 11, ago(time.Minute), 0), series("later-", 6, ago(time.Second), time.Hour)
+			r.startPaging(name, slices.Concat(tied, later), 10)
+			assert.Contains(r.t, r.lastPoll().Error, "skipped; raise pagination.page_size")
 			assert.Less(r.t, len(r.requests), 10)
-			assert.Equal(r.t, name == bySplit, slices.Contains(r.messages(), "after"))
+			r.wait(6 * time.Hour)
+			r.requireSuccess()
+			r.requireOnce(slices.Concat(tied[:10], later))
 		})
+	}
+}
+
+func TestSearchAfterGoesBackToAnEarlierInstantWhereThePageHasOne(t *testing.T) {
+	for want, keys := range map[token][]token{
+		"[1,7]": {"[1,5]", "[1,7]", "[2,1]", "", "[2,2]", "[2,2]"},
+		"[2,1]": {"[2,0]", "[2,1]", "[2,2]", "[2,2]"},
+		"":      {"[2,2]", "[2,2]"},
+	} {
+		var page sortKeys
+		for _, key := range keys {
+			page.add(key)
+		}
+		assert.Equal(t, want, page.resume())
 	}
 }
 
@@ -151,6 +167,20 @@ func TestALinkIsFollowedOnlyWithinTheOrigin(t *testing.T) {
 			assert.Equal(r.t, r.requests[0].Header.Get("Authorization"), r.requests[1].Header.Get("Authorization"))
 		})
 	}
+}
+
+func TestALinkWithAnotherNameOfTheServerGivesOnlyItsQuery(t *testing.T) {
+	bubble(t, func(r *harness) {
+		r.serve(func(w http.ResponseWriter, req *http.Request) {
+			if intParam(req, "page") == 0 {
+				w.Header().Set("Link", `<http://public.example.invalid/errors?page=2>; rel="next"`)
+			}
+		})
+		r.start(endpoint)
+		r.requireSuccess()
+		require.Len(r.t, r.requests, 2)
+		assert.Equal(r.t, "https://api.example.invalid/errors?page=2", r.requests[1].URL.String())
+	})
 }
 
 func TestLinkHeadersAsServersWriteThem(t *testing.T) {

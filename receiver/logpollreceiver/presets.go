@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
 // presets describe known APIs in the keys that a user could write. They start from the default
@@ -23,10 +24,14 @@ var presets = map[string]func(*Config){
 		c.Pagination.Type, c.Pagination.PageSize, c.Pagination.Precision = bySplit, 5000, time.Nanosecond
 		c.FailIf = []string{"status=error", "data.resultType=matrix"}
 		c.Mapping.Records = "data.result[].values"
-		// A row is [time, line]. The line comes before the labels, whose `job` is often the shipper's.
+		// A row is [time, line], and Fluent Bit wraps the line in `log`. The line comes before the
+		// labels, whose `job` is often the shipper's.
 		f := &c.Mapping.Fields
-		f.Within, f.ID, f.Time, f.Message = "1 | 2.structuredMetadata | 2.parsed | stream", "", "0", "message | msg | 1"
-		f.Severity, f.Service, f.Host = "level | severity", "service_name", "host"
+		f.Within, f.ID, f.Time = "1 | 1.log | 2.structuredMetadata | 2.parsed | stream", "", "0"
+		// Loki's own detected_level is left out, since it takes a word anywhere in the line for the level.
+		f.Message, f.Severity = "message | msg | log | 1", "level | severity | severity_text | severity_number"
+		addConventions(f)
+		addSpellings(f, func(name string) string { return strings.ReplaceAll(name, ".", "_") })
 	},
 
 	"elasticsearch": elasticsearch,
@@ -38,22 +43,25 @@ var presets = map[string]func(*Config){
 		c.Pagination.Type = noPages
 		f := &c.Mapping.Fields
 		f.Within, f.ID, f.Time, f.Message = "_msg", "", "_time", "message | msg | _msg"
-		f.Severity, f.Service, f.Host = "level | severity | severity_text | log.level", "service.name", "host.name | host"
-		addConventions(c)
+		f.Severity = "level | severity | severity_text | log.level | severity_number"
+		addConventions(f)
 	},
 
 	"sentry": func(c *Config) {
 		c.Path = "/api/0/projects/{{ .Project }}/events/"
 		c.Params = map[string]Param{"query": "{{ .Query }}", "start": "{{ .From }}", "end": "{{ .To }}"}
+		// Releases from before August 2025 ignore start and end, and a link has the server's public name.
+		c.Pagination.Param, c.Pagination.NewestFirst = "cursor", true
 		f := &c.Mapping.Fields
 		f.Within, f.ID, f.Time, f.Message = "tags", "eventID | id", "dateCreated", "message | metadata.value | title"
 		f.Severity, f.Host, f.Player = "level", "server_name", "playerId | user.id | user.username | user.email"
-		f.ErrorClass, f.Deployment = "errorClass | metadata.type", "deployment | release"
+		f.Exception, f.Deployment, f.Environment = "metadata.type", "deployment | release", "environment"
 	},
 
 	"datadog": func(c *Config) {
 		c.Method, c.Path = http.MethodPost, "/api/v2/logs/events/search"
-		c.Body = `{"filter": {"query": "{{ .Query }}", "from": "{{ .From.UnixMilli }}", "to": "{{ .To.UnixMilli }}"}, "sort": "timestamp",
+		c.Body = `{"filter": {"query": "{{ .Query }}", "from": "{{ .From.UnixMilli }}", "to": "{{ .To.UnixMilli }}"
+			{{- if .StorageTier }}, "storage_tier": "{{ .StorageTier }}"{{ end }}}, "sort": "timestamp",
 			"page": {"limit": {{ .PageSize }}{{ if .Token }}, "cursor": {{ json .Token }}{{ end }}}}`
 		c.Pagination.Type, c.Pagination.Path, c.Pagination.PageSize = byToken, "meta.page.after", 1000
 		c.FailIf = []string{"meta.status=timeout", "meta.warnings"}
@@ -61,7 +69,7 @@ var presets = map[string]func(*Config){
 		f := &c.Mapping.Fields
 		f.Within, f.Time = "attributes | attributes.attributes | attributes.tags", "timestamp"
 		f.Severity, f.Service, f.Host, f.Player = "status", "service", "host", "playerId | usr.id"
-		f.ErrorClass, f.Deployment, f.Stack = "errorClass | error.kind", "deployment | version", "stack | error.stack"
+		f.Exception, f.Deployment, f.Stack, f.Environment = "error.kind", "deployment | version", "stack | error.stack", "env"
 	},
 
 	"gcp": func(c *Config) {
@@ -81,36 +89,71 @@ var presets = map[string]func(*Config){
 	},
 }
 
-// elasticsearch needs no point in time, whose API differs between products and releases. _seq_no is
-// the same on every replica and unique within a shard, and search_after reads ties across shards again.
+// elasticsearch needs no point in time, whose API differs between products and releases. _doc breaks
+// ties within one copy of a shard, to which `preference` keeps, and search_after reads ties across
+// shards again.
+//
+// The collector's OpenSearch exporter dates a record that has no time of its own in 1970, so such a row
+// goes by when it was observed.
 func elasticsearch(c *Config) {
 	c.Method, c.Path = http.MethodPost, "/_search"
-	c.Params = map[string]Param{"allow_partial_search_results": "false"}
+	c.Params = map[string]Param{"allow_partial_search_results": "false", "preference": "jobwatch"}
+	const bounds = `{"gte": "{{ .From }}", "lt": "{{ .To }}", "format": "strict_date_optional_time_nanos"}`
 	c.Body = `{"size": {{ .PageSize }}, "track_total_hits": false,
-		"query": {"bool": {"filter": [
-			{"range": {"{{ .TimeField }}": {"gte": "{{ .From }}", "lt": "{{ .To }}", "format": "strict_date_optional_time_nanos"}}},
-			{"query_string": {"query": "{{ .Query }}"}}]}},
-		"sort": [
-			{"{{ .TimeField }}": {"order": "asc", "unmapped_type": "date", "numeric_type": "date_nanos"}},
-			{"_seq_no": {"order": "asc", "unmapped_type": "long"}}]
+		"query": {"bool": {
+			"filter": {"query_string": {"query": "{{ .Query }}"}},
+			"minimum_should_match": 1,
+			"should": [
+				{"range": {"{{ .TimeField }}": ` + bounds + `}},
+				{"bool": {"filter": [
+					{"range": {"{{ .TimeField }}": {"lte": 0, "format": "epoch_millis"}}},
+					{"range": {"observedTimestamp": ` + bounds + `}}]}}]}},
+		"sort": [{"{{ .TimeField }}": {"order": "asc", "unmapped_type": "date", "numeric_type": "date_nanos"}}, "_doc"]
 		{{- if .Token }}, "search_after": {{ json .Token }}{{ end }}}`
 	c.Pagination.Type, c.Pagination.Path, c.Pagination.PageSize = bySearchAfter, "sort", 1000
 	c.FailIf = []string{"timed_out", "terminated_early", "_shards.failed", "_clusters.skipped", "_clusters.partial", "_clusters.failed"}
 	c.Mapping.Records = "hits.hits"
+
+	// The capitals are those of the exporters' older layouts, and `log` and `kubernetes` are Fluent Bit's.
 	f := &c.Mapping.Fields
-	f.Within, f.ID, f.Time = "_source | _source.labels | _source.attributes", "_index + _id", "@timestamp"
-	f.Message, f.Severity = "message | error.message | body", "log.level | level | severity"
-	f.Service, f.Host = "service.name", "host.name"
-	addConventions(c)
+	f.Within = "_source | _source.labels | _source.attributes | _source.resource.attributes | _source.resource | " +
+		"_source.body.structured | _source.body.text | _source.body | _source.Body | _source.log_processed | _source.log"
+	f.ID, f.Time = "_index + _id", "@timestamp | observedTimestamp"
+	f.Message = "message | error.message | body.text | body.structured | body | Body | msg | log"
+	f.Severity = "log.level | level | severity | severity_text | severity.text | SeverityText | severity_number | severity.number | SeverityNumber"
+	addConventions(f)
+	addSpellings(f, func(name string) string { return "Attributes." + name + " | Resource." + name })
+	f.Cause += " | error.message"
+	f.Stack += " | error.stacktrace"
+	f.TraceID += " | TraceId"
+	f.Environment += " | service.environment"
 }
 
-// addConventions also reads the names that OpenTelemetry and the Elastic Common Schema give to fields.
-func addConventions(c *Config) {
-	f := &c.Mapping.Fields
+// addConventions also reads the names that OpenTelemetry, the Elastic Common Schema and Fluent Bit's
+// Kubernetes filter give to fields.
+func addConventions(f *rows.Fields) {
 	f.Game, f.Job = "game.name | game", "job.name | job"
-	f.ErrorClass, f.Deployment = "errorClass | error.type | exception.type", "service.version | deployment"
+	f.ErrorClass, f.Exception, f.Cause = "errorClass | error.type", "exception.type", "exception.message"
+	f.Deployment, f.Environment = "service.version | deployment", "deployment.environment.name | deployment.environment"
+	f.Service, f.Host = "service.name | kubernetes.container_name", "host.name | host | kubernetes.host"
 	f.RunID, f.TraceID = "runId | job.run.id", "traceId | trace_id | trace.id"
 	f.Stack, f.Player = "stack | error.stack_trace | exception.stacktrace", "playerId | user.id"
+}
+
+// addSpellings also reads each name that has dots as a store spells it.
+func addSpellings(f *rows.Fields, spell func(name string) string) {
+	for _, field := range []*string{
+		&f.Game, &f.Job, &f.ErrorClass, &f.Exception, &f.Cause, &f.Deployment, &f.Environment, &f.Service, &f.Host, &f.RunID, &f.Stack, &f.Player,
+	} {
+		var names []string
+		for _, name := range rows.ParsePath(*field) {
+			names = append(names, name)
+			if strings.Contains(name, ".") {
+				names = append(names, spell(name))
+			}
+		}
+		*field = strings.Join(names, " | ")
+	}
 }
 
 // projectPaths match the end of an endpoint that names the project: the API's address, or a browser's.

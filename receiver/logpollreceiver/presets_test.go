@@ -1,9 +1,11 @@
 package logpollreceiver
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -63,22 +65,29 @@ func loki(t testing.TB, w http.ResponseWriter, req *http.Request, rows []sample.
 	}}})
 }
 
-// elastic has three shards, so three hits share each sort key.
+// elastic has three shards, so three hits share each sort key. Its indices have no sequence numbers.
 func elastic(t testing.TB, w http.ResponseWriter, req *http.Request, rows []sample.Row) {
 	body := readBody[struct {
 		Size  int
+		Sort  json.RawMessage
 		After []int64 `json:"search_after"`
 		Query struct {
 			Bool struct {
-				Filter []struct {
-					Range  map[string]struct{ Gte, Lt time.Time }
+				Filter struct {
 					String struct{ Query string } `json:"query_string"`
+				}
+				Should []struct {
+					Range map[string]struct{ Gte, Lt time.Time }
 				}
 			}
 		}
 	}](t, req, "/_search")
-	assert.Equal(t, testQuery, body.Query.Bool.Filter[1].String.Query)
-	bounds, hits := body.Query.Bool.Filter[0].Range["@timestamp"], []object{}
+	if bytes.Contains(body.Sort, []byte("_seq_no")) {
+		w.WriteHeader(http.StatusBadRequest)
+		return
+	}
+	assert.Equal(t, testQuery, body.Query.Bool.Filter.String.Query)
+	bounds, hits := body.Query.Bool.Should[0].Range["@timestamp"], []object{}
 	for i, row := range between(rows, bounds.Gte, bounds.Lt) {
 		if key := []int64{row.OccurredAt.UnixNano(), int64(i / 3)}; slices.Compare(key, body.After) > 0 {
 			source := fields(row)
@@ -97,8 +106,13 @@ func victoriaLogs(t testing.TB, w http.ResponseWriter, req *http.Request, rows [
 }
 
 func sentry(t testing.TB, w http.ResponseWriter, req *http.Request, rows []sample.Row) {
-	assert.Equal(t, "/api/0/projects/studio/arena/events/", req.URL.Path)
-	rows = between(rows, timeParam(req, "start"), timeParam(req, "end"))
+	oldSentry(t, w, req, between(rows, timeParam(req, "start"), timeParam(req, "end")))
+}
+
+// oldSentry ignores the bounds. It is reached by an internal name, and its links have the public one.
+func oldSentry(t testing.TB, w http.ResponseWriter, req *http.Request, rows []sample.Row) {
+	assert.Equal(t, "logs.example.invalid/api/0/projects/studio/arena/events/", req.URL.Host+req.URL.Path)
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row sample.Row) bool { return row.OccurredAt.After(time.Now()) })
 	slices.Reverse(rows)
 	offset, query, events := intParam(req, "cursor"), req.URL.Query(), []object{}
 	for _, row := range slice(rows, offset, 100) {
@@ -109,7 +123,7 @@ func sentry(t testing.TB, w http.ResponseWriter, req *http.Request, rows []sampl
 		})
 	}
 	query.Set("cursor", strconv.Itoa(offset+100))
-	link := "<https://logs.example.invalid" + req.URL.Path + "?" + query.Encode() + ">"
+	link := "<https://public.example.invalid/sentry" + req.URL.Path + "?" + query.Encode() + ">"
 	w.Header().Set("Link", fmt.Sprintf(`%s; rel="previous"; results="false", %s; rel="next"; results="%t"`, link, link, offset+100 < len(rows)))
 	send(w, events)
 }
@@ -186,6 +200,40 @@ func TestEachPresetReadsEveryRowOnceWithItsFields(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASentryThatIgnoresItsBoundsIsReadOnlyAsFarAsTheWindow(t *testing.T) {
+	bubble(t, func(r *harness) {
+		history, recent := series("old-", 1000, ago(11*24*time.Hour), time.Minute), series("new-", 150, ago(59*time.Minute), time.Second)
+		r.startPreset("sentry", projects["sentry"], oldSentry, slices.Concat(history, recent))
+		assert.Len(r.t, r.requests, 2)
+		r.wait(3 * time.Hour)
+		r.requireSuccess()
+		r.requireOnce(recent)
+		assert.Less(r.t, len(r.requests), 25)
+	})
+}
+
+func TestDatadogsFlexTierIsReadWhenItIsSelected(t *testing.T) {
+	flex := func(t testing.TB, w http.ResponseWriter, req *http.Request, rows []sample.Row) {
+		var sent bytes.Buffer
+		req.Body = io.NopCloser(io.TeeReader(req.Body, &sent))
+		body := readBody[struct{ Filter object }](t, req, req.URL.Path)
+		if body.Filter["storage_tier"] != "flex" {
+			rows = nil
+		}
+		req.Body = io.NopCloser(&sent)
+		datadog(t, w, req, rows)
+	}
+	bubble(t, func(r *harness) {
+		rows := series("evt-", 3, ago(time.Minute), time.Second)
+		r.startPreset("datadog", "", flex, rows)
+		r.requireSuccess()
+		r.requireOnce(nil)
+		r.stop()
+		r.startPreset("datadog", "storage_tier: flex", flex, rows)
+		r.requireOnce(rows)
+	})
 }
 
 func TestABusyAndASparseLokiStreamGiveTheSameRowsAtAnyPageSize(t *testing.T) {

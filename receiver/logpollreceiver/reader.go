@@ -1,6 +1,7 @@
 package logpollreceiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type reader struct {
 	emitter   *emitter
 	policy    retry.Policy
 	failIf    []string
+	account   *serviceAccount // nil without `credentials_file`
 
 	// pausedUntil is the end of the wait that the API asked for. It outlasts a poll.
 	pausedUntil time.Time
@@ -70,6 +72,11 @@ func (r *reader) attempt(ctx context.Context, run *run, p *pager) (page, error) 
 	if err != nil {
 		return page{}, fail(retry.Rejected, err)
 	}
+	if r.account != nil {
+		if err := r.account.authorize(ctx, request); err != nil {
+			return page{}, err
+		}
+	}
 	response, err := r.client.Do(request)
 	if err != nil {
 		return page{}, networkError(err)
@@ -82,6 +89,9 @@ func (r *reader) attempt(ctx context.Context, run *run, p *pager) (page, error) 
 		answer, _ := io.ReadAll(io.LimitReader(response.Body, answerRead)) // The status says enough.
 		if p.isPastTheEnd(response.StatusCode) {
 			return got, nil
+		}
+		if response.StatusCode == http.StatusUnauthorized && r.account != nil {
+			r.account.dropToken()
 		}
 		if class.Transient() || response.StatusCode == http.StatusForbidden {
 			r.notePause(class, response.Header, answer)
@@ -99,15 +109,17 @@ func (r *reader) attempt(ctx context.Context, run *run, p *pager) (page, error) 
 	return got, err
 }
 
+// decode hands on the rows of a reply. Those of one that is cut, broken or partial count too, and the
+// window still fails.
 func (r *reader) decode(ctx context.Context, run *run, p *pager, body io.Reader, got *page) (err error) {
-	var sortKey rows.Path
-	if p.Type == bySearchAfter {
-		sortKey = rows.ParsePath(p.Path)
-	}
+	r.emitter.window = p.window
 	r.emitter.begin()
 	answer := &answerReader{body: body}
 	got.envelope, err = r.decoder.Decode(answer, func(row *rows.Row) error {
-		got.add(row, sortKey)
+		p.note(got, row)
+		if p.isBehind(row.Time) {
+			return nil
+		}
 		return r.emitter.add(ctx, run, row)
 	})
 	switch {
@@ -119,13 +131,15 @@ func (r *reader) decode(ctx context.Context, run *run, p *pager, body io.Reader,
 		if f.class == badReply {
 			f.answer = answer.withoutRows()
 		}
-		return f
+		err = f
+	default:
+		err = checkComplete(got.envelope, r.failIf)
 	}
-	if err := checkComplete(got.envelope, r.failIf); err != nil || p.repeats(*got) {
+	if p.repeats(*got) {
 		return err
 	}
 	run.RowsRead += int64(got.rows)
-	return r.emitter.flush(ctx, run)
+	return cmp.Or(r.emitter.flush(ctx, run), err)
 }
 
 // notePause keeps the wait that a reply asks for.

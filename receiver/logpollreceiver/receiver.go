@@ -70,17 +70,20 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 		Kind: component.KindReceiver, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo,
 		Scope: metadata.ScopeName, Storage: config.Storage,
 	}
-	state := newState(runner.New(self))
+	state := newState(runner.New(self), settings.Logger)
 	poller := &poller{
-		config: config, logger: settings.Logger, source: source, windows: windowRules{config.Overlap, config.Lookback}, state: state,
+		config: config, logger: settings.Logger, source: source, windows: windowRules{config.Overlap, config.Lookback, config.RecheckAfter}, state: state,
 		reader: &reader{
 			requester: requester, decoder: decoder, failIf: config.FailIf,
-			policy:  retry.Policy{BackOffConfig: config.Retry, MaxHint: maxHint},
-			emitter: &emitter{source: source, name: settings.ID.String(), origin: self.Origin(), next: next, report: report, state: state, ids: map[seen.ID]struct{}{}},
+			policy: retry.Policy{BackOffConfig: config.Retry, MaxHint: maxHint},
+			emitter: &emitter{
+				source: source, name: settings.ID.String(), origin: self.Origin(), next: next, report: report,
+				state: state, overlap: config.Overlap, ids: map[seen.ID]struct{}{},
+			},
 		},
 	}
 	if requester.dependsOn(moveEnd) {
-		poller.span = config.MaxWindow
+		poller.span, poller.recheckSpan = config.MaxWindow, config.MaxWindow
 	}
 	return &pollReceiver{
 		settings: settings, config: config, timetable: timetable, poller: poller, state: state, runner: state.runner,
@@ -93,6 +96,11 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 func (r *pollReceiver) Start(ctx context.Context, host component.Host) (err error) {
 	if r.poller.reader.client, err = httpclient.New(ctx, r.config.Client, host, r.settings.TelemetrySettings); err != nil {
 		return err
+	}
+	if r.config.CredentialsFile != "" {
+		if r.poller.reader.account, err = newServiceAccount(ctx, r.config, host, r.settings.TelemetrySettings); err != nil {
+			return err
+		}
 	}
 	r.setNextPoll(r.timetable.resume(time.Now()))
 	if err := r.runner.Start(ctx, host, runner.Plan{Layout: r.state.layout(), Core: r.state, Source: r}); err != nil {
@@ -131,6 +139,9 @@ func (r *pollReceiver) Shutdown(ctx context.Context) (err error) {
 		if client := r.poller.reader.client; client != nil {
 			client.CloseIdleConnections()
 		}
+		if account := r.poller.reader.account; account != nil {
+			account.client.CloseIdleConnections()
+		}
 		r.telemetry.Shutdown()
 		err = r.runner.Shutdown(ctx)
 	})
@@ -140,7 +151,12 @@ func (r *pollReceiver) Shutdown(ctx context.Context) (err error) {
 // Poller implements [console.PollSource].
 func (r *pollReceiver) Poller() console.Poller {
 	view := console.Poller{Name: r.settings.ID.String(), NextPoll: r.nextPoll()}
-	r.runner.View(func() { view.Cursor, view.Polls = r.state.cursor.Get().At, r.state.recentPolls() })
+	r.runner.View(func() {
+		view.Cursor, view.Polls = r.state.cursor.Get().At, r.state.recentPolls()
+		if late := r.state.status.Get().Late; late.isCurrent(r.config.Overlap, time.Now()) {
+			view.Late = late.view()
+		}
+	})
 	return view
 }
 
@@ -205,6 +221,10 @@ func (r *pollReceiver) finish(ctx context.Context, run *run, err error) {
 	if run.RowsUndated > 0 {
 		r.settings.Logger.Warn("Rows whose time cannot be read were stamped with their arrival",
 			zap.Int64("rows", run.RowsUndated), zap.Error(run.timeErr))
+	}
+	if run.RowsLate > 0 {
+		r.settings.Logger.Warn("Rows came later than `overlap`, and were found by `recheck_after`",
+			zap.Int64("rows", run.RowsLate), zap.Any("so far", r.Poller().Late))
 	}
 	r.settings.Logger.Debug("Polled", zap.Any("poll", run.Poll))
 	// The cursor is stored already, and the store reports its own failure.

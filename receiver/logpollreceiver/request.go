@@ -24,6 +24,7 @@ import (
 type variables struct {
 	From, To                  time.Time
 	Query, Project, TimeField string
+	StorageTier               string
 	Token                     token
 	Offset, Page, PageSize    int
 }
@@ -58,7 +59,7 @@ type requester struct {
 func newRequester(c *Config) (*requester, error) {
 	r := &requester{
 		method: c.Method, contentType: "application/json", params: map[string]template{},
-		constants: variables{Query: c.Query, Project: c.Project, PageSize: c.Pagination.PageSize},
+		constants: variables{Query: c.Query, Project: c.Project, StorageTier: c.StorageTier, PageSize: c.Pagination.PageSize},
 	}
 	if path := rows.ParsePath(c.Mapping.Fields.Time); len(path) > 0 {
 		r.constants.TimeField = strings.TrimPrefix(path[0], "_source.")

@@ -43,6 +43,9 @@ func identify(c *Config, endpoint *url.URL) (source string, secrets []string) {
 			own = append(own, name+"="+string(value))
 		}
 	}
+	if c.StorageTier != "" {
+		own = append(own, "storage_tier="+c.StorageTier)
+	}
 	slices.Sort(own)
 	if c.Path != preset.Path {
 		own, values = append(own, c.Path), append(values, strings.Split(c.Path, "/")...)

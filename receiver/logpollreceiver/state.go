@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/retention"
@@ -22,6 +24,7 @@ const (
 type state struct {
 	runner.Idle
 	runner *runner.Runner
+	logger *zap.Logger
 
 	// Only the polling goroutine changes these two, so it reads them without the runner's lock.
 	cursor store.Cell[cursor]
@@ -44,7 +47,8 @@ type status struct {
 	LastGood    time.Time `cbor:"last_good"`
 	PausedUntil time.Time `cbor:"paused_until" clock:"fixed"`
 	// SetBack means that the clock was set back behind the last poll, so the next rewinds the cursor.
-	SetBack bool `cbor:"set_back,omitempty"`
+	SetBack bool     `cbor:"set_back,omitempty"`
+	Late    lateRows `cbor:"late,omitzero"`
 }
 
 // storedPoll is the stored form of a [console.Poll].
@@ -58,14 +62,15 @@ type storedPoll struct {
 	RowsRead    int64     `cbor:"rowsRead"`
 	RowsNew     int64     `cbor:"rowsNew"`
 	RowsUndated int64     `cbor:"rowsUndated,omitempty"`
+	RowsLate    int64     `cbor:"rowsLate,omitempty"`
 	Class       string    `cbor:"class,omitempty"`
 	Error       string    `cbor:"error,omitempty"`
 	Answer      string    `cbor:"answer,omitempty"`
 }
 
-func newState(r *runner.Runner) *state {
+func newState(r *runner.Runner, logger *zap.Logger) *state {
 	return &state{
-		runner: r, seen: seen.NewSet(maxSeen), reread: map[seen.ID]struct{}{},
+		runner: r, logger: logger, seen: seen.NewSet(maxSeen), reread: map[seen.ID]struct{}{},
 		polls: retention.NewTable(retention.Policy[storedPoll]{
 			Since: func(poll *storedPoll) time.Time { return poll.At }, Age: retention.Forever, Limit: maxPolls,
 		}),
@@ -99,7 +104,7 @@ func (s *state) Skip(gap clock.Gap) {
 // update runs change even while storage is failing, since each change records what has already happened.
 func (s *state) update(ctx context.Context, change func(now time.Time)) error {
 	err := s.runner.Record(ctx, func(now time.Time) {
-		s.addSeen(s.reread)
+		s.addSeen(s.reread, now)
 		clear(s.reread)
 		change(now)
 	})
@@ -110,10 +115,38 @@ func (s *state) update(ctx context.Context, change func(now time.Time)) error {
 	return nil
 }
 
-func (s *state) addSeen(ids map[seen.ID]struct{}) {
+func (s *state) addSeen(ids map[seen.ID]struct{}, now time.Time) {
 	for id := range ids {
+		if s.seen.Room() <= 1 {
+			s.forgetEarly(now)
+		}
 		s.seen.Add(id)
 	}
+}
+
+// forgetEarly makes room for more ids. The rows whose ids go cannot be rechecked, since they would
+// all count again.
+func (s *state) forgetEarly(now time.Time) {
+	c := s.cursor.Get()
+	if forgotten := c.RotatedAt.Truncate(time.Millisecond); forgotten.After(c.Rechecked) {
+		s.logger.Warn("There are too many rows to remember, so some are not read again for late ones",
+			zap.Time("from", c.Rechecked), zap.Time("to", forgotten))
+		c.Rechecked = forgotten
+	}
+	c.RotatedAt = now.UTC()
+	s.cursor.Set(c)
+	s.seen.Rotate()
+}
+
+// addLate notes the times of rows that a recheck has found.
+func (s *state) addLate(times []time.Time, overlap time.Duration, now time.Time) {
+	status := s.status.Get()
+	if !status.Late.isCurrent(overlap, now) {
+		status.Late = lateRows{Overlap: overlap}
+	}
+	status.Late = status.Late.with(times, s.cursor.Get(), s.recentPolls())
+	status.Late.FoundAt = now
+	s.status.Set(status)
 }
 
 // rewind undoes what polls did under a clock that was ahead. They leave the recent polls too, where

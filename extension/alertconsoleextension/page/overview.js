@@ -65,7 +65,7 @@ function destinationRow({ name, format, pending, failed, oldestPending, pausedUn
 }
 
 /** @param {Poller} poller */
-function pollerRow({ name, cursor, nextPoll, polls = [], incidents = [] }) {
+function pollerRow({ name, cursor, nextPoll, late, polls = [], incidents = [] }) {
   const [last, good] = [polls.at(-1), polls.findLast((poll) => !poll.error)];
   return componentRow(name, !last ? 'new' : last.error ? 'failing' : 'ok',
     button('Poll now', () => act('pollers/poll', { name }, () => `Polling ${name}.`), name),
@@ -73,6 +73,7 @@ function pollerRow({ name, cursor, nextPoll, polls = [], incidents = [] }) {
       ['Reason', last?.error && h('span.bad', null, last.error)],
       ['Cursor', cursor ? `${span(Math.max(0, Math.round(secondsSince(cursor))))} behind` : 'not set yet'],
       ['Good poll', good && [when(good.at), `: ${resultOf(good)}`]],
+      ['Late rows', late && [`${plural(late.rows, 'row')} came at least ${span(late.seconds)} late, which `, code(`overlap: ${late.overlapMinutes}m`), ' would cover']],
       ['Next poll', nextPoll && when(nextPoll)],
       ['Polls', last && strip(polls.map((poll) => ({ outcome: poll.error ? 'failure' : 'success', title: `${fullTime(poll.at)}: ${resultOf(poll)}` })))],
       ['Raised', incidents.length > 0 && incidents.map(incidentLink)],

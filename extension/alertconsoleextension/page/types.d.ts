@@ -33,7 +33,9 @@ interface Job {
 
 interface Poll { runId: string; at: string; seconds: number; rowsRead: number; rowsNew: number; error?: string; answer?: string }
 
-interface Poller { name: string; cursor?: string; nextPoll?: string; polls?: Poll[]; incidents?: Alert[] }
+interface LateRows { rows: number; foundAt: string; seconds: number; overlapMinutes: number }
+
+interface Poller { name: string; cursor?: string; nextPoll?: string; late?: LateRows; polls?: Poll[]; incidents?: Alert[] }
 
 interface Destination {
   name: string; format: string; pending: number; failed: number; oldestPending?: string; pausedUntil?: string;

@@ -73,6 +73,9 @@ func (s *Set) Has(id ID) bool { return *s.find(id.slot()) != 0 }
 // Len returns how many ids are remembered.
 func (s *Set) Len() int { return s.size }
 
+// Room returns how many ids can be added or renewed until the set rotates by itself.
+func (s *Set) Room() int { return s.limit/2 - s.young }
+
 // Rotate forgets the ids that were not added since the last rotation.
 func (s *Set) Rotate() {
 	if s.size > 0 {
