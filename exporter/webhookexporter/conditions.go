@@ -12,7 +12,7 @@ import (
 )
 
 // attributePath finds the attributes of the record, and not of its resource or scope, that OTTL reads.
-var attributePath = regexp.MustCompile(`(?:^|[^\w.])(?:log\.)?attributes\[\s*"([^"]*)"\s*\]`)
+var attributePath = regexp.MustCompile(`\blog\.attributes\[\s*"([^"]*)"\s*\]`)
 
 // warnOfUnknownFields is no error, since a record that is not an alert can have any attribute.
 func (d *destination) warnOfUnknownFields() {

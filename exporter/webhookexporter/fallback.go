@@ -33,10 +33,10 @@ func (f *fallback) offerFailed(failed outbox.Ending) {
 	if f == nil {
 		return
 	}
-	logs, records := record.NewBatch()
-	failed.Alert.CopyTo(records.AppendEmpty())
-	for r := range record.All(logs) {
-		f.add(outbox.Arrival{Alert: failed.Alert, Unwanted: !f.destination.wants(context.Background(), r), OneOff: failed.OneOff}, failed.At)
+	for r := range record.All(batchOf(failed.Alert)) {
+		// A digest lacks the fields in which its members differ, so conditions cannot judge it.
+		wanted := failed.Alert.Type == outbox.TypeDigest || f.destination.wants(context.Background(), r)
+		f.add(outbox.Arrival{Alert: failed.Alert, Unwanted: !wanted, OneOff: failed.OneOff}, failed.At)
 	}
 }
 

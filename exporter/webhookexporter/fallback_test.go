@@ -6,6 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/exporter/exportertest"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
@@ -82,6 +85,39 @@ func TestAFallbackThatIsTakenOutAndPutBackLosesNothing(t *testing.T) {
 		h.crash()
 		time.Sleep(2 * time.Minute)
 		assert.Equal(t, []string{"a firing"}, heard(h))
+	})
+}
+
+func TestAFallbackAndAnExporterOfItsNameAreToldApart(t *testing.T) {
+	run(t, withFallback, func(t *testing.T, h *harness) {
+		factory := NewFactory()
+		var exporters []exporter.Logs
+		for _, name := range []string{"ops", "ops/fallback"} {
+			settings := exportertest.NewNopSettings(factory.Type())
+			settings.ID = component.MustNewIDWithName("webhook", name)
+			created, err := factory.CreateLogs(t.Context(), settings, h.config)
+			require.NoError(t, err)
+			exporters = append(exporters, created)
+		}
+		for _, created := range exporters {
+			require.NoError(t, created.Start(t.Context(), h.host))
+		}
+		var names []string
+		for _, box := range h.outboxes[2:] {
+			names = append(names, box.Destination().Name)
+		}
+		assert.Equal(t, []string{"webhook/ops", "webhook/ops~fallback", "webhook/ops/fallback", "webhook/ops/fallback/fallback"}, names)
+		for _, created := range exporters {
+			require.NoError(t, created.Shutdown(t.Context()))
+		}
+	})
+}
+
+func TestAFailedDigestReachesTheFallbackWhateverItsConditions(t *testing.T) {
+	run(t, "digest: {after: 0}\n"+withFallback+`  conditions: ['log.attributes["job"] == "job-1"']`, func(t *testing.T, h *harness) {
+		h.hook.always(badRequest)
+		h.send(many(2)...)
+		assert.Equal(t, []string{"digest firing"}, heard(h))
 	})
 }
 

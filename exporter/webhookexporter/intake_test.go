@@ -90,6 +90,45 @@ func TestAnOrdinaryRecordIsAnAlertOfItsOwnAndACheckInIsNone(t *testing.T) {
 	})
 }
 
+func TestARecordWithNeitherIDNorTimeCountsEachTime(t *testing.T) {
+	run(t, "", func(t *testing.T, h *harness) {
+		logs, records := record.NewBatch()
+		records.AppendEmpty().Body().SetStr("backup failed")
+		for range 3 {
+			require.NoError(t, h.exporter.ConsumeLogs(t.Context(), logs))
+		}
+		assert.Len(t, h.hook.requests(), 3)
+	})
+}
+
+func TestARecordsPrivateValuesRewriteNoneOfItsNames(t *testing.T) {
+	run(t, "", func(t *testing.T, h *harness) {
+		logs, records := record.NewBatch()
+		log := records.AppendEmpty()
+		log.Body().SetStr("store-payout could not log in as payout with store-payout-s3cr3t")
+		require.NoError(t, log.Attributes().FromRaw(map[string]any{
+			"db.user": "payout", "db.password": "store-payout-s3cr3t",
+			record.Job: "store-payout", record.Game: "payout-eu", record.Service: "payout-api", record.ErrorType: "payout.Denied",
+		}))
+		require.NoError(t, h.exporter.ConsumeLogs(t.Context(), logs))
+
+		got := h.hook.requests()[0].Alert
+		assert.Equal(t, []string{"store-payout", "payout-eu", "payout-api", "payout.Denied"},
+			[]string{got.Job, got.Game, got.Labels[record.Service], got.ErrorClass})
+		assert.Equal(t, "store-payout could not log in as [redacted] with [redacted]", got.Summary)
+	})
+}
+
+func TestATracebacksSummaryIsItsLastLine(t *testing.T) {
+	run(t, "", func(t *testing.T, h *harness) {
+		logs, records := record.NewBatch()
+		frames := strings.Repeat("  File \"pay.py\", line 7, in pay\n    total += row\n", 100)
+		records.AppendEmpty().Body().SetStr("Traceback (most recent call last):\n" + frames + "ValueError: ledger is corrupt")
+		require.NoError(t, h.exporter.ConsumeLogs(t.Context(), logs))
+		assert.Equal(t, "ValueError: ledger is corrupt", h.hook.requests()[0].Alert.Summary)
+	})
+}
+
 func TestAMalformedAlertIsStillDelivered(t *testing.T) {
 	for name, attributes := range map[string]map[string]any{
 		"nothing":          {},

@@ -17,10 +17,11 @@ import (
 // Whatever fails, and whenever the exporter is killed or an alert is replayed: each alert is accounted for, and
 // once every incident has resolved, neither destination is left with an open one.
 func TestNoAlertIsLostAndNoIncidentLeftOpen(t *testing.T) {
-	for seed := range uint64(15) {
+	for seed := range uint64(18) {
 		folding := []string{"", pagerDuty, "format: slack\n"}[seed%3]
+		limits := []string{"max_attempts: {total: 3}\n", "max_attempts: {server_error: 2, network: 2}\nsending_queue: {queue_size: 5}\n"}[seed%2]
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
-			run(t, folding+"max_attempts: {total: 3}\n"+withFallback, func(t *testing.T, h *harness) {
+			run(t, folding+limits+withFallback, func(t *testing.T, h *harness) {
 				sent := playAtRandom(h, seed)
 				h.hook.always(answer{})
 				time.Sleep(time.Hour)
@@ -72,11 +73,14 @@ func playAtRandom(h *harness, seed uint64) (sent []string) {
 	var open []alert.Alert
 	for step := range 150 {
 		severity := []alert.Severity{alert.Critical, alert.Error, alert.Error, alert.Warning}[random.IntN(4)]
+		text := []string{"", "disk is full", word(step) + " is corrupt", "cannot save the player " + word(step)}[random.IntN(4)]
 		switch action, i := random.IntN(12), random.IntN(len(open)+1); {
 		case action < 3 || i == len(open):
-			open = append(open, send(severe(firing(fmt.Sprint("job-", step)), severity)))
+			open = append(open, send(saying(severe(firing(fmt.Sprint("job-", step)), severity), text)))
 		case action < 5:
-			open[i] = send(severe(version(open[i], open[i].Version+1), severity))
+			next := saying(severe(version(open[i], open[i].Version+1), severity), text)
+			next.Repeats = open[i].Version * int64(random.IntN(2))
+			open[i] = send(next)
 		case action < 7:
 			send(resolved(open[i]))
 			open = append(open[:i], open[i+1:]...)

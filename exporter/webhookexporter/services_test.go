@@ -258,23 +258,7 @@ func TestAlertmanagerHearsOfAnOpenIncidentBeforeEachEndPasses(t *testing.T) {
 		h.hook.first(retryAfter("600")) // An end computed on arrival would be long past.
 		h.send(many(250)...)
 		time.Sleep(12 * time.Minute)
-		active := func() (n int) {
-			ends := map[string]time.Time{}
-			for _, got := range h.hook.accepted() {
-				for _, posted := range decode[[]struct {
-					Labels map[string]string
-					EndsAt time.Time
-				}](t, got) {
-					ends[fmt.Sprint(posted.Labels)] = posted.EndsAt
-				}
-			}
-			for _, end := range ends {
-				if end.After(time.Now()) {
-					n++
-				}
-			}
-			return n
-		}
+		active := func() int { return len(activeInAlertmanager(t, h)) }
 		for range 7 {
 			time.Sleep(3 * time.Minute)
 			require.Equal(t, 250, active())

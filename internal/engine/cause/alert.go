@@ -35,13 +35,16 @@ func Of(a alert.Alert) Cause {
 	return c
 }
 
+// pythonSource matches a frame of a traceback, and the line of the program that is quoted under it.
+var pythonSource = regexp.MustCompile(`(?m)^( +File ".*", line \d+.*)\n {4,}\S.*$`)
+
 // Lines returns the lines of an alert's text that say what went wrong.
 func Lines(a alert.Alert) (said []string) {
 	text := strings.TrimSpace(a.LatestError)
 	if text == "" || a.Type == alert.TypeMissedStart || a.Type == alert.TypeMissedFinish {
 		return nil // The text of a missed run only gives its times.
 	}
-	for line := range lines(text) {
+	for line := range lines(pythonSource.ReplaceAllString(text, "$1")) {
 		said = append(said, strings.TrimSpace(line))
 	}
 	if len(said) == 0 {

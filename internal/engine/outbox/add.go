@@ -41,11 +41,14 @@ func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool
 		o.renew(r, now)
 		o.releaseEarlier(r, silences, now)
 	}
-	switch digested := o.offerToDigest(r, a, now); {
-	case digested:
-	case o.overflows(r):
+	// Behind a released firing it meets the digests in its turn, or a resolve could end before that firing.
+	r.Released = o.streams[a.IncidentKey].released()
+	if r.Released == "" && o.offerToDigest(r, a, now) {
+		return true
+	}
+	if o.overflows(r) {
 		o.overflow(r, a, now)
-	default:
+	} else {
 		o.queue(r, a)
 	}
 	return true

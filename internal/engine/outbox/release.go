@@ -117,6 +117,14 @@ func (o *Outbox) release(r *row, now time.Time) {
 	}
 }
 
+// released returns [row.Released] of the last delivery that waits in the stream.
+func (s *stream) released() hold.Reason {
+	if len(s.pending) == 0 {
+		return ""
+	}
+	return s.pending[len(s.pending)-1].Released
+}
+
 // owed reports whether a firing's incident is still open, and no later version stands for it.
 func (o *Outbox) owed(r *row) bool {
 	later := o.streams[r.incident()].after(r)

@@ -39,16 +39,15 @@ func (o *Outbox) replay(r *row, now time.Time) {
 func (o *Outbox) Discard(keys []string) int {
 	failed := o.failed(keys)
 	for _, r := range failed {
+		overflowed := r.overflowed()
 		r.Hold = &hold.Hold{Reason: hold.Discarded, Detail: "someone discarded all that had failed of its incident"}
 		o.setState(r, Discarded)
 		e := o.episodes.Get(r.incident())
-		switch {
-		case e == nil:
-		case r.Status == alert.Resolved:
-			o.closeEpisode(r)
-		default:
+		if r.Status == alert.Firing && e != nil {
 			e.Told, e.Withheld = e.Heard, true
 			o.episodes.Put(r.incident(), e)
+		} else if overflowed {
+			o.closeEpisode(r) // Any other resolve did so as it failed.
 		}
 	}
 	return len(failed)
