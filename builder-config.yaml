@@ -54,6 +54,11 @@ extensions:
     import: github.com/jobwatch/jobwatch/extension/postgresstorage
     path: .
 
+converters:
+  - gomod: github.com/jobwatch/jobwatch v0.0.0
+    import: github.com/jobwatch/jobwatch/converter/wiringconverter
+    path: .
+
 providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0
   - gomod: go.opentelemetry.io/collector/confmap/provider/fileprovider v1.71.0

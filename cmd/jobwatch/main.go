@@ -35,6 +35,7 @@ func newRoot() *cobra.Command {
 		newDeliveriesCommand(),
 		newReplayCommand(),
 		newDiscardCommand(),
+		newForgetCommand(),
 		newSilenceCommand(),
 		newTestCommand(),
 		newBacktestCommand(),

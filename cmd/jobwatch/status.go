@@ -45,6 +45,12 @@ func printStatus(p printer, status consoleapi.Status) {
 	for _, failure := range status.Failures {
 		p.line("  %s began to fail %s: %s", failure.Component, relative(failure.Since, now), failure.Error)
 	}
+	for _, unfinished := range status.Unfinished {
+		p.line("  %s %s", unfinished.Problem, unfinished.Mend)
+	}
+	for _, warning := range status.Warnings {
+		p.line("  Warning: %s %s", warning.Problem, warning.Mend)
+	}
 	if status.Unrouted > 0 {
 		p.line("  `jobwatch deliveries --state unrouted` lists what no destination takes. Mend the routes, then `jobwatch discard --unrouted --all`.")
 	}

@@ -89,3 +89,18 @@ func TestAConsoleWithoutItsStoreStopsTheStart(t *testing.T) {
 	assert.Equal(t, 1, s.Launch().Wait())
 	assert.Contains(t, s.Log(), `"file_storage/typo" is not a running storage extension`)
 }
+
+func TestAFailingComponentsStatusHasItsNewestError(t *testing.T) {
+	s := startSite(t)
+	s.hook.SetAnswer(answerWith(http.StatusBadGateway))
+	s.fail("timed out", "settle")
+	shows := func(text string) func() bool {
+		return func() bool {
+			failures := s.status().Failures
+			return len(failures) == 1 && strings.Contains(failures[0].Error, text)
+		}
+	}
+	testbed.Eventually(t, "the first error shows", shows("502"))
+	s.hook.SetAnswer(answerWith(http.StatusUnauthorized))
+	testbed.Eventually(t, "the newest error shows", shows("401"))
+}

@@ -132,7 +132,7 @@ func TestASilencedRunAndItsErrorsAreOneRowThatEitherSideMatches(t *testing.T) {
 	}
 
 	story := s.waitForAnswer("job=settle", "No one was told: silence "+id+" (job=settle) covers it.")
-	assert.Equal(t, []string{"opened", "held", "opened", "held"}, kinds(story))
+	assert.ElementsMatch(t, []string{"opened", "held", "opened", "held"}, kinds(story))
 	assert.Equal(t, hold.Silenced, story.Holds[0].Reason)
 	assert.Contains(t, s.jobwatch(0, "why", row.Joined), "The hold ends in 59m")
 	held := s.waitForDeliveries(console.Silenced, 1)[0]

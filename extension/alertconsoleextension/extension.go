@@ -17,8 +17,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/metadata"
-	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/wiring"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
@@ -32,8 +32,11 @@ type alertConsole struct {
 	config   *Config
 	host     component.Host
 
-	// wiring is set before the pipelines start, and never changed.
-	wiring wiring.Wiring
+	// These are set before the pipelines start, and never changed.
+	wiring        wiring.Wiring
+	warnings      []wiring.Warning
+	rosterChanges rosterChanges
+
 	// routesBySource caches a wiring.Route for each component.ID.
 	routesBySource sync.Map
 
@@ -107,8 +110,19 @@ func (c *alertConsole) prepare(ctx context.Context, host component.Host) (err er
 
 // NotifyConfigSnapshot is called after the extensions have started, and before the pipelines do. An
 // error stops the collector's start.
-func (c *alertConsole) NotifyConfigSnapshot(_ context.Context, snapshot extensioncapabilities.ConfigSnapshot) (err error) {
+func (c *alertConsole) NotifyConfigSnapshot(ctx context.Context, snapshot extensioncapabilities.ConfigSnapshot) (err error) {
 	c.wiring, err = wiring.Read(snapshot.Effective())
+	if err != nil {
+		return err
+	}
+	c.warnings = c.wiring.Warnings()
+	for _, warning := range c.warnings {
+		c.settings.Logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
+	}
+	if err := c.openLedger(); err != nil {
+		return err
+	}
+	c.rosterChanges, err = c.checkRoster(ctx)
 	return err
 }
 
@@ -117,6 +131,7 @@ func (c *alertConsole) Ready() error {
 	if err := c.openLedger(); err != nil {
 		return err
 	}
+	c.tellRoster(context.Background(), c.rosterChanges)
 	c.rerouteOpen(context.Background())
 	c.ready.Store(true)
 	c.pauses.Complete()

@@ -3,10 +3,10 @@ package alertconsoleextension
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
@@ -20,7 +20,13 @@ import (
 // failures has the components whose latest status is an error.
 type failures struct {
 	mu      sync.Mutex
-	failing map[componentstatus.InstanceID]consoleapi.Failure
+	failing map[componentstatus.InstanceID]failure
+}
+
+// failure keeps the error, and not its text, which changes with the newest cause.
+type failure struct {
+	since time.Time
+	err   error
 }
 
 func (f *failures) set(source *componentstatus.InstanceID, event *componentstatus.Event) {
@@ -30,24 +36,25 @@ func (f *failures) set(source *componentstatus.InstanceID, event *componentstatu
 		delete(f.failing, *source)
 		return
 	}
-	failure, known := f.failing[*source]
-	if !known {
-		failure = consoleapi.Failure{Component: source.ComponentID().String(), Since: event.Timestamp().UTC()}
-	}
-	if event.Err() != nil {
-		// Stock components make no promise about what their errors hold.
-		failure.Error = redacted(strings.TrimPrefix(event.Err().Error(), failure.Component+": "))
-	}
 	if f.failing == nil {
-		f.failing = map[componentstatus.InstanceID]consoleapi.Failure{}
+		f.failing = map[componentstatus.InstanceID]failure{}
 	}
-	f.failing[*source] = failure
+	former := f.failing[*source]
+	f.failing[*source] = failure{since: cmp.Or(former.since, event.Timestamp().UTC()), err: cmp.Or(event.Err(), former.err)}
 }
 
 func (f *failures) list() []consoleapi.Failure {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	list := slices.AppendSeq([]consoleapi.Failure{}, maps.Values(f.failing))
+	list := []consoleapi.Failure{}
+	for source, failure := range f.failing {
+		view := consoleapi.Failure{Component: source.ComponentID().String(), Since: failure.since}
+		if failure.err != nil {
+			// Stock components make no promise about what their errors hold.
+			view.Error = redacted(strings.TrimPrefix(failure.err.Error(), view.Component+": "))
+		}
+		list = append(list, view)
+	}
 	slices.SortFunc(list, func(a, b consoleapi.Failure) int { return cmp.Compare(a.Component, b.Component) })
 	return list
 }

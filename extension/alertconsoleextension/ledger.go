@@ -40,6 +40,8 @@ type ledger struct {
 	actionCount store.Cell[int]
 	// unrouted has, by incident key, the latest alert that no destination took.
 	unrouted *retention.Table[storedUnrouted]
+	// components is the roster, by id.
+	components store.Table[storedComponent]
 
 	// published lets components read silences while they hold their own locks.
 	published atomic.Pointer[timeline]
@@ -58,7 +60,8 @@ func (l *ledger) open(ctx context.Context, host component.Host) error {
 		Version: 2,
 		Steps:   map[int]store.Step{1: dropLastProbe},
 		Parts: map[string]store.Part{
-			"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount, "unrouted": l.unrouted,
+			"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount,
+			"unrouted": l.unrouted, "components": &l.components,
 		},
 	}})
 }

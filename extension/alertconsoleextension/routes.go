@@ -33,6 +33,7 @@ func (c *alertConsole) routes() http.Handler {
 
 		"POST deliveries/replay":    withBody(c.replay),
 		"POST deliveries/discard":   withBody(c.discard),
+		"POST components/forget":    withBody(c.forget),
 		"POST test":                 withBody(c.sendTest),
 		"POST pollers/poll":         withBody(c.pollNow),
 		"POST jobs/pause":           withBody(c.pauseJob),

@@ -37,12 +37,10 @@ func (r row) keys() []string {
 // with returns the row with heartbeat's side added. Heartbeat's other decisions are left out: its
 // telling only passed the failure on to this row's source.
 func (r row) with(failure row) row {
-	r.failure, r.Joined, r.Timeline = &failure, failure.IncidentKey, slices.Clone(r.Timeline)
-	for _, decision := range failure.Timeline {
-		if decision.Kind == "opened" || decision.Kind == "held" {
-			r.Timeline = append(r.Timeline, decision)
-		}
-	}
+	r.failure, r.Joined = &failure, failure.IncidentKey
+	kept := slices.DeleteFunc(slices.Clone(failure.Timeline), func(d console.Decision) bool { return d.Kind != "opened" && d.Kind != "held" })
+	// Within one millisecond, the failure came before its joining.
+	r.Timeline = append(kept, r.Timeline...)
 	slices.SortStableFunc(r.Timeline, func(a, b console.Decision) int { return a.At.Compare(b.At) })
 	r.Hold = cmp.Or(r.Hold, failure.Hold)
 	return r

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
@@ -26,6 +27,7 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 		Failures:     c.failures.list(),
 		Incidents:    c.describeRows(r.Context(), rows.complete(rows.list(console.Query{State: string(alert.Firing), Limit: statusItems}))),
 		Unrouted:     c.ledger.countUnrouted(),
+		Warnings:     c.warnings,
 		Jobs:         c.sources.jobs(console.Query{Limit: statusItems}),
 		Pollers:      c.pollers(rows),
 		Destinations: []console.Destination{},
@@ -38,6 +40,9 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 	}
 	for _, box := range c.sources.outboxes() {
 		status.Destinations = append(status.Destinations, box.Destination())
+	}
+	for _, a := range c.ledger.unfinished() {
+		status.Unfinished = append(status.Unfinished, wiring.Warning{Problem: a.Summary + ".", Mend: a.LatestError})
 	}
 	if c.watchdog != nil {
 		status.Watchdog = c.watchdog.status()
@@ -83,6 +88,7 @@ func problems(status consoleapi.Status, failing []string) []string {
 	}
 	add(failed > 0, alert.Plural(failed, "alert")+" not delivered")
 	add(status.Unrouted > 0, alert.Plural(status.Unrouted, "alert")+" that no destination takes")
+	add(len(status.Unfinished) > 0, alert.Plural(len(status.Unfinished), "former component")+" with unfinished work")
 	add(len(failing) > 0, areFailing(failing))
 	// While a component is failing, the pings are withheld for that reason, which is listed already.
 	add(len(failing) == 0 && status.Watchdog != nil && status.Watchdog.Problem != "", "the watchdog is not pinging")

@@ -34,3 +34,11 @@ type storedUnrouted struct {
 	Open    bool      `cbor:"open,omitempty"`
 	Expires time.Time `cbor:"expires"`
 }
+
+// storedComponent is a component on the roster.
+type storedComponent struct {
+	// Storage is the extension that it named, if any.
+	Storage string `cbor:"storage,omitempty"`
+	// Alert is the firing alert about the work that it has left.
+	Alert *alert.Alert `cbor:"alert,omitempty" clock:"fixed"`
+}

@@ -1,19 +1,18 @@
 package alertconsoleextension
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
-	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/wiring"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
-	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
 const (
@@ -89,12 +88,7 @@ func isTaken(ctx context.Context, a alert.Alert, route wiring.Route, outboxes []
 }
 
 func retentionOf(route wiring.Route) time.Duration {
-	if route.Source.Config != nil {
-		if retention, err := duration.Parse(fmt.Sprint(route.Source.Config.Get("retention"))); err == nil {
-			return retention
-		}
-	}
-	return defaultRetention
+	return cmp.Or(route.Source.Retention(), defaultRetention)
 }
 
 // rerouteOpen offers the open unrouted alerts again at the start, when the routes may have been mended.

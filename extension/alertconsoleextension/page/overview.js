@@ -11,6 +11,7 @@ import { silenceRow } from './silences.js';
 /** @type {View} */
 export const overviewView = (_, status) => [
   verdict(status),
+  status.warnings && h('section.verdict.warn', { 'data-key': 'warnings' }, h('h2', null, 'The configuration can lose alerts'), status.warnings.map(warningLine)),
   h('div.columns', null,
     h('div', null,
       card('Open incidents', link(address('incidents', '', { state: 'resolved' }), 'Resolved'),
@@ -24,6 +25,9 @@ export const overviewView = (_, status) => [
       watchdogCard(status.watchdog))),
 ];
 
+/** The mend's backticks stand around what is typed. @param {Warning} warning */
+const warningLine = ({ problem, mend }) => h('p', null, `${problem} ${mend}`.split('`').map((text, i) => (i % 2 ? code(text) : text)));
+
 /** Counts the jobs, less the pollers, which are watched as jobs too. @param {Status} status */
 const gameJobs = ({ jobs, pollers }) => jobs.total - jobs.items.filter((job) => pollers.some(({ name }) => name === job.name)).length;
 
@@ -33,6 +37,7 @@ function verdict(status) {
   if (problems.length) {
     return h('section.verdict.bad', null, h('h1', null, problems.join('\u00a0· ')),
       failures.map(({ component, since, error }) => h('p', null, h('b', null, component), ' began to fail ', when(since), `: ${error}`)),
+      status.unfinished?.map(warningLine),
       status.unrouted > 0 && h('p', null, link(address('deliveries', '', { state: 'unrouted' }), 'See what no destination takes'), ', and mend the routes.'));
   }
   const untried = destinations.length > 0 && destinations.every(({ ended }) => ended === 0);

@@ -53,9 +53,12 @@ interface Silence { id: string; match: Record<string, string>; start: string; en
 
 interface Action { at: string; by: string; action: string; detail: string }
 
+interface Warning { problem: string; mend: string }
+
 interface Status {
   now: string; version: string; problems: string[]; troubles: { component: string; since: string; error: string }[];
-  incidents: List<Incident>; jobs: List<Job>; failingJobs: number; unrouted: number; pollers: Poller[]; destinations: Destination[];
+  incidents: List<Incident>; jobs: List<Job>; failingJobs: number; unrouted: number;
+  warnings?: Warning[]; unfinished?: Warning[]; pollers: Poller[]; destinations: Destination[];
   silences: List<Silence>; watchdog?: { lastPing?: string; problem?: string };
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
@@ -27,6 +28,10 @@ type Status struct {
 	// Problems has a phrase for each kind of thing that is wrong.
 	Problems []string  `json:"problems"`
 	Failures []Failure `json:"troubles"`
+	// Warnings has wiring that breaks a promise. Unlike Unfinished, it is not among the problems.
+	Warnings []wiring.Warning `json:"warnings,omitempty"`
+	// Unfinished has the work of components that are no longer configured.
+	Unfinished []wiring.Warning `json:"unfinished,omitempty"`
 	// Incidents has the first open incidents, and Jobs the first jobs.
 	Incidents   console.List[Incident]    `json:"incidents"`
 	Jobs        console.List[console.Job] `json:"jobs"`
@@ -130,7 +135,7 @@ type QueuedTest struct {
 	Destinations []string `json:"destinations"`
 }
 
-// Target names a poller or, with its game, a job.
+// Target names a poller, a component or, with its game, a job.
 type Target struct {
 	Name string `json:"name"`
 	Game string `json:"game,omitempty"`

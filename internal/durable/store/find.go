@@ -19,29 +19,41 @@ service:
 
 // findExtension returns the storage extension that id names or, with a nil id, the only one.
 func findExtension(host component.Host, id *component.ID) (storage.Extension, error) {
-	var names []string
-	var found storage.Extension
+	var running []component.ID
 	for candidateID, candidate := range host.GetExtensions() {
-		extension, ok := candidate.(storage.Extension)
-		if !ok {
-			continue
+		if _, ok := candidate.(storage.Extension); ok {
+			running = append(running, candidateID)
 		}
-		names = append(names, candidateID.String())
-		if id == nil || *id == candidateID {
-			found = extension
+	}
+	var wanted string
+	if id != nil {
+		wanted = id.String()
+	}
+	chosen, err := Choose(running, wanted)
+	if err != nil {
+		return nil, err
+	}
+	return host.GetExtensions()[chosen].(storage.Extension), nil
+}
+
+// Choose returns, of the running storage extensions, the wanted one or, if none is, the only one.
+func Choose(running []component.ID, wanted string) (component.ID, error) {
+	var names []string
+	for _, id := range running {
+		if id.String() == wanted || wanted == "" && len(running) == 1 {
+			return id, nil
 		}
+		names = append(names, id.String())
 	}
 	slices.Sort(names)
 
 	switch {
 	case len(names) == 0:
-		return nil, errNoStorage
-	case found == nil:
-		return nil, fmt.Errorf("storage: %q is not a running storage extension; service::extensions has %s",
-			id, strings.Join(names, ", "))
-	case id == nil && len(names) > 1:
-		return nil, fmt.Errorf("several storage extensions are running (%s); choose one by adding this line to the component:\n\n  storage: %s",
-			strings.Join(names, ", "), names[0])
+		return component.ID{}, errNoStorage
+	case wanted != "":
+		return component.ID{}, fmt.Errorf("storage: %q is not a running storage extension; service::extensions has %s",
+			wanted, strings.Join(names, ", "))
 	}
-	return found, nil
+	return component.ID{}, fmt.Errorf("several storage extensions are running (%s); choose one by adding this line to the component:\n\n  storage: %s",
+		strings.Join(names, ", "), names[0])
 }

@@ -58,13 +58,9 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 		names:  slices.Sorted(maps.Keys(layout.Parts)),
 		head:   head{Format: journalFormat, Version: layout.Version},
 	}
-	encodedHead, err := client.Get(ctx, headKey)
-	if err != nil || encodedHead == nil {
+	stored, err := readHead(ctx, client)
+	if err != nil || stored == nil {
 		return j, err
-	}
-	var stored head
-	if err := json.Unmarshal(encodedHead, &stored); err != nil {
-		return nil, fmt.Errorf("%w: unreadable head: %w", errCorrupt, err)
 	}
 	if stored.Format != j.head.Format || stored.Version > j.head.Version {
 		return nil, fmt.Errorf("the store has format %d.%d and this build reads %d.%d; run the jobwatch version that wrote it, or a later one",
@@ -72,7 +68,7 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 	}
 	j.head.First, j.head.Next = stored.First, stored.Next
 
-	frames, err := readChunks(ctx, client, stored)
+	frames, err := readChunks(ctx, client, *stored)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +108,19 @@ func (j *journal) replace(ctx context.Context, client storage.Client, changes []
 		return fmt.Errorf("rewrite the store: %w", err)
 	}
 	return nil
+}
+
+// readHead returns nil for an empty store.
+func readHead(ctx context.Context, client storage.Client) (*head, error) {
+	encoded, err := client.Get(ctx, headKey)
+	if err != nil || encoded == nil {
+		return nil, err
+	}
+	var stored head
+	if err := json.Unmarshal(encoded, &stored); err != nil {
+		return nil, fmt.Errorf("%w: unreadable head: %w", errCorrupt, err)
+	}
+	return &stored, nil
 }
 
 func readChunks(ctx context.Context, client storage.Client, h head) ([]byte, error) {

@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/pipeline"
+
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
 // Wiring is the pipelines of a collector, and the components that it runs. The zero value has none.
@@ -27,14 +30,34 @@ type Pipeline struct {
 
 // A Component is a configured component.
 type Component struct {
-	Kind component.Kind
-	ID   component.ID
-	// Config has its keys with their defaults filled in. A secret reads "[REDACTED]".
+	Kind   component.Kind
+	ID     component.ID
 	Config *confmap.Conf
 }
 
 // Is reports whether the component has that type.
 func (c Component) Is(componentType string) bool { return c.ID.Type().String() == componentType }
+
+// HoldsAlerts reports whether the component stores incidents or alerts.
+func (c Component) HoldsAlerts() bool { return c.Is(Incident) || c.Is(Heartbeat) || c.Is(Webhook) }
+
+// Storage returns the id of the storage extension that the component names, or "".
+func (c Component) Storage() string {
+	return cmp.Or(c.text("storage"), c.text("sending_queue::storage"))
+}
+
+// Retention returns how long a source keeps a resolved incident, or 0 if that is not known.
+func (c Component) Retention() time.Duration {
+	retention, _ := duration.Parse(c.text("retention")) // The collector has validated any that there is.
+	return retention
+}
+
+func (c Component) text(key string) string {
+	if c.Config == nil || c.Config.Get(key) == nil {
+		return ""
+	}
+	return fmt.Sprint(c.Config.Get(key))
+}
 
 // file is the part of a configuration that is read.
 type file struct {
@@ -55,7 +78,7 @@ type file struct {
 
 type section map[component.ID]map[string]any
 
-// Read reads a configuration that the collector has accepted.
+// Read reads a configuration. Only the collector's effective one has defaults filled in, and secrets as "[REDACTED]".
 func Read(conf *confmap.Conf) (Wiring, error) {
 	var f file
 	if err := conf.Unmarshal(&f, confmap.WithIgnoreUnused()); err != nil {
@@ -94,6 +117,11 @@ func (w Wiring) Components() (all []Component) {
 		all = addNew(all, slices.Concat(p.Receivers, p.Processors, p.Exporters))
 	}
 	return append(all, w.Extensions...)
+}
+
+// Has reports whether a component with that id runs.
+func (w Wiring) Has(id string) bool {
+	return slices.ContainsFunc(w.Components(), func(c Component) bool { return c.ID.String() == id })
 }
 
 // After returns each component that the records of this one can reach, through connectors too.
