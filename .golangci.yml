@@ -26,6 +26,7 @@ linters:
             - github.com/jobwatch/jobwatch/processor/incidentprocessor/internal
             - github.com/jobwatch/jobwatch/receiver/checkinreceiver/internal
             - github.com/jobwatch/jobwatch/receiver/logpollreceiver/internal
+            - github.com/jobwatch/jobwatch/receiver/logtailreceiver/internal
           deny:
             - pkg: github.com/jobwatch/jobwatch/cmd
             - pkg: github.com/jobwatch/jobwatch/e2e

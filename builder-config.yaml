@@ -8,10 +8,14 @@ dist:
 
 receivers:
   - gomod: github.com/jobwatch/jobwatch v0.0.0
+    import: github.com/jobwatch/jobwatch/receiver/logtailreceiver
+    path: .
+  - gomod: github.com/jobwatch/jobwatch v0.0.0
     import: github.com/jobwatch/jobwatch/receiver/logpollreceiver
     path: .
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver v0.165.0
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/receiver/syslogreceiver v0.165.0
   - gomod: github.com/jobwatch/jobwatch v0.0.0
     import: github.com/jobwatch/jobwatch/receiver/checkinreceiver
     path: .

@@ -10,6 +10,7 @@ import (
 	filterprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	filelogreceiver "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver"
+	syslogreceiver "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/syslogreceiver"
 	heartbeatconnector "github.com/jobwatch/jobwatch/connector/heartbeatconnector"
 	webhookexporter "github.com/jobwatch/jobwatch/exporter/webhookexporter"
 	alertconsoleextension "github.com/jobwatch/jobwatch/extension/alertconsoleextension"
@@ -18,6 +19,7 @@ import (
 	incidentprocessor "github.com/jobwatch/jobwatch/processor/incidentprocessor"
 	checkinreceiver "github.com/jobwatch/jobwatch/receiver/checkinreceiver"
 	logpollreceiver "github.com/jobwatch/jobwatch/receiver/logpollreceiver"
+	logtailreceiver "github.com/jobwatch/jobwatch/receiver/logtailreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	forwardconnector "go.opentelemetry.io/collector/connector/forwardconnector"
@@ -76,18 +78,22 @@ func components() (otelcol.Factories, error) {
 	})
 
 	factories.Receivers, err = otelcol.MakeFactoryMap[receiver.Factory](
+		logtailreceiver.NewFactory(),
 		logpollreceiver.NewFactory(),
 		otlpreceiver.NewFactory(),
 		filelogreceiver.NewFactory(),
+		syslogreceiver.NewFactory(),
 		checkinreceiver.NewFactory(),
 	)
 	if err != nil {
 		return otelcol.Factories{}, err
 	}
 	factories.ReceiverModules = makeModulesMap(factories.Receivers, map[component.Type]string{
+		logtailreceiver.NewFactory().Type(): "github.com/jobwatch/jobwatch v0.0.0",
 		logpollreceiver.NewFactory().Type(): "github.com/jobwatch/jobwatch v0.0.0",
 		otlpreceiver.NewFactory().Type():    "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 		filelogreceiver.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver v0.165.0",
+		syslogreceiver.NewFactory().Type():  "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/syslogreceiver v0.165.0",
 		checkinreceiver.NewFactory().Type(): "github.com/jobwatch/jobwatch v0.0.0",
 	})
 
