@@ -17,7 +17,7 @@ func newStatusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show whether anything is wrong",
-		Long: `Show open incidents, jobs, pollers, destinations and the collector's own health.
+		Long: `Show open incidents, jobs, pollers, log files, destinations and the collector's own health.
 
 Exits with 0 if nothing is wrong, 1 if something is, and 2 if the console cannot be asked.`,
 		Example: `  jobwatch status
@@ -68,6 +68,7 @@ func printStatus(p printer, status consoleapi.Status) {
 	printTable(p, "POLLER, CURSOR, NEXT POLL, LAST POLL", status.Pollers, func(poller consoleapi.Poller) []any {
 		return []any{poller.Name, relative(poller.Cursor, now), relative(poller.NextPoll, now), lastPollText(poller.Polls, now) + lateText(poller.Late)}
 	})
+	printTails(p, status.Tails)
 	printTable(p, "DESTINATION, PENDING, FAILED, ON TIME, STATE", status.Destinations, func(d console.Destination) []any {
 		return []any{d.Name, d.Pending, d.Failed, fmt.Sprintf("%d of %d", d.OnTime, d.Ended), destinationText(d, now)}
 	})

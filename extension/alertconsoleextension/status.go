@@ -30,6 +30,7 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 		Warnings:     c.warnings,
 		Jobs:         c.sources.jobs(console.Query{Limit: statusItems}),
 		Pollers:      c.pollers(rows),
+		Tails:        c.sources.tails(),
 		Destinations: []console.Destination{},
 		Silences:     c.ledger.silences().endingAfter(now).list(console.Query{State: consoleapi.SilenceActive, Limit: statusItems}, now),
 	}
@@ -92,5 +93,5 @@ func problems(status consoleapi.Status, failing []string) []string {
 	add(len(failing) > 0, areFailing(failing))
 	// While a component is failing, the pings are withheld for that reason, which is listed already.
 	add(len(failing) == 0 && status.Watchdog != nil && status.Watchdog.Problem != "", "the watchdog is not pinging")
-	return found
+	return append(found, tailProblems(status.Tails)...)
 }

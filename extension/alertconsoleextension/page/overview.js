@@ -7,6 +7,7 @@ import { incidentRow, titleOf } from './incidents.js';
 import { jobRow, noJobs } from './jobs.js';
 import { address, badge, button, card, code, empty, facts, link, meta, more, rows, strip } from './parts.js';
 import { silenceRow } from './silences.js';
+import { tailsCard } from './tails.js';
 
 /** @type {View} */
 export const overviewView = (_, status) => [
@@ -20,6 +21,7 @@ export const overviewView = (_, status) => [
     h('div', null,
       card('Destinations', null, rows(status.destinations, destinationRow,
         empty('No one would be told. Add a ', code('webhook'), ' exporter to the pipeline that has ', code('incident'), '.'))),
+      tailsCard(status.tails),
       card('Pollers', null, rows(status.pollers, pollerRow, empty('None. A ', code('log_poll'), ' receiver reads errors from an API.'))),
       status.silences.total > 0 && card('Silences in force', null, rows(status.silences.items, silenceRow, null), more(status.silences, address('silences'))),
       watchdogCard(status.watchdog))),
@@ -33,7 +35,7 @@ const gameJobs = ({ jobs, pollers }) => jobs.total - jobs.items.filter((job) => 
 
 /** @param {Status} status */
 function verdict(status) {
-  const { problems, troubles: failures, pollers, destinations } = status;
+  const { problems, troubles: failures, pollers, tails, destinations } = status;
   if (problems.length) {
     return h('section.verdict.bad', null, h('h1', null, problems.join('\u00a0· ')),
       failures.map(({ component, since, error }) => h('p', null, h('b', null, component), ' began to fail ', when(since), `: ${error}`)),
@@ -42,7 +44,7 @@ function verdict(status) {
   }
   const untried = destinations.length > 0 && destinations.every(({ ended }) => ended === 0);
   return h('section.verdict.good', null, h('h1', null, 'Nothing is wrong'),
-    h('p', null, `Watching ${plural(gameJobs(status), 'job')} and ${plural(pollers.length, 'poller')}.`,
+    h('p', null, `Watching ${plural(gameJobs(status), 'job')}${tails.length ? `, ${plural(tails.length, 'log pattern')}` : ''} and ${plural(pollers.length, 'poller')}.`,
       untried && ' No alert has been sent yet, so check now that one would reach you.'),
     untried && h('p', null, testButton('')));
 }

@@ -37,6 +37,13 @@ interface LateRows { rows: number; foundAt: string; seconds: number; overlapMinu
 
 interface Poller { name: string; cursor?: string; nextPoll?: string; late?: LateRows; polls?: Poll[]; incidents?: Alert[] }
 
+interface TailedFile { path: string; format?: string; behindBytes: number; lines: number; leveled: number; modified: string; rotated?: boolean }
+
+interface Tail {
+  receiver: string; pattern: string; files: List<TailedFile>; formats?: string[]; behindBytes: number; lines: number; leveled: number;
+  problems?: string[]; notes?: string[];
+}
+
 interface Destination {
   name: string; format: string; pending: number; failed: number; oldestPending?: string; pausedUntil?: string;
   failingSince?: string; reason?: string; onTime: number; ended: number; deadlineSeconds: number;
@@ -59,7 +66,7 @@ interface Status {
   now: string; version: string; problems: string[]; troubles: { component: string; since: string; error: string }[];
   incidents: List<Incident>; jobs: List<Job>; failingJobs: number; unrouted: number;
   warnings?: Warning[]; unfinished?: Warning[]; pollers: Poller[]; destinations: Destination[];
-  silences: List<Silence>; watchdog?: { lastPing?: string; problem?: string };
+  tails: Tail[]; silences: List<Silence>; watchdog?: { lastPing?: string; problem?: string };
 }
 
 /** What the address after # asks for: #/section/key?params. */

@@ -39,6 +39,7 @@ type Status struct {
 	// Unrouted counts the alerts of severity error or higher that no destination takes.
 	Unrouted     int                   `json:"unrouted"`
 	Pollers      []Poller              `json:"pollers"`
+	Tails        []console.Tail        `json:"tails"`
 	Destinations []console.Destination `json:"destinations"`
 	// Silences has the first of those in force.
 	Silences console.List[Silence] `json:"silences"`
