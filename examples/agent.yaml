@@ -1,5 +1,5 @@
-# Runs on each game node. It counts the node's errors, and sends redacted summaries and check-ins to
-# the gateway (gateway.yaml), which decides and alerts.
+# Runs on each game node. It counts the errors in its log files and those sent to it, and sends
+# redacted summaries and check-ins to the gateway (gateway.yaml), which decides and alerts.
 
 receivers:
   otlp:
@@ -9,6 +9,12 @@ receivers:
   checkin:
     endpoint: ${env:JOBWATCH_CHECKIN:-localhost:8471}
     ping_key: ${env:JOBWATCH_PING_KEY}
+  log_tail:
+    include: ["${env:GAME_LOGS:-/var/log/game/*.log}"]
+    # On Kubernetes, these are the cluster's own pods and jobwatch's.
+    exclude: ["/var/log/pods/{kube-system,jobwatch}_*/**"]
+    resource:
+      host.name: ${env:JOBWATCH_NODE:-""}
 
 processors:
   incident:
@@ -39,6 +45,6 @@ service:
   extensions: [bearertokenauth, file_storage]
   pipelines:
     logs:
-      receivers: [otlp, checkin]
+      receivers: [otlp, checkin, log_tail]
       processors: [incident]
       exporters: [otlp_http]

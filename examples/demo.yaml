@@ -4,6 +4,9 @@ receivers:
   log_poll:
     endpoint: ${env:GAME_API}
     interval: 1s
+  log_tail:
+    include: ["${env:GAME_LOGS:-/var/log/game/*.log}"]
+    resource: {game.name: arena-eu, job.name: arena-server}
   checkin:
     endpoint: ${env:JOBWATCH_CHECKIN:-localhost:8471}
     ping_key: ${env:JOBWATCH_PING_KEY}
@@ -41,6 +44,6 @@ service:
       receivers: [log_poll, checkin]
       exporters: [heartbeat]
     logs/alerts:
-      receivers: [log_poll, checkin, heartbeat]
+      receivers: [log_poll, log_tail, checkin, heartbeat]
       processors: [incident]
       exporters: [webhook]

@@ -21,6 +21,7 @@ spec:
           args: [--config=/etc/jobwatch/config/agent.yaml]
           env:
             - {name: JOBWATCH_NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: GAME_LOGS, value: "/var/log/pods/*/*/*.log"}
             - {name: JOBWATCH_GATEWAY, value: "jobwatch-gateway.jobwatch.svc:4319"}
             - {name: JOBWATCH_OTLP, value: "0.0.0.0:4318"}
             - {name: JOBWATCH_CHECKIN, value: "0.0.0.0:8471"}
@@ -47,6 +48,7 @@ spec:
             - {name: config, mountPath: /etc/jobwatch/config, readOnly: true}
             - {name: tls, mountPath: /etc/jobwatch/tls, readOnly: true}
             - {name: data, mountPath: /var/lib/jobwatch}
+            - {name: logs, mountPath: /var/log/pods, readOnly: true}
       volumes:
         - name: config
           configMap: {name: jobwatch}
@@ -55,6 +57,8 @@ spec:
         # What the gateway has not yet accepted must outlive the pod.
         - name: data
           hostPath: {path: /var/lib/jobwatch-agent, type: DirectoryOrCreate}
+        - name: logs
+          hostPath: {path: /var/log/pods}
 ---
 apiVersion: v1
 kind: Service

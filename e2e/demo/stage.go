@@ -30,10 +30,11 @@ type stage struct {
 func newStage(binary, config string) (*stage, error) {
 	s := &stage{binary: binary, config: config, token: rand.Text(), began: time.Now()}
 	s.apiServer, s.hookServer = httptest.NewServer(&s.api), httptest.NewServer(&s.hook)
-	var errs [3]error
+	var errs [4]error
 	s.checkin, errs[0] = sample.FreeAddress()
 	s.console, errs[1] = sample.FreeAddress()
 	s.dir, errs[2] = os.MkdirTemp("", "jobwatch-demo")
+	errs[3] = s.logLines("INFO listening for players")
 	return s, errors.Join(errs[:]...)
 }
 
@@ -54,7 +55,7 @@ func (s *stage) startCollector() error {
 	collector := exec.Command(s.binary, "--config", s.config, "--set", "service.telemetry.metrics.level=none")
 	collector.Stderr = log
 	collector.Env = append(os.Environ(),
-		"GAME_API="+s.apiServer.URL, "ALERT_WEBHOOK="+s.hookServer.URL, "JOBWATCH_DATA="+s.dir,
+		"GAME_API="+s.apiServer.URL, "ALERT_WEBHOOK="+s.hookServer.URL, "JOBWATCH_DATA="+s.dir, "GAME_LOGS="+s.serverLog(),
 		"JOBWATCH_CHECKIN="+s.checkin, "JOBWATCH_CONSOLE="+s.console, "JOBWATCH_PING_KEY="+s.token)
 	if err := collector.Start(); err != nil {
 		return err
@@ -74,6 +75,18 @@ func (s *stage) killCollector() {
 func (s *stage) collectorLog() []byte {
 	log, _ := os.ReadFile(filepath.Join(s.dir, "log")) // There is none if it never started.
 	return log
+}
+
+func (s *stage) serverLog() string { return filepath.Join(s.dir, "server.log") }
+
+// logLines appends to the game server's log, with the time before the first line.
+func (s *stage) logLines(text string) error {
+	file, err := os.OpenFile(s.serverLog(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, time.Now().Format("2006-01-02 15:04:05.000"), text)
+	return errors.Join(err, file.Close())
 }
 
 func (s *stage) consoleURL() string { return "http://" + s.console }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -17,6 +18,7 @@ const (
 	failingJob = "match-settlement"
 	absentJob  = "leaderboard-rebuild"
 	laterJob   = "store-payout"
+	server     = "arena-server"
 
 	failures   = 7
 	retryAfter = 2 * time.Second
@@ -31,6 +33,7 @@ func runStory(ctx context.Context, s *stage) error {
 		{"A job never starts, so it logs nothing", missedStart},
 		{"The collector is killed with an alert undelivered", crash},
 		{"Rows that are read again count once", repeats},
+		{"A game server crashes, and only its log file says so", serverCrash},
 	} {
 		fmt.Printf("\n%d. %s\n", i+1, scene.title)
 		if err := scene.play(ctx, s); err != nil {
@@ -120,6 +123,23 @@ func repeats(ctx context.Context, s *stage) error {
 		return fmt.Errorf("%d failures should be one alert", failures)
 	}
 	return nil
+}
+
+const crashLines = `INFO match 8841 begins
+Exception in thread "tick" java.lang.IllegalStateException: no spawn point on map harbor
+	at arena.Match.spawn(Match.java:212)
+	at arena.Server.tick(Server.java:87)`
+
+func serverCrash(ctx context.Context, s *stage) error {
+	if err := s.logLines(crashLines); err != nil {
+		return err
+	}
+	s.say("game", "writes to server.log:\n\n%s\n", crashLines)
+	told, err := s.waitForRequest(ctx, server, alert.Firing, http.StatusOK)
+	if err == nil && (told.Alert.Count != 1 || !strings.Contains(told.Alert.LatestError, "Server.java:87")) {
+		return fmt.Errorf("the crash and its trace should be one error, and the alert is %s", told.Body)
+	}
+	return err
 }
 
 func (s *stage) fail(job, class, message string, times int) {

@@ -31,7 +31,9 @@ type node struct {
 
 func newNode(t *testing.T) node {
 	n := node{hook: testbed.StartWebhook(t), log: filepath.Join(t.TempDir(), "server.log"), t: t}
-	n.Collector = testbed.NewCollector(t, testbed.Read(t, logFilesExample), "GAME_LOGS="+n.log, "ALERT_WEBHOOK="+n.hook.URL, "TZ=Asia/Tokyo")
+	n.Collector = testbed.NewCollector(t, testbed.Read(t, logFilesExample), "GAME_LOGS="+n.log, "ALERT_WEBHOOK="+n.hook.URL, "TZ=Asia/Tokyo",
+		"JOBWATCH_CONSOLE="+testbed.FreeAddress(t))
+	n.Args = []string{"--set=receivers.log_tail.lookback=36500d"} // The tests' lines have fixed dates.
 	return n
 }
 
@@ -46,8 +48,8 @@ func (n node) write(text string) {
 // counts waits for an error that it logs last, and then resolves every other incident by removing
 // its rule. It returns their final alerts.
 func (n node) counts() (resolved []alert.Alert) {
-	const last = "ERROR the end of the test"
-	n.write(last + "\n")
+	const last = "the end of the test"
+	n.write("ERROR " + last + "\n")
 	testbed.Eventually(n.t, "the last line has alerted", func() bool {
 		return slices.ContainsFunc(n.hook.Alerts(), func(a alert.Alert) bool { return a.LatestError == last })
 	})
@@ -118,12 +120,12 @@ func TestEachRealTraceIsOneRecord(t *testing.T) {
 func TestLevelsAndTimesAreRead(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	errors := []string{
-		"2026-01-18T12:00:04.250Z ERROR save failed\njava.io.IOException: full\n\tat Disk.write(Disk.java:1)",
-		"2026-01-18 21:00:04,250 CRITICAL shop: no stock\nTraceback (most recent call last):\n  File \"shop.py\", line 1, in buy\nKeyError: 1",
-		"2026-01-18 12:00:04.250 +0000 WARN the ERROR budget is low\nTraceback (most recent call last):\n  File \"bank.py\", line 1, in pay\nKeyError: 2",
-		"2026-01-18T12:00:04.250Z\terror\tno referee",
-		`time=2026-01-18T14:00:04.250+02:00 level=error msg="lobby closed"`,
+	errors := map[string]string{
+		"save failed":  "2026-01-18T12:00:04.250Z ERROR save failed\njava.io.IOException: full\n\tat Disk.write(Disk.java:1)",
+		"no stock":     "2026-01-18 21:00:04,250 CRITICAL shop: no stock\nTraceback (most recent call last):\n  File \"shop.py\", line 1, in buy\nKeyError: 1",
+		"no referee":   "2026-01-18T12:00:04.250Z\terror\tno referee",
+		"lobby closed": `time=2026-01-18T14:00:04.250+02:00 level=error msg="lobby closed"`,
+		"no seat":      `{"level":50,"time":1768737604250,"msg":"no seat"}`,
 	}
 	n.write("\ufeff")
 	for _, text := range errors {
@@ -131,15 +133,30 @@ func TestLevelsAndTimesAreRead(t *testing.T) {
 			`{"level":"info","msg":"no ERROR here"}` + "\n")
 	}
 	n.Start()
-	var got []string
-	for _, a := range n.counts() {
-		got = append(got, a.LatestError)
-		assert.Equal(t, time.Date(2026, 1, 18, 12, 0, 4, 250e6, time.UTC), a.FirstSeen, a.LatestError)
+	alerts := n.counts()
+	require.Len(t, alerts, len(errors))
+	for message := range errors {
+		i := slices.IndexFunc(alerts, func(a alert.Alert) bool { return strings.Contains(a.LatestError, message) })
+		require.GreaterOrEqual(t, i, 0, message)
+		assert.Equal(t, time.Date(2026, 1, 18, 12, 0, 4, 250e6, time.UTC), alerts[i].FirstSeen, message)
 	}
-	assert.ElementsMatch(t, errors, got)
 }
 
-func TestKillsAndRestartsNeitherLoseNorRepeatALine(t *testing.T) {
+func TestAServerThatOverwritesItsLogCountsEachCrashAndLeavesNoTextInTheStore(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.Start()
+	for crashes := 1.0; crashes <= 3; crashes++ {
+		require.NoError(t, os.WriteFile(n.log, []byte("INFO the word is swordfish\nFATAL no map\n"), 0o600))
+		testbed.Eventually(t, "the crash is read", func() bool { return n.Metric("otelcol_incident_records") == 2*crashes })
+	}
+	alerts := n.counts()
+	require.Len(t, alerts, 1)
+	assert.EqualValues(t, 3, alerts[0].Count)
+	assert.False(t, n.Stores("swordfish"))
+}
+
+func TestKillsAndRotationsNeitherLoseNorRepeatALine(t *testing.T) {
 	t.Parallel()
 	const rounds, lines = 5, 1500
 	n := newNode(t)
@@ -148,13 +165,16 @@ func TestKillsAndRestartsNeitherLoseNorRepeatALine(t *testing.T) {
 		for range lines {
 			fmt.Fprintf(&text, "ERROR round %d failed\njava.io.IOException: full\n\tat Disk.write(Disk.java:1)\n", round)
 		}
-		n.write(text.String())
+		n.write(text.String() + "INFO the round is over\n")
 		n.Start()
 		testbed.Eventually(t, "it is reading", func() bool { return n.Metric("otelcol_incident_records") > 0 })
 		if round == 2 {
 			n.Stop()
 		} else {
 			n.Kill()
+		}
+		if round%2 == 1 {
+			require.NoError(t, os.Rename(n.log, fmt.Sprint(n.log, ".", round)))
 		}
 	}
 	n.Start()

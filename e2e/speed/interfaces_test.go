@@ -92,11 +92,11 @@ func overGRPC(b *testing.B, c *testbed.Collector, _ string, total int) func() {
 
 func fromFile(b *testing.B, c *testbed.Collector, _ string, total int) func() {
 	var text bytes.Buffer
-	for n := range total + 1 { // A record is whole when the next begins.
+	for n := range total {
 		fmt.Fprintf(&text, "%s ERROR settling match %d: connection timed out after 5000 ms\n", time.Now().Format(time.RFC3339Nano), n)
 	}
 	path := filepath.Join(b.TempDir(), "game.log")
-	c.Config, c.Env = testbed.Read(b, "examples/log-files.yaml"), append(c.Env, "GAME_LOGS="+path)
+	c.Config, c.Env = testbed.Read(b, "examples/log-files.yaml"), append(c.Env, "GAME_LOGS="+path, "JOBWATCH_CONSOLE="+testbed.FreeAddress(b))
 	return func() { require.NoError(b, os.WriteFile(path, text.Bytes(), 0o600)) }
 }
 
@@ -119,7 +119,7 @@ func BenchmarkInterfaces(b *testing.B) {
 		{"HTTP JSON", 50_000, asJSON},
 		{"gRPC", 50_000, overGRPC},
 		{"one a request from 64 senders", 10_000, overHTTP(1, 64)},
-		{"file_log", 20_000, fromFile},
+		{"log_tail", 100_000, fromFile},
 		{"HTTP on PostgreSQL", 100_000, onPostgres(overHTTP(1000, 1))},
 		{"one a request on PostgreSQL", 10_000, onPostgres(overHTTP(1, 64))},
 	} {

@@ -8,6 +8,7 @@ import (
 	"github.com/open-telemetry/opentelemetry-collector-contrib/connector/countconnector"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/envprovider"
@@ -23,7 +24,7 @@ import (
 func components() (otelcol.Factories, error) {
 	factories := otelcol.Factories{Telemetry: otelconftelemetry.NewFactory()}
 	var errs [5]error
-	factories.Receivers, errs[0] = otelcol.MakeFactoryMap(otlpreceiver.NewFactory())
+	factories.Receivers, errs[0] = otelcol.MakeFactoryMap(otlpreceiver.NewFactory(), filelogreceiver.NewFactory())
 	factories.Processors, errs[1] = otelcol.MakeFactoryMap(transformprocessor.NewFactory())
 	factories.Connectors, errs[2] = otelcol.MakeFactoryMap(countconnector.NewFactory())
 	factories.Exporters, errs[3] = otelcol.MakeFactoryMap(nopexporter.NewFactory(), otlphttpexporter.NewFactory())
