@@ -79,7 +79,3 @@ func unindent(line string) (text string, indented bool) {
 	text = strings.TrimLeft(strings.TrimPrefix(line, `\t`), " \t")
 	return text, len(text) < len(line)
 }
-
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}

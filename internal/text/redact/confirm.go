@@ -2,18 +2,31 @@ package redact
 
 import (
 	"encoding/base64"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-func (s *span) of(text string) string { return text[s.start:s.end] }
+var portThenPath = regexp.MustCompile(`^[\w.-]+:\d+[/?]`)
 
-var portThenPath = regexp.MustCompile(`^[\w.-]+:\d+\\?[/?]`)
+// isUserInfo leaves http://host:7777/pkg@latest. A database's path has no @, so there it is a password.
+func isUserInfo(text string, s *span) bool {
+	scheme := lastWord(text[:s.start])
+	isWeb := scheme == "http" || scheme == "https" || scheme == "ws" || scheme == "wss"
+	return !isWeb || !portThenPath.MatchString(s.of(text))
+}
 
-func isUserInfo(text string, s *span) bool { return !portThenPath.MatchString(s.of(text)) }
+// hasNoScheme leaves mailto:a@b and an image's digest.
+func hasNoScheme(text string, s *span) bool {
+	return !hasAnyPrefix(s.of(text), "mailto:", "sip:", "jdbc:") && !strings.HasPrefix(text[s.end:], "@sha256:")
+}
+
+func isInKubernetesSecret(text string, s *span) bool {
+	const reach = 400
+	around := lastBytes(text[:s.start], reach) + firstBytes(text[s.end:], reach)
+	return has("kind: Secret", `"kind":"Secret"`, `"kind": "Secret"`)(around)
+}
 
 func isNoProse(text string, s *span) bool {
 	return !startsWithProse(s.of(text)) && !strings.EqualFold(strings.TrimRight(s.of(text), "s.:"), "token")
@@ -23,14 +36,15 @@ func isNoProse(text string, s *span) bool {
 func looksSecret(text string, s *span) bool {
 	const minLength = 6
 	value := s.of(text)
-	return len(value) >= minLength && (leadingQuote(value) != "" || strings.ContainsAny(value, "0123456789"))
+	if lastWord(text[:s.start]) == "ticket" && ticketNumber.MatchString(value) {
+		return false
+	}
+	return len(value) >= minLength && (leadingQuote(value) != "" || some(value, isDigit))
 }
-
-var plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,13}$`)
 
 func isUserAndPassword(text string, s *span) bool {
 	decoded, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(s.of(text), "=")) // What decodes is enough.
-	return slices.Contains(decoded, ':') && !plainWord.MatchString(s.of(text))
+	return slices.Contains(decoded, ':') && !isPlainWord(s.of(text))
 }
 
 var fileName = regexp.MustCompile(`(?i)\.(?:png|jpe?g|gif|webp|svg|js|mjs|ts|lua|json|jar|service)$`)
@@ -42,53 +56,53 @@ func endsName(text string, s *span) bool {
 	return at(text, s.end) != '.' || !isAlnum(at(text, s.end+1))
 }
 
+var places = setOf(`server proxy backend upstream host peer client channel connection socket address remote local node lobby from with for`)
+
+// isNoPlace leaves the words that stand where a player's name does when a server is meant.
+func isNoPlace(text string, s *span) bool { return !places[lowerASCII(s.of(text))] }
+
 // isPlatformID knows the bare ids of Steam and Xbox, and leaves epoch times.
 func isPlatformID(text string, s *span) bool {
 	id := s.of(text)
-	if s.start > 0 && followsEscape(text, s.start+2) {
-		id, s.start = id[2:], s.start+2
-	}
 	number, _ := strconv.ParseUint(id, 10, 64) // An error gives a number in neither range.
 	return len(id) == 16 && strings.HasPrefix(id, "0009") ||
 		number>>32 == 0x01100001 || // SteamID64 of an individual
 		number>>48 == 9 // XUID
 }
 
-// isCompactUUID knows the ids of Epic and Minecraft, also after a word such as "id", and leaves commits.
-func isCompactUUID(_ string, s *span) bool {
-	const digits, commit = 32, 40
-	length := s.end - s.start
-	return length >= digits && length < commit
+// isInPublicIndex judges MySQL's "Duplicate entry '…' for key 'players.name'" by the words of the key.
+func isInPublicIndex(f finder, text string, s span) bool {
+	index := firstBytes(text[s.end+len("' for key '"):], 2*maxName)
+	return !f.namesAnyPrivate(index[:run(index, isNameByte)])
 }
 
-func isIPv4(text string, s *span) bool {
-	_, err := netip.ParseAddr(s.of(text))
-	if err != nil && followsEscape(text, s.start+2) {
-		s.start += 2
-		_, err = netip.ParseAddr(s.of(text))
+// isOfPublicColumn judges the values of "player_id IN (…)" by the name before the operator.
+func isOfPublicColumn(f finder, text string, s span) bool {
+	for _, word := range slices.Backward(strings.Fields(lastBytes(text[:s.start], 2*maxName))) {
+		if !sqlOperators[lowerASCII(word)] {
+			return f.kindOf(strings.Trim(word, "\"`(")) == public
+		}
 	}
-	before := lowerASCII(text[max(0, s.start-len(`version": "`)):s.start])
-	isVersion := strings.HasSuffix(strings.TrimRight(before, ` :="`), "version") ||
-		strings.HasSuffix(before, "v") && startsWord(text, s.start-1)
-	return err == nil && !isVersion
+	return true
 }
 
-func isIPv6(text string, s *span) bool {
-	// The match may take in the end of a label, as in source:2001:db8::1, and a colon after it.
-	if !startsWord(text, s.start) || text[s.start] == ':' && text[s.start+1] != ':' {
-		s.start += strings.IndexByte(s.of(text), ':') + 1
+var sqlOperators = setOf(`in not like ilike <> !=`)
+
+// isOfPublicColumns judges the values of an INSERT by its table and columns. Placeholders stay.
+func isOfPublicColumns(f finder, text string, s span) bool {
+	statement := lowerASCII(lastBytes(text[:s.start], MaxLabel))
+	hasValues := strings.Contains(s.of(text), "'") || !strings.ContainsAny(s.of(text), "$?%:@")
+	return !hasValues || !f.namesAnyPrivate(statement[strings.LastIndex(statement, "into ")+1:])
+}
+
+// namesAnyPrivate reports whether a private name ends anywhere in a text.
+func (f finder) namesAnyPrivate(text string) bool {
+	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r > 'z' || !isNameByte(byte(r)) }) { //nolint:gosec // It is ASCII.
+		for end := range len(name) + 1 {
+			if !isAlnum(at(name, end)) && f.kindOf(name[:end]) != public {
+				return true
+			}
+		}
 	}
-	if isLetter(at(text, s.end)) {
-		s.end = max(s.start, s.start+strings.LastIndexByte(s.of(text), ':'))
-	} else if !strings.HasSuffix(s.of(text), "::") && text[s.end-1] == ':' {
-		s.end--
-	}
-	_, err := netip.ParseAddr(s.of(text))
-	if port := strings.LastIndexByte(s.of(text), ':'); err != nil && port > 0 {
-		// Java and Node.js append a port without brackets.
-		s.end = s.start + port
-		_, err = netip.ParseAddr(s.of(text))
-	}
-	// The digit keeps C++ names such as Face::Add.
-	return err == nil && strings.ContainsAny(s.of(text), "0123456789")
+	return false
 }

@@ -19,66 +19,79 @@ const (
 	maxDepth = 16
 )
 
-// Knowing returns a redactor that also removes these very values, in any letter case. They need
+// Knowing returns a redactor that also removes these very secrets, in any letter case. They need
 // have no telling shape.
-func (r Redactor) Knowing(values ...string) Redactor {
-	r.known = slices.Clip(r.known)
+func (r Redactor) Knowing(secrets ...string) Redactor {
+	r.secrets = appendKnown(r.secrets, secrets)
+	return r
+}
+
+func appendKnown(known, values []string) []string {
+	if len(values) == 0 {
+		return known
+	}
+	known = slices.Clone(known)
 	for _, value := range values {
-		if value = Plain(value); len(value) >= minKnown {
-			r.known = append(r.known, lowerASCII(value))
+		if value = lowerASCII(Plain(value)); len(value) >= minKnown {
+			known = append(known, value, strings.ReplaceAll(value, " ", "+")) // A form has + for a space.
 		}
 	}
-	slices.Sort(r.known)
-	r.known = slices.Compact(r.known)
-	return r
+	slices.Sort(known)
+	return slices.Compact(known)
 }
 
 // For returns a redactor that knows the values of the record's private attributes and body fields,
 // so that a player's name leaves its message too.
 func (r Redactor) For(rec record.Record) Redactor {
-	values := r.appendFields(nil, rec.Log.Attributes(), "", 0)
-	values = r.appendFields(values, rec.Resource, "", 0)
-	values = r.appendPrivate(values, rec.Log.Body(), "", 0)
-	if len(values) == 0 {
-		return r
-	}
-	return r.Knowing(values...)
+	p := privateValues{finder: r.finder(everything)}
+	p.addFields(rec.Log.Attributes(), "", 0)
+	p.addFields(rec.Resource, "", 0)
+	p.add(rec.Log.Body(), "", 0)
+	r.secrets, r.identifiers = appendKnown(r.secrets, p.credentials), appendKnown(r.identifiers, p.personal)
+	return r
 }
 
-func (r Redactor) appendFields(values []string, fields pcommon.Map, prefix string, depth int) []string {
+type privateValues struct {
+	finder
+	credentials, personal []string
+}
+
+func (p *privateValues) addFields(fields pcommon.Map, prefix string, depth int) {
 	for key, value := range fields.All() {
-		// A configured name may be a nested field's own, or its whole path.
-		if prefix != "" && r.kindOf(key) == public {
-			key = prefix[max(0, len(prefix)-maxName):] + "." + key
+		// A configured name may be a nested field's own, or its whole path. A body's path says whose it is.
+		if k := p.kindOf(key); prefix != "" && (k == public || k.is(anyBody)) {
+			key = lastBytes(prefix, maxName) + "." + key
 		}
-		values = r.appendPrivate(values, value, key, depth+1)
+		p.add(value, key, depth+1)
 	}
-	return values
 }
 
-// appendPrivate judges a nested field by its path, so {user: {name: …}} is as private as user.name.
-func (r Redactor) appendPrivate(values []string, value pcommon.Value, path string, depth int) []string {
+// add judges a nested field by its path, so {user: {name: …}} is as private as user.name.
+func (p *privateValues) add(value pcommon.Value, path string, depth int) {
 	if depth > maxDepth {
-		return values
+		return
 	}
 	switch value.Type() {
 	case pcommon.ValueTypeMap:
-		return r.appendFields(values, value.Map(), path, depth)
+		p.addFields(value.Map(), path, depth)
 	case pcommon.ValueTypeSlice:
 		for _, element := range value.Slice().All() {
-			values = r.appendPrivate(values, element, path, depth+1)
+			p.add(element, path, depth+1)
 		}
 	case pcommon.ValueTypeBool:
 	default:
-		if k := r.kindOf(path); k != public && k.hides(value.AsString()) {
-			values = append(values, value.AsString())
+		switch k := p.kindOf(path); {
+		case k == public || !p.hides(k, value.AsString()):
+		case k.is(credential):
+			p.credentials = append(p.credentials, value.AsString())
+		default:
+			p.personal = append(p.personal, value.AsString())
 		}
 	}
-	return values
 }
 
-func (r Redactor) appendKnown(spans []span, lower string) []span {
-	for _, value := range r.known {
+func (f finder) occurrences(known []string, lower string) (spans []span) {
+	for _, value := range known {
 		for end := 0; ; {
 			i := strings.Index(lower[end:], value)
 			if i < 0 {
@@ -86,9 +99,9 @@ func (r Redactor) appendKnown(spans []span, lower string) []span {
 			}
 			start := end + i
 			end = start + len(value)
-			found := len(value) >= minEmbedded || !continuesWord(lower, start) && !continuesWord(lower, end)
-			if found && !r.spares(lower, start, end) {
-				spans = append(spans, span{start, end, Mask})
+			s := span{start, end, Mask}
+			if (len(value) >= minEmbedded || !continuesWord(lower, start) && !continuesWord(lower, end)) && !f.spares(lower, s) {
+				spans = append(spans, s)
 			}
 		}
 	}
@@ -98,5 +111,5 @@ func (r Redactor) appendKnown(spans []span, lower string) []span {
 // continuesWord reports whether there are letters, or digits, on both sides of an offset.
 func continuesWord(text string, i int) bool {
 	before, after := at(text, i-1), at(text, i)
-	return (isLetter(before) && isLetter(after) || isDigit(before) && isDigit(after)) && !followsEscape(text, i)
+	return isLetter(before) && isLetter(after) || isDigit(before) && isDigit(after)
 }

@@ -1,21 +1,37 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // A kind says what a name tells of its value.
-type kind uint8
+type kind uint16
+
+const public kind = 0
 
 const (
-	public kind = iota
-	private
-	// plural names, such as players, are private unless their value is a count.
-	plural
+	// personal values are a player's.
+	personal kind = 1 << iota
+	credential
 	// spaced values hold spaces, so they run to the end of the line.
 	spaced
+	// generated values are made by a program, so ordinary words after the name are an explanation.
+	generated
+
+	// Names of these kinds also have values that stay, which [finder.hides] tells apart.
+	plural    // a count
+	address   // a server's address
+	ticket    // a ticket's number
+	anyKey    // a storage key
+	maybeKey  // anything that does not look random
+	directory // a path
+	// anyBody is that of a request or of a reply.
+	anyBody
 )
+
+func (k kind) is(any kind) bool { return k&any != 0 }
 
 const maxName = 64
 
@@ -23,40 +39,106 @@ const maxName = 64
 // are private, and `monkey` and `token_count` are not.
 var endings = func() map[string]kind {
 	kinds := map[string]kind{}
-	for ending := range strings.FieldsSeq(`
-		password passwd pwd pass passcode passwordhash passwordconfirm passwordconfirmation
-		secret secretvalue token apikey accesskey accesskeyid secretkey privatekey accountkey authkey
-		appkey clientkey serverkey masterkey encryptionkey signingkey subscriptionkey functionskey
-		licensekey sessionkey routingkey pingkey playerkey credential signature sig ticket jwt otp dsn
-		session sessionid sessid jsessionid phpsessid auth authcode
-		email mail emailaddress phone phonenumber cardnumber cvv iban ssn birthdate dateofbirth
-		ip ipaddress clientaddress deviceid hwid idfa
-		user userid username userhash enduserid enduserpseudoid account accountid accountname
-		player playerid playername playeruuid playerguid characterid charactername
-		gamertag nick nickname personaname displayname fullname realname firstname lastname
-		steamid xuid puid psnid epicid playfabid discordid`) {
-		kinds[ending], kinds[ending+"s"] = private, plural
+	for k, names := range map[kind]string{
+		credential: `password passwd pwd pw psw pswd pass passcode passwordhash passwordconfirm passwordconfirmation
+			requirepass sshpass secret secretvalue secretstring secretid credential cred psk salt pepper otp totp dsn
+			apikey accesskey accesskeyid secretkey privatekey accountkey authkey appkey clientkey serverkey masterkey
+			encryptionkey signingkey subscriptionkey functionskey licensekey sessionkey routingkey pingkey playerkey
+			keydata authcode codeverifier clientassertion samlresponse gslt webhookurl masterauth`,
+		credential | generated:          `token signature sig jwt session sessionid sessid jsessionid phpsessid auth`,
+		credential | generated | ticket: `ticket`,
+		personal: `email mail emailaddress phone phonenumber cardnumber cvv iban ssn birthdate dateofbirth deviceid hwid idfa
+			user userid username userhash enduserid enduserpseudoid account accountid accountname loginname screenname
+			player playerid playername playeruuid playerguid characterid charactername
+			gamertag nick nickname personaname displayname fullname realname firstname lastname
+			steamid xuid xboxid puid psnid onlineid npid nsaid epicid eosid playfabid discordid battletag riotid summonername`,
+		personal | address: `ip ipaddress clientaddress`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			kinds[name], kinds[name+"s"] = k, k|plural
+		}
 	}
-	for ending := range strings.FieldsSeq(`
-		authorization cookie cookies passphrase connectionstring
-		body bodycontent payload postdata formdata requestdata`) {
-		kinds[ending] = spaced
+	for k, names := range map[kind]string{
+		credential:                  `credentials secrets passwords`,
+		credential | spaced:         `authorization cookie cookies passphrase seedphrase connectionstring`,
+		personal | spaced:           `payload postdata formdata requestdata`,
+		personal | spaced | anyBody: `body bodycontent`,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			kinds[name] = k
+		}
 	}
-	kinds["credentials"], kinds["secrets"], kinds["passwords"] = private, private, private
 	return kinds
 }()
 
-// These end no ordinary word, so they count in `dbpassword` and `accesstoken` too.
-var unmistakable = []string{"password", "passwd", "secret", "token", "apikey"}
+var (
+	// These end no ordinary word, so they count in `dbpassword` and `accesstoken` too.
+	unmistakable = setOf(`password passwd secret token apikey`)
+	// These may follow a credential's name, as in SECRET_KEY_BASE and DB_PASSWORD_PROD.
+	variants = setOf(`base b hex raw plain value v old new prod production staging stage dev test live sandbox primary secondary eu us`)
+	// These make a key one that finds something, and opens nothing.
+	lookupKeys = setOf(`cache object storage s3 blob file bucket redis lock queue map hash sort partition shard row range primary
+		foreign unique duplicate index idempotency dedup group incident message translation locale config setting metric
+		flag feature item asset public pub publishable host lookup search order match job`)
+)
 
-func (r Redactor) kindOf(name string) kind {
-	if len(r.names) > 0 && slices.Contains(r.names, squeeze(name)) {
-		return private
+func (f finder) kindOf(name string) kind {
+	k := builtInKindOf(name)
+	switch {
+	case k.is(credential) && !k.is(anyKey|maybeKey):
+		return k
+	case f.scope != credentials && len(f.names) > 0 && slices.Contains(f.names, squeeze(name)):
+		return personal | k&credential
+	case f.scope == credentials && k.is(personal):
+		return public
 	}
-	name = strings.TrimRight(name[max(0, len(name)-maxName):], "0123456789._-")
-	var buffer [maxName]byte
+	return k
+}
+
+func builtInKindOf(name string) kind {
+	if name == "PWD" {
+		return credential | directory
+	}
+	name = withoutNumber(lastBytes(name, maxName))
+	k := kindOfEnding(name)
+	if k.is(anyBody) && replyWords[lastWord(name[:strings.LastIndex(lowerASCII(name), "b")])] {
+		return public
+	}
+	if k != public {
+		return k
+	}
+	last := lastWord(name)
+	if last != "key" && !variants[last] || !strings.HasSuffix(lowerASCII(name), last) {
+		return public
+	}
+	rest := name[:len(name)-len(last)]
+	if last == "key" {
+		return kindOfKey(rest)
+	}
+	if k = kindOfEnding(withoutNumber(rest)); k.is(credential) && !k.is(generated) || lastWord(rest) == "token" {
+		return k
+	}
+	return public
+}
+
+func withoutNumber(name string) string { return strings.TrimRight(name, "0123456789._-") }
+
+// kindOfKey judges a name that ends in "key" by what comes before.
+func kindOfKey(qualifier string) kind {
+	switch word := lastWord(qualifier); {
+	case word == "" || lookupKeys[word]:
+		return public
+	case !some(qualifier, isLower):
+		return credential | anyKey // A variable of the environment.
+	}
+	return credential | anyKey | maybeKey
+}
+
+func kindOfEnding(name string) kind {
+	const longest = len("passwordconfirmations")
+	var buffer [longest]byte
 	first := len(buffer)
-	for i := len(name) - 1; i >= 0; i-- {
+	for i := len(name) - 1; i >= 0 && first > 0; i-- {
 		c := name[i]
 		if !isAlnum(c) {
 			continue
@@ -66,8 +148,10 @@ func (r Redactor) kindOf(name string) kind {
 		ending := buffer[first:]
 		// A capital among capitals begins no word: ZIP does not end in "ip".
 		capital := isUpper(c) && (!isUpper(at(name, i-1)) || len(ending) >= len("token"))
-		if k := endings[string(ending)]; k != public && (capital || !isLetter(at(name, i-1)) || slices.Contains(unmistakable, string(ending))) {
-			return k
+		if capital || !isLetter(at(name, i-1)) || len(ending) >= len("token") && unmistakable[string(ending)] {
+			if k := endings[string(ending)]; k != public {
+				return k
+			}
 		}
 	}
 	return public
@@ -78,22 +162,33 @@ var separators = strings.NewReplacer(".", "", "_", "", "-", "", " ", "")
 // squeeze gives `guild.tag`, `guild_tag` and `guildTag` one spelling.
 func squeeze(name string) string { return separators.Replace(strings.ToLower(name)) }
 
-// hides reports whether a value under a name of this kind must go.
-func (k kind) hides(value string) bool {
+var (
+	ticketNumber = regexp.MustCompile(`^#?(?:[A-Z][A-Z0-9]{1,9}-|[A-Z]{2,5})?\d{1,8}[.,:;)]?$`)
+	// storageKey matches a path, and words or numbers joined by punctuation.
+	storageKey = regexp.MustCompile(`^(?:/?(?:[a-z]{2}[a-z0-9._-]{1,30}|v?\d{1,4})/\S*|` +
+		`[A-Za-z][a-z]+\d{0,2}(?:[:._/-]+(?:[A-Za-z]?[a-z]{1,14}\d{0,2}|v?\d+))*[:./](?:[A-Za-z]?[a-z]{1,14}\d{0,2}|\d+)(?:[_-](?:[a-z]+|\d+))*)[.,:;]?$`)
+)
+
+// hides reports whether a value under a name of that kind must go.
+func (f finder) hides(k kind, value string) bool {
 	const maxCount = 6 // digits
-	return k != public && (k != plural || len(value) > maxCount || run(value, isDigit) < len(value))
-}
-
-// prose has the words with which an explanation goes on after a private name, as in
-// "load user: connection refused" and "Bearer is missing".
-var prose = strings.Fields(`
-	a access already an auth authentication authorization bad broken can cannot connection context
-	could credentials deadline denied dial does duplicate empty eof error expected expired failed
-	forbidden header http i/o in internal invalid is malformed missing must no none not null
-	permission pq read record refused request required rpc scheme sql the timed timeout
-	too unable unauthorized unavailable undefined unexpected unknown was write`)
-
-func startsWithProse(text string) bool {
-	word := text[:run(text[:min(len(text), maxName)], func(c byte) bool { return c > ' ' })]
-	return slices.Contains(prose, lowerASCII(strings.TrimRight(word, ".,:;")))
+	switch {
+	case k == public || value == ellipsis:
+		return false
+	case len(value) > MaxLabel:
+		return true
+	case k.is(plural) && len(value) <= maxCount && all(value, isDigit):
+		return false
+	case k.is(maybeKey) && !looksRandom(value), k.is(anyKey) && storageKey.MatchString(value):
+		return false
+	case f.wary:
+		return true
+	case k.is(address):
+		return !isServerAddress(value)
+	case k.is(ticket):
+		return !ticketNumber.MatchString(value)
+	case k.is(directory):
+		return at(value, 0) != '/'
+	}
+	return true
 }

@@ -1,14 +1,15 @@
 // Package redact removes secrets and player identifiers from text that is stored or sent.
+//
+// A search finds spans of a text: by the name before a value, by a value's place in a command, by its
+// shape, and because it is known. It is repeated with each layer of escapes undone, and every span
+// then gives way to a mask in the text as it came.
 package redact
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jobwatch/jobwatch/internal/model/record"
-	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 const (
@@ -25,133 +26,127 @@ const (
 	margin = 8 << 10
 	fringe = 1 << 10
 
+	// maxExcerpted is how much of each end of a text is searched for its cause.
+	maxExcerpted = 1 << 20
+
 	// maxPasses bounds the search for what only the masks of an earlier pass have set apart.
-	maxPasses = 8
+	maxPasses = 16
 
 	ellipsis = "…"
 )
 
-// Config adds to the built-in rules.
-type Config struct {
-	// Patterns are regular expressions whose matches are removed.
-	Patterns []string `mapstructure:"patterns"`
-	// Attributes are names whose values are removed, as attributes and after `name=` in text.
-	Attributes []string `mapstructure:"attributes"`
-}
-
-// Validate implements the collector's configuration check.
-func (c Config) Validate() error {
-	var errs []error
-	for i, pattern := range c.Patterns {
-		_, err := regexp.Compile(pattern)
-		errs = append(errs, check.Key(fmt.Sprintf("patterns[%d]", i), err))
-	}
-	return errors.Join(errs...)
-}
-
 // Redactor applies the rules. The zero value has the built-in ones. Redacting its results again
 // changes nothing.
 type Redactor struct {
-	patterns []*regexp.Regexp
-	names    []string // squeezed
-	known    []string // in lower case
-	spared   []string // in lower case
+	pool *atomic.Pointer[Pool] // nil in the zero value
+	// These are known values, as appendKnown makes them.
+	secrets, identifiers []string
+	// spared has names in lower case.
+	spared []string
+	wary   bool
 }
 
 // New returns the redactor for a valid configuration.
 func New(config Config) Redactor {
-	var r Redactor
-	for _, name := range config.Attributes {
-		if name = squeeze(name); name != "" {
-			r.names = append(r.names, name)
-		}
-	}
-	for _, pattern := range config.Patterns {
-		r.patterns = append(r.patterns, regexp.MustCompile(pattern))
-	}
+	var own Pool
+	own.Add(config)
+	return own.Redactor()
+}
+
+// Wary returns a redactor that removes every address and id, also those that the reader may see.
+// What it removes depends on neither their context nor `keep`.
+func (r Redactor) Wary() Redactor {
+	r.wary = true
 	return r
 }
 
-// Head redacts text and keeps at most limit bytes of its start.
-func (r Redactor) Head(text string, limit int) string { return r.head(text, limit, allRules) }
+// All redacts a text, and does not cut it.
+func (r Redactor) All(text string) string {
+	return r.finder(everything).settle(Plain(text), strings.Clone)
+}
 
-func (r Redactor) head(text string, limit int, rules []rule) string {
+// Credentials removes only credentials, and does not cut. It suits what an operator has typed.
+func (r Redactor) Credentials(text string) string {
+	return r.finder(credentials).settle(Plain(text), strings.Clone)
+}
+
+// Head redacts text and keeps at most limit bytes of its start.
+func (r Redactor) Head(text string, limit int) string { return r.finder(everything).head(text, limit) }
+
+func (f finder) head(text string, limit int) string {
 	long := len(text) > limit+margin
 	text = Plain(text[:min(len(text), limit+margin)])
 	if long {
-		shown := replace(text, 0, max(0, len(text)-fringe), r.search(text, rules))
+		shown := replace(text, 0, max(0, len(text)-fringe), f.find(text))
 		text = Cut(strings.ToValidUTF8(shown, "")+ellipsis, limit)
 	}
-	return r.settle(text, rules, func(text string) string { return Cut(text, limit) })
+	return f.settle(text, func(text string) string { return Cut(text, limit) })
 }
 
-// Excerpt redacts all of an error or a stack trace, and then cuts it as [Excerpt] does.
+// Excerpt redacts an error or a stack trace, and then cuts it as [Excerpt] does.
 func (r Redactor) Excerpt(text string, limit int) string {
-	return r.settle(Plain(text), allRules, func(text string) string { return Excerpt(text, limit) })
+	if len(text) > 3*maxExcerpted {
+		text = r.Head(text, maxExcerpted) + "\n" + r.Tail(text, maxExcerpted)
+	}
+	return r.finder(everything).settle(Plain(text), func(text string) string { return Excerpt(text, limit) })
 }
 
 // Tail redacts text and keeps at most limit bytes of its end.
 func (r Redactor) Tail(text string, limit int) string {
+	f := r.finder(everything)
 	text = Plain(text)
 	// A request body can start any distance before the part that is kept.
 	if len(text) > limit+margin {
-		text = replace(text, 0, len(text), r.appendNamedValues(nil, text))
+		text = replace(text, 0, len(text), f.sparingKept(text, finder.namedValues))
 	}
 	if len(text) > limit+margin {
 		text = text[len(text)-limit-margin:]
-		shown := replace(text, fringe, len(text), r.search(text, allRules))
-		text = cutStart(ellipsis+strings.ToValidUTF8(shown, ""), limit)
+		shown := replace(text, fringe, len(text), f.find(text))
+		text = CutStart(ellipsis+strings.ToValidUTF8(shown, ""), limit)
 	}
-	return r.settle(text, allRules, func(text string) string { return cutStart(text, limit) })
+	return f.settle(text, func(text string) string { return CutStart(text, limit) })
 }
+
+// Name redacts a name by which alerts are routed: a job, game, service, environment or class. No
+// known value rewrites it, so the database user "payout" leaves the job "store-payout" as it is.
+func (r Redactor) Name(name string) string { return r.finderOf(record.Job).head(name, MaxLabel) }
 
 // Attribute redacts the value of a named attribute.
 func (r Redactor) Attribute(key, value string) string {
-	switch {
-	case value == "":
+	if value == "" {
 		return ""
-	case r.kindOf(key).hides(value):
-		return Mask
-	case key == record.RunID || key == record.Deployment || key == record.Host:
-		// These are shaped like a UUID or an address as a matter of course.
-		return r.head(value, MaxLabel, certainRules)
 	}
-	return r.Head(value, MaxLabel)
+	f := r.finderOf(key)
+	if f.hidesWhole(key, value) {
+		return Mask
+	}
+	return f.head(value, MaxLabel)
+}
+
+func (r Redactor) finderOf(key string) finder {
+	f := r.finder(everything)
+	switch key {
+	case record.RunID, record.Deployment, record.Host:
+		// These are shaped like a UUID or an address as a matter of course.
+		f.scope = certain
+	case record.Job, record.Game, record.Service, record.Environment, record.ErrorType, record.ExceptionType:
+		f.knownSecrets, f.knownIdentifiers = nil, nil
+	default:
+		f.label = key
+	}
+	return f
 }
 
 // settle redacts and cuts until that changes nothing.
-func (r Redactor) settle(text string, rules []rule, cut func(string) string) string {
+func (f finder) settle(text string, cut func(string) string) string {
 	for range maxPasses {
 		before := text
-		if text = cut(replace(text, 0, len(text), r.search(text, rules))); text == before {
+		text = cut(replace(text, 0, len(text), f.find(text)))
+		if text == before {
 			break
 		}
 	}
 	return text
-}
-
-func (r Redactor) search(text string, rules []rule) []span {
-	lower := lowerASCII(text)
-	spans := r.appendNamedValues(appendMasks(nil, text), text)
-	for _, rule := range rules {
-		spans = rule.appendSpans(spans, text, lower)
-	}
-	for _, pattern := range r.patterns {
-		for _, match := range pattern.FindAllStringIndex(text, -1) {
-			spans = append(spans, span{match[0], match[1], Mask})
-		}
-	}
-	return r.appendKnown(spans, lower)
-}
-
-var colour = regexp.MustCompile("\x1b(?:\\[[0-9;]*[A-Za-z])?")
-
-// Plain returns valid UTF-8 without a terminal's colours, which loggers put between a name and its value.
-func Plain(text string) string {
-	if strings.IndexByte(text, '\x1b') >= 0 {
-		text = colour.ReplaceAllLiteralString(text, "")
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // Cut shortens valid UTF-8 to limit bytes, between characters, and marks the cut. The result never
@@ -163,8 +158,8 @@ func Cut(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
 }
 
-// cutStart is [Cut] from the other end.
-func cutStart(text string, limit int) string {
+// CutStart is [Cut] from the other end.
+func CutStart(text string, limit int) string {
 	if len(text) <= limit {
 		return strings.Clone(text)
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -28,10 +27,10 @@ func TestRemovesEachKind(t *testing.T) {
 		"PlayFabId: 5A1B2C3D4E5F607":                             "PlayFabId: [redacted]",
 		"00000000-0000-0000-0009-01f64f65c7c3 joined":            "[id] joined",
 		"license:" + filler(40) + " steam:110000100000001":       "license:[player] steam:[player]",
-		"discord:80351110224678912 fivem:12 ip:10.0.0.1":         "discord:[player] fivem:[player] ip:[redacted]",
+		"discord:80351110224678912 fivem:12 ip:203.0.113.1":      "discord:[player] fivem:[player] ip:[redacted]",
 		"to a.b+c@example.invalid, ?to=a%40example.invalid":      "to [email], ?to=[email]",
-		"dial 10.4.0.17:5432, from 203.0.113.9.":                 "dial [ip]:5432, from [ip].",
-		"[2001:db8::1]:443 ::ffff:10.0.0.1 fe80::1%eth0 ::1":     "[[ip]]:443 [ip] [ip]%eth0 [ip]",
+		"dial 198.51.100.17:5432, from 203.0.113.9.":             "dial [ip]:5432, from [ip].",
+		"[2001:db8::1]:443 ::ffff:203.0.113.1":                   "[[ip]]:443 [ip]",
 		"peer 2001:db8:0:0:0:0:0:1:25565 closed":                 "peer [ip]:25565 closed",
 		"jwt eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0. refused":       "jwt [redacted] refused",
 		"sent BEARER " + filler(12) + " and Basic dXNlcjpwdw==":  "sent BEARER [redacted] and Basic [redacted]",
@@ -73,8 +72,8 @@ func TestRemovesValuesHoweverTheyAreWritten(t *testing.T) {
 		`next=%2Fa%3Ftoken%3Dx a\u0026sig\u003dy`:          `next=%2Fa%3Ftoken%3D[redacted] a\u0026sig\u003d[redacted]`,
 		`ids=1%2C76561197960265729%2076561197960265730`:    `ids=1%2C[id]%20[id]`,
 		`amqp:\/\/game:pw@mq`:                              `amqp:\/\/[redacted]@mq`,
-		"curl -u game:pw, password 'a b c', token a81f0c":  "curl -u [redacted] password [redacted], token [redacted]",
-		"source:2001:db8::1: reset, srv10.0.0.1":           "source:[ip]: reset, srv[ip]",
+		"curl -u game:pw, password 'a b c', token a81f0c":  "curl -u [redacted], password [redacted], token [redacted]",
+		"source:2001:db8::1: reset, srv203.0.113.1":        "source:[ip]: reset, srv[ip]",
 		"\x1b[31mtoken\x1b[0m=x \x1b[36muser=\x1b[0mAl":    "token=[redacted] user=[redacted]",
 		"o'neil@example.invalid":                           "[email]",
 		"user 1 user 2":                                    "user [player] user [player]",
@@ -171,7 +170,7 @@ func TestNoCutSplitsASecretOrACharacter(t *testing.T) {
 
 // checkAround holds for any text before and after a secret.
 func checkAround(t *testing.T, before, after string) {
-	r := Redactor{patterns: []*regexp.Regexp{card}}.Knowing("red")
+	r := configured
 	secrets := []string{"zqxj@example.invalid", "ghp_zqxj" + filler(32), "redis://:zqxj@cache"}
 	text := before + " " + secrets[len(before)%len(secrets)] + " " + after
 	limit := []int{40, MaxText}[len(after)%2]
@@ -185,7 +184,7 @@ func checkAround(t *testing.T, before, after string) {
 	}
 }
 
-var card = regexp.MustCompile(`CARD-\d+`)
+var configured = New(Config{Patterns: []string{`CARD-\d+`}, Keep: []string{`443`}}).Knowing("red")
 
 func TestAnyMixOfSyntaxLeaksNothingAndSettles(t *testing.T) {
 	parts := append(strings.Fields(`user body token players key pwd = : :: ; , & . @ / // - " ' \" \ \n { } [ ] ( ) < > %3D %20

@@ -1,135 +1,144 @@
 package redact
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// A rule removes what its pattern's group matches, or without a group the whole match.
+// A rule removes what the last of its pattern's groups to match does, or without one the whole match.
 type rule struct {
-	mask string
-	// worthTrying is a cheap test on the lower-cased text, since most rules match few texts.
-	worthTrying func(lower string) bool
-	pattern     *regexp.Regexp
+	scope   scope
+	mask    string
+	gate    gate
+	pattern *regexp.Regexp
 	// confirm, if set, decides where a pattern cannot. It may narrow the span.
 	confirm func(text string, s *span) bool
+	// spare, if set, knows the matches that the reader may see.
+	spare func(f finder, text string, s span) bool
+	// manyLines means that a match can go on over a line's end.
+	manyLines bool
 }
+
+var rules = slices.Concat(credentialRules, playerRules, shapeRules)
 
 const (
-	// slash is escaped by some JSON encoders.
-	slash = `\\?/`
-	// wordStart allows for a word that follows an escaped line end or space.
-	wordStart = `(?:\b|\\[nrt]|%20)`
 	quoted    = `"[^"\n]*"|'[^'\n]*'`
+	urlRest   = `([^\s"'<>\\]+)`
+	sqlValues = `\((?:[^()'\n]|'[^'\n]*'|\([^()\n]*\))*\)?`
 )
 
-// certainRules find what is a secret or a player wherever it stands.
-var certainRules = []rule{
-	{Mask, has("private key"), regexp.MustCompile(
-		`(?s)-----BEGIN[A-Z ]*PRIVATE KEY.*?(?:-----END[A-Z ]*-----|$)|[A-Za-z0-9+/=\s\\]*-----END[A-Z ]*PRIVATE KEY[A-Z ]*-----`), nil},
-	{Mask, both(has("://", `:\/`), has("@")), regexp.MustCompile(`:` + slash + slash + `([^\s/?#"]*:[^\s"]*|[^\s/?#"]+)@`), isUserInfo},
-	{Mask, has("@tcp(", "@unix("), regexp.MustCompile(`([^\s"']+)@(?:tcp|unix)\(`), nil},
-	{Mask, has("hook", "/bot", "ping.com", "/ping"), regexp.MustCompile(strings.ReplaceAll(
-		`(?i)(?:hooks\.slack\.com/|/api/(?:v\d+/)?webhooks/|\.office\.com/webhook\w*/|/bot\d+:|hc-ping\.com/|/ping/)([^\s"'<>]+)`, "/", slash)), nil},
-	{Mask, has("bearer"), regexp.MustCompile(`(?i)` + wordStart + `bearer(?:\s+|%20|:\s*)["']?([\w.~+/=|:%-]+)`), isNoProse},
-	{Mask, has("basic"), regexp.MustCompile(`(?i)` + wordStart + `basic\s+([a-z0-9+/]+=*)`), isUserAndPassword},
-	{Mask, has(".ey"), regexp.MustCompile(`ey[\w-]{8,}\.ey[\w-]{2,}\.[\w-]*`), nil},
-	{Mask, has("akia", "asia", "aiza"), regexp.MustCompile(wordStart + `(A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35})`), nil},
-	{Mask, has(tokenPrefixes...), regexp.MustCompile(wordStart + `((?:` + strings.Join(tokenPrefixes, "|") + `)[\w+/=-]{16,})`), nil},
-	// A Discord bot's token.
-	{Mask, both(hasRun(58, isNameByte, "."), has("bot", "discord")), regexp.MustCompile(`[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}`), nil},
-	{Mask, has("--"), regexp.MustCompile(`(?i)--[\w-]*(?:password|passwd|pass|token|secret|key|user) +(` + quoted + `|[^\s-]\S*)`), nil},
-	{Mask, has(" -u "), regexp.MustCompile(` -u +(` + quoted + `|[^\s:]+:\S+)`), nil},
-	{Mask, has("password ", "secret ", "token ", "key ", "ticket ", "identified by "), regexp.MustCompile(
-		`(?i)(?:password|secret|token|api[ _-]?key|ticket|identified by) +(?:is +|was +)?(` + quoted + `|[^\s"',;)]+)`), looksSecret},
-	{maskEmail, has("@", "%40"), regexp.MustCompile(
-		`[\pL\pN_.+-]+(?:'[\pL\pN_.+-]+|%2[Bb][\w.-]*)?(?:@|%40)(?:[\pL\pN-]+\.)+\pL{2,}`), isNoFileName},
+var credentialRules = []rule{
+	{gate: has("private key"), manyLines: true, pattern: regexp.MustCompile(
+		`(?s)-----BEGIN[A-Z0-9 ]*PRIVATE KEY.*?(?:-----END[A-Z0-9 ]*-----|$)|[A-Za-z0-9+/=\s\\]*-----END[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`)},
+	{gate: has("kind: secret", `"secret"`), manyLines: true, pattern: regexp.MustCompile(
+		`(?m)^ *(?:data|stringData):[ \r]*\n +([\w.-]+: .*(?:\n +[\w.-]+: .*)*)|"(?:data|stringData)": ?(\{[^{}]*\})`), confirm: isInKubernetesSecret},
 
-	{maskPlayer, has("steam_", "[u:", "<@", `u003c@`), regexp.MustCompile(
-		`(?i)STEAM_[0-5]:[01]:\d+|\[U:[01]:\d+(?::\d+)?\]|(?:<|\\u003c)@[!&]?\d{17,20}(?:>|\\u003e)`), nil},
-	{maskPlayer, has("license", "steam:", "discord", "xbl:", "live:", "fivem:", "xuid", "playfab"), regexp.MustCompile(
-		`(?i)` + wordStart + `(?:license2?:|steam:|xbl:|live:|fivem:|xuid\(|(?:discord|playfab|xuid)(?:[ _]?user)?(?:[ _]?id)?[ :#="']+)(\d+\b|[0-9a-f]{8,})`), nil},
-	{maskPlayer, has("player", "user", "account"), regexp.MustCompile(
-		`(?i)\b(?:player|user|account)(?:s?/|(?:[ _]?(?:id|name))? +#?)(` + quoted + `|[\w-]*\d[\w-]*)`), endsName},
-	{maskID, hasRun(16, isDigit, ""), regexp.MustCompile(`\d{16,}`), isPlatformID},
-	{maskID, hasRun(16, isHex, "0009"), regexp.MustCompile(`[0-9a-fA-F]{16,}`), isPlatformID},
-	// Floodgate puts an XUID in a UUID.
-	{maskID, has("00000000-0000-0000-0009-"), regexp.MustCompile(`00000000-0000-0000-0009-[0-9a-fA-F]{12}`), nil},
+	// Addresses of databases.
+	{gate: both(has("://"), has("@")), pattern: regexp.MustCompile(`://([^\s/?#"]*:[^\s"]*|[^\s/?#"]+)@`), confirm: isUserInfo},
+	{gate: has("@tcp(", "@unix("), pattern: regexp.MustCompile(`([^\s"']+)@(?:tcp|unix)\(`)},
+	{gate: has("jdbc:oracle:"), pattern: regexp.MustCompile(`jdbc:oracle:\w+:([^\s@/]+/\S+)@`)},
+	{gate: both(has("@"), has(":", "/")), pattern: regexp.MustCompile(
+		`(?:^|[\s"'=(])([\w.-]+[:/][^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+):\d{2,5}\b`), confirm: hasNoScheme},
+	{gate: has(":5432:", ":*:"), pattern: regexp.MustCompile(`[\w.*-]:(?:5432|\*):[\w*-]+:[\w*-]+:([^\s"']+)`)}, // .pgpass
+
+	// Addresses that are secrets. Some clients print the path apart from its host.
+	{gate: has("hook", "/bot", "ping.com", "/ping"), pattern: regexp.MustCompile(
+		`(?i)(?:hooks\.slack\.com/|/api/(?:v\d+/)?webhooks/|\.office\.com/webhook\w*/|/webhookb2/|/hooks/catch/|/bot\d+:|hc-ping\.com/|/ping/|` +
+			`host='(?:hooks\.slack\.com|hc-ping\.com)'[^/]*url: /)` + urlRest + `|/hooks/([a-z0-9]{26})\b`)},
+	{gate: has("/services/t", "/workflows/t", "/triggers/t", "/triggers/e"), pattern: regexp.MustCompile(
+		`/(?:services|workflows|triggers)/([TE][A-Z0-9]+/[A-Z0-9]+/[\w/-]+)`)},
+
+	{gate: has("bearer"), manyLines: true, pattern: regexp.MustCompile(`(?i)\bbearer(?:\s+|:\s*)["']?([\w.~+/=|:%-]+)`), confirm: isNoProse},
+	{gate: has("basic"), pattern: regexp.MustCompile(`(?i)\bbasic\s+([a-z0-9+/]+=*)`), confirm: isUserAndPassword},
+	{gate: has(".ey"), pattern: regexp.MustCompile(`ey[\w-]{8,}\.ey[\w-]{2,}\.[\w-]*`)},
+	{gate: has("akia", "asia", "abia", "acca", "a3t"), pattern: regexp.MustCompile(`\b(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b`)},
+	// A Discord bot's token.
+	{gate: both(hasRun(58, isNameByte, "."), has("bot", "discord")), pattern: regexp.MustCompile(`[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}`)},
+	// Those of Telegram, Entra, Terraform, Twilio, Airtable and MaxMind.
+	{gate: both(hasRun(29, isNameByte, ""), has(":aa", "q~", ".atlasv1.", "_mmk")), pattern: regexp.MustCompile(
+		`\b\d{6,12}:AA[\w-]{30,}|[\w~.]{3}\dQ~[\w~.-]{31,}|\w+\.atlasv1\.[\w=-]{40,}|\b\w{36}_mmk\b`)},
+	{gate: hasRun(32, isHex, ""), pattern: regexp.MustCompile(`\bSK[0-9a-fA-F]{32}\b|\bpat\w{14}\.[0-9a-f]{64}\b`)},
+
+	{
+		gate: has("password ", "secret ", "token ", "key ", "ticket ", "identified ", "requirepass", "masterauth"), pattern: regexp.MustCompile(
+			`(?i)(?:password|secret|token|api[ _-]?key|ticket|identified (?:with \w+ )?by|requirepass|masterauth) +(?:is +|was +)?(` + quoted + `|[^\s"',;)]+)`),
+		confirm: looksSecret,
+	},
 }
 
-var tokenPrefixes = strings.Fields(`ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxa- xoxb- xoxp- xoxr- xoxs- xapp-
-	sk_live_ sk_test_ rk_live_ rk_test_ whsec_ sk- glc_ glsa_ sntrys_ sntryu_ cfxk_`)
+var playerRules = []rule{
+	{scope: certain, mask: maskEmail, gate: has("@"), confirm: isNoFileName, pattern: regexp.MustCompile(
+		`[\pL\pN_.+-]+(?:'[\pL\pN_.+-]+)?@(?:[\pL\pN-]+\.)+\pL{2,}`)},
+	{scope: certain, mask: maskPlayer, gate: has("steam_", "[u:", "<@"), pattern: regexp.MustCompile(
+		`(?i)STEAM_[0-5]:[01]:\d+|\[U:[01]:\d+(?::\d+)?\]|<@[!&]?\d{17,20}>`)},
+	{scope: certain, mask: maskPlayer, gate: has("license", "steam:", "discord", "xbl:", "live:", "fivem:", "xuid", "playfab"), pattern: regexp.MustCompile(
+		`(?i)\b(?:license2?:|steam:|xbl:|live:|fivem:|xuid\(|(?:discord|playfab|xuid)(?:[ _]?user)?(?:[ _]?id)?[ :#="']+)(\d+\b|[0-9a-f]{8,})`)},
+	{scope: certain, mask: maskPlayer, gate: has("player", "user", "account"), confirm: endsName, pattern: regexp.MustCompile(
+		`(?i)\b(?:player|user|account)(?:s?/|(?:[ _]?(?:id|name))? +#?)(` + quoted + `|[\w-]*\d[\w-]*)`)},
+	{scope: certain, mask: maskID, gate: hasRun(16, isDigit, ""), pattern: regexp.MustCompile(`\d{16,}`), confirm: isPlatformID},
+	{scope: certain, mask: maskID, gate: hasRun(16, isHex, "0009"), pattern: regexp.MustCompile(`[0-9a-fA-F]{16,}`), confirm: isPlatformID},
+	// Floodgate puts an XUID in a UUID.
+	{scope: certain, mask: maskID, gate: has("00000000-0000-0000-0009-"), pattern: regexp.MustCompile(`00000000-0000-0000-0009-[0-9a-fA-F]{12}`)},
 
-// allRules add the shapes that players' ids and addresses share with other things.
-var allRules = slices.Concat(certainRules, []rule{
-	{maskID, hasRun(12, isHex, "-"), regexp.MustCompile(`[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`), nil},
-	{maskID, hasRun(32, isHex, ""), regexp.MustCompile(`[0-9a-fA-F]{32,}`), isCompactUUID},
-	{maskIP, mayHaveIPv6, regexp.MustCompile(`[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*(?:\.\d+\.\d+\.\d+)?`), isIPv6},
-	{maskIP, mayHaveIPv4, regexp.MustCompile(`\d+(?:\.\d+){3,}`), isIPv4},
-})
+	// Where the servers and proxies of Minecraft, and those of the Source engine, print a name.
+	{scope: certain, mask: maskPlayer, gate: has("(/", "[/", "|/"), confirm: isNoPlace, pattern: regexp.MustCompile(
+		`(\w{3,16})(?: ?[(\[]|\|)/\[?[\da-f]+[.:][\da-f.:%]+\]?:\d+|\[/[\d.]+:\d+\|(\w{3,16})\]`)},
+	{scope: certain, mask: maskPlayer, gate: has(" player", "[server connection]"), pattern: regexp.MustCompile(
+		`(?:\[(?:connected player|server connection)\]|UUID of player) (\w{3,16})\b`)},
+	{scope: certain, mask: maskPlayer, gate: has(" the game", " lost connection:", " issued server", " moved "), confirm: isNoPlace, pattern: regexp.MustCompile(
+		`(?:^|: )(\w{3,16}) (?:(?:joined|left) the game|lost connection:|issued server command|moved (?:too quickly|wrongly))`)},
+	{scope: certain, mask: maskPlayer, gate: has("><"), pattern: regexp.MustCompile(`"([^"\n]{1,64})<\d+><(?:STEAM_|\[U:)`)},
 
-func (r rule) appendSpans(spans []span, text, lower string) []span {
-	if !r.worthTrying(lower) {
+	// Where databases print the values of a row.
+	{scope: certain, gate: has("duplicate entry"), pattern: regexp.MustCompile(`Duplicate entry '(.*?)' for key '`), spare: isInPublicIndex},
+	{scope: certain, gate: has("row contains", "key value is", "[parameters: "), pattern: regexp.MustCompile(
+		`(?:Failing row contains|duplicate key value is|\[parameters:) (\(.*\))`)},
+	{scope: certain, gate: has(" in (", " in(", "like ", "<>", "!="), spare: isOfPublicColumn, pattern: regexp.MustCompile(
+		`(?i)\w["\x60]? +(?:not +)?(?:in ?(` + sqlValues + `)|(?:i?like|<>|!=) +('[^'\n]*'|\d+))`)},
+	{scope: certain, gate: has("values"), spare: isOfPublicColumns, pattern: regexp.MustCompile(
+		`(?i)\) *values *(` + sqlValues + `(?:, *` + sqlValues + `)*)`)},
+}
+
+var shapeRules = []rule{
+	{scope: everything, mask: maskID, gate: hasRun(12, isHex, "-"), spare: isOfSomethingElse, pattern: regexp.MustCompile(
+		`[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)},
+	{scope: everything, mask: maskID, gate: hasRun(32, isHex, ""), confirm: isCompactUUID, spare: isOfSomethingElse, pattern: regexp.MustCompile(
+		`[0-9a-fA-F]{32,}`)},
+	{scope: everything, mask: maskIP, gate: mayHaveIPv6, confirm: isIPv6, spare: isServer, pattern: regexp.MustCompile(
+		`[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*(?:\.\d+\.\d+\.\d+)?`)},
+	{scope: everything, mask: maskIP, gate: mayHaveIPv4, confirm: isIPv4, spare: isServerOrVersion, pattern: regexp.MustCompile(
+		`\d+(?:\.\d+){3,}`)},
+}
+
+// appendSpans runs the pattern only on the lines that pass the gate, since a pattern is the slower by far.
+func (r *rule) appendSpans(spans []span, f finder, text, lower string) []span {
+	if !r.gate(lower) {
 		return spans
 	}
-	for _, match := range r.pattern.FindAllStringSubmatchIndex(text, -1) {
-		s := span{match[len(match)-2], match[len(match)-1], r.mask}
-		if r.confirm == nil || r.confirm(text, &s) {
-			spans = append(spans, s)
+	if r.manyLines {
+		return r.appendMatches(spans, f, text, 0, len(text))
+	}
+	start := 0
+	for line := range strings.Lines(lower) {
+		if len(line) == len(lower) || r.gate(line) {
+			spans = r.appendMatches(spans, f, text, start, start+len(line))
 		}
+		start += len(line)
 	}
 	return spans
 }
 
-func has(parts ...string) func(string) bool {
-	return func(text string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+func (r *rule) appendMatches(spans []span, f finder, text string, from, to int) []span {
+	for _, match := range r.pattern.FindAllStringSubmatchIndex(text[from:to], -1) {
+		for match[len(match)-1] < 0 {
+			match = match[:len(match)-2]
+		}
+		s := span{from + match[len(match)-2], from + match[len(match)-1], cmp.Or(r.mask, Mask)}
+		if (r.confirm == nil || r.confirm(text, &s)) && (r.spare == nil || !r.spare(f, text, s)) {
+			spans = append(spans, s)
+		}
 	}
-}
-
-func both(a, b func(string) bool) func(string) bool {
-	return func(text string) bool { return a(text) && b(text) }
-}
-
-// hasRun tests for part, and for n bytes of a class in a row.
-func hasRun(n int, class func(byte) bool, part string) func(string) bool {
-	return func(text string) bool {
-		if !strings.Contains(text, part) {
-			return false
-		}
-		// Looking back from where a run would end skips most of the text.
-		for start := 0; start+n <= len(text); {
-			i := start + n - 1
-			for i >= start && class(text[i]) {
-				i--
-			}
-			if i < start {
-				return true
-			}
-			start = i + 1
-		}
-		return false
-	}
-}
-
-func mayHaveIPv4(text string) bool { return hasJoined(text, '.', 3, isDigit) }
-
-func mayHaveIPv6(text string) bool {
-	return strings.Contains(text, "::") || hasJoined(text, ':', 7, isHex)
-}
-
-// hasJoined reports whether text has n separators with only bytes of a class between them.
-func hasJoined(text string, separator byte, n int, class func(byte) bool) bool {
-	for joined := 0; joined < n; {
-		i := strings.IndexByte(text, separator)
-		if i < 0 {
-			return false
-		}
-		if joined++; run(text, class) < i {
-			joined = 1
-		}
-		text = text[i+1:]
-	}
-	return true
+	return spans
 }

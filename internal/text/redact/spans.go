@@ -23,89 +23,84 @@ type span struct {
 	mask       string
 }
 
-// appendMasks adds the masks that text already has, so that a match inside one changes nothing.
-func appendMasks(spans []span, text string) []span {
+func (s span) of(text string) string { return text[s.start:s.end] }
+
+// masksIn returns the masks that text already has.
+func masksIn(text string) (spans []span) {
 	for i := range len(text) {
-		if text[i] == '[' {
-			if mask := leadingMask(text[i:]); mask != "" {
-				spans = append(spans, span{i, i + len(mask), mask})
-			}
+		if mask := leadingMask(text[i:]); mask != "" {
+			spans = append(spans, span{i, i + len(mask), mask})
 		}
 	}
 	return spans
 }
 
 func leadingMask(text string) string {
+	if at(text, 0) != '[' {
+		return ""
+	}
 	for _, mask := range masks {
 		if strings.HasPrefix(text, mask) {
 			return mask
 		}
 	}
-	return ""
+	return leadingPseudonym(text)
 }
 
-// replace returns text[from:to] with one mask for each run of overlapping spans. Of equal spans,
-// the earlier in the list gives the mask.
+// merged returns spans in order, with those that overlap made one. Of equal spans, the earlier in
+// the list gives the mask.
+func merged(spans []span) (out []span) {
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	for _, s := range spans {
+		last := len(out) - 1
+		switch {
+		case s.start >= s.end:
+		case last >= 0 && s.start < out[last].end:
+			out[last].end = max(out[last].end, s.end)
+		default:
+			out = append(out, s)
+		}
+	}
+	return out
+}
+
+// subtract returns the parts of spans that lie in no hole.
+func subtract(spans, holes []span) (rest []span) {
+	holes = merged(holes)
+	for _, s := range merged(spans) {
+		for len(holes) > 0 && holes[0].end <= s.start {
+			holes = holes[1:]
+		}
+		for _, hole := range holes {
+			if hole.start >= s.end {
+				break
+			}
+			if hole.start > s.start {
+				rest = append(rest, span{s.start, hole.start, s.mask})
+			}
+			s.start = hole.end
+		}
+		if s.start < s.end {
+			rest = append(rest, s)
+		}
+	}
+	return rest
+}
+
+// replace returns text[from:to] with one mask for each run of overlapping spans.
 func replace(text string, from, to int, spans []span) string {
 	if len(spans) == 0 {
 		return text[from:to]
 	}
-	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	var out strings.Builder
 	done := from
-	for _, s := range spans {
-		if s.end <= done || s.start >= to || s.start == s.end {
-			continue
-		}
-		if s.start >= done || done == from {
+	for _, s := range merged(spans) {
+		if s.end > from && s.start < to {
 			out.WriteString(text[done:max(done, s.start)])
 			out.WriteString(s.mask)
+			done = s.end
 		}
-		done = s.end
 	}
 	out.WriteString(text[min(done, to):to])
 	return out.String()
 }
-
-// lowerASCII keeps every offset, which strings.ToLower does not.
-func lowerASCII(text string) string {
-	lower := []byte(text)
-	for i, c := range lower {
-		if isUpper(c) {
-			lower[i] = c + 'a' - 'A'
-		}
-	}
-	return string(lower)
-}
-
-// at returns a byte of text, or zero outside it.
-func at(text string, i int) byte {
-	if i < 0 || i >= len(text) {
-		return 0
-	}
-	return text[i]
-}
-
-func isUpper(c byte) bool    { return 'A' <= c && c <= 'Z' }
-func isLetter(c byte) bool   { return 'a' <= c|0x20 && c|0x20 <= 'z' }
-func isDigit(c byte) bool    { return '0' <= c && c <= '9' }
-func isHex(c byte) bool      { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
-func isAlnum(c byte) bool    { return isLetter(c) || isDigit(c) }
-func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '.' || c == '-' }
-
-// run counts the leading bytes of text that are of a class.
-func run(text string, class func(byte) bool) (n int) {
-	for n < len(text) && class(text[n]) {
-		n++
-	}
-	return n
-}
-
-// followsEscape reports whether text[:i] ends in an escape such as \n, which looks like the start
-// of the word after it.
-func followsEscape(text string, i int) bool {
-	return at(text, i-2) == '\\' && strings.IndexByte("nrt", at(text, i-1)) >= 0 ||
-		at(text, i-3) == '%' && isHex(at(text, i-2)) && isHex(at(text, i-1))
-}
-
-func startsWord(text string, i int) bool { return !isAlnum(at(text, i-1)) || followsEscape(text, i) }

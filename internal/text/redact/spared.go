@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Sparing returns a redactor that leaves a known value where it is part of one of these names, so
-// that the database user "payout" does not rename the job "store-payout". The rules still apply.
+// Sparing returns a redactor that leaves a known value where it is part of one of these names, as
+// [Redactor.Name] does, in any text that mentions them. The rules still apply.
 func (r Redactor) Sparing(names ...string) Redactor {
 	r.spared = slices.Clip(r.spared)
 	for _, name := range names {
@@ -18,8 +18,8 @@ func (r Redactor) Sparing(names ...string) Redactor {
 }
 
 // spares reports whether a span lies within a mention of a spared name.
-func (r Redactor) spares(lower string, start, end int) bool {
-	return slices.ContainsFunc(r.spared, func(name string) bool {
-		return end-start <= len(name) && strings.Contains(lower[max(0, end-len(name)):min(len(lower), start+len(name))], name)
+func (f finder) spares(lower string, s span) bool {
+	return slices.ContainsFunc(f.spared, func(name string) bool {
+		return s.end-s.start <= len(name) && strings.Contains(lower[max(0, s.end-len(name)):min(len(lower), s.start+len(name))], name)
 	})
 }

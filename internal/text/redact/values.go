@@ -2,112 +2,33 @@ package redact
 
 import "strings"
 
-// appendNamedValues finds the values of private names, as they are written in queries, headers,
-// JSON, JSON within a string, XML and printed objects.
-func (r Redactor) appendNamedValues(spans []span, text string) []span {
-	for i := 0; i < len(text); i++ {
-		separator, length := separatorAt(text, i)
-		if separator == 0 {
-			continue
-		}
-		name, nameStart := nameBefore(text, i)
-		k := r.kindOf(name)
-		if k == public && followsEscape(text, nameStart+1) && name != "" {
-			k = r.kindOf(name[1:])
-		}
-		if k == public && separator == '=' && strings.EqualFold(name, "key") {
-			k = private
-		}
-		// The port in [ip]:443 follows a mask, and not a name.
-		if k == public || separator != '=' && nameStart > 0 && leadingMask(text[nameStart-1:]) != "" {
-			continue
-		}
-		start := i + length
-		var from, to int
-		switch rest, bare := text[start:], nameStart+len(name) == i; {
-		case separator == '>':
-			if at(text, nameStart-1) == '<' && bare {
-				to = indexOrEnd(rest, "</"+name)
-			}
-		case separator == '{':
-			to = closingBracket(rest)
-		case separator == ':' && bare && at(rest, 0) == ' ' && startsWithProse(rest[1:]):
-		case separator == ':' && isDigit(at(rest, 0)) && (strings.HasSuffix(text[:nameStart], "//") || at(text, nameStart-1) == '@'):
-			// A host and its port.
-		default:
-			from, to = valueBounds(rest, k)
-		}
-		if to > from && k.hides(text[start+from:start+to]) {
-			spans = append(spans, span{start + from, start + to, Mask})
-			i = start + to - 1
-		}
-	}
-	return spans
-}
-
-// separatorAt recognises what can stand between a name and its value. It gives '{' for the opening
-// of an object, which is part of the value.
-func separatorAt(text string, i int) (separator byte, length int) {
-	switch c, rest := text[i], text[i+1:]; c {
-	case '=', '>':
-		return c, 1
-	case ':':
-		if at(text, i-1) != ':' && at(rest, 0) != ':' {
-			return c, 1
-		}
-	case '{':
-		return '{', 0
-	case '(', '[':
-		if n := run(rest, isLetter); n > 0 && at(rest, n) == '=' && isLetter(at(text, i-1)) {
-			return '{', 0
-		}
-	case '%':
-		if at(rest, 0) == '3' && (at(rest, 1)|0x20 == 'd' || at(rest, 1)|0x20 == 'a') {
-			return '=', len("%3D")
-		}
-	case '\\':
-		if strings.HasPrefix(rest, "u003d") {
-			return '=', len(`\u003d`)
-		}
-	}
-	return 0, 0
-}
-
-func nameBefore(text string, separator int) (name string, start int) {
-	limit := max(0, separator-2*maxName)
-	end := limit + len(strings.TrimSuffix(strings.TrimRight(text[limit:separator], " \t\\\"'])"), "%22"))
-	for start = end; start > limit && isNameByte(text[start-1]); {
-		start--
-	}
-	return text[start:end], start
-}
-
 // valueBounds finds the value that follows a separator, without its quotes.
 func valueBounds(text string, k kind) (from, to int) {
 	from = len(text) - len(strings.TrimLeft(text, " \t=>"))
-	if below := strings.TrimLeft(text[from:], " \t\r\n"); strings.IndexByte(`{"`, at(below, 0)) >= 0 || k == spaced && at(below, 0) == '[' {
+	if below := strings.TrimLeft(text[from:], " \t\r\n"); strings.IndexByte(`{"`, at(below, 0)) >= 0 || k.is(spaced) && at(below, 0) == '[' {
 		from = len(text) - len(below)
 	}
 	value := text[from:]
+	if mask := leadingMask(value); mask != "" && !isAlnum(at(value, len(mask))) && k.is(spaced) {
+		// An object that has been removed may have had text after it.
+		return from, from + len(mask)
+	}
 	// A type's name can come first, as in b'…' and User(…).
 	typed := run(value, isNameByte)
 	if quote := leadingQuote(value[typed:]); quote != "" && (typed == 0 || typed == 1 && value[0] == 'b') {
 		from += typed + len(quote)
-		return from, from + closingQuote(text[from:], quote)
+		return from, from + quotedLength(text[from:], quote)
 	}
 	switch opening := at(value, typed); {
-	case opening == '{' && typed == 0, k != spaced && strings.IndexByte("{[(", opening) >= 0:
+	case opening == '{' && typed == 0, !k.is(spaced) && strings.IndexByte("{[(", opening) >= 0:
 		to = typed + closingBracket(value[typed:])
-		if k != spaced && isAlnum(at(value, to)) {
+		if !k.is(spaced) && isAlnum(at(value, to)) {
 			to += bareLength(value[to:])
 		}
-	case k == spaced && opening == '[' && typed == 0 && leadingMask(value) == "":
+	case k.is(spaced) && opening == '[' && typed == 0 && leadingMask(value) == "":
 		to = closingBracket(value)
-	case k == spaced && leadingMask(value) != "" && !isAlnum(at(value, len(leadingMask(value)))):
-		// An object that has been removed may have had text after it.
-		to = len(leadingMask(value))
-	case k == spaced:
-		to = run(value, func(c byte) bool { return c != '\r' && c != '\n' })
+	case k.is(spaced):
+		to = lineLength(value)
 	default:
 		to = bareLength(value)
 	}
@@ -134,14 +55,34 @@ func bareLength(text string) int {
 	return len(text)
 }
 
+// maxEscapes is how many backslashes a quote has in JSON within three strings.
+const maxEscapes = 7
+
 // leadingQuote returns the quote that text starts with, and the backslashes that escape it.
 func leadingQuote(text string) string {
-	const maxEscapes = 7 // JSON in three strings
 	n := run(text[:min(len(text), maxEscapes)], func(c byte) bool { return c == '\\' })
-	if strings.IndexByte("\"'`", at(text, n)) < 0 {
+	if !isQuote(at(text, n)) {
 		return ""
 	}
 	return text[:n+1]
+}
+
+// quotedLength measures a value after its opening quote. Without a closing one it ends with its line.
+func quotedLength(text, quote string) int {
+	if n := closingQuote(text, quote); n < len(text) {
+		return n
+	}
+	return run(text, isInLine)
+}
+
+// lineLength also ends at an escaped line end.
+func lineLength(text string) int {
+	for i := range len(text) {
+		if !isInLine(text[i]) || text[i] == '\\' && isAnyOf(at(text, i+1), "rn") {
+			return i
+		}
+	}
+	return len(text)
 }
 
 // closingQuote finds the quote that is escaped as the opening one was. A backslash in the value
@@ -184,4 +125,55 @@ func closingBracket(text string) int {
 func indexOrEnd(text, part string) int {
 	before, _, _ := strings.Cut(text, part)
 	return len(before)
+}
+
+// fieldLength measures a value of a connection string, which may hold spaces up to its semicolon.
+// It returns 0 if the text is no such value.
+func fieldLength(text string, followsField bool) int {
+	text = firstBytes(text, 2*maxName)
+	n := run(text, func(c byte) bool { return isInLine(c) && !isAnyOf(c, `;="'\\`) })
+	if at(text, n) == ';' {
+		next := text[n+1:]
+		name := run(next, func(c byte) bool { return isLetter(c) || c == ' ' })
+		if followsField || isLetter(at(next, 0)) && at(next, name) == '=' {
+			return n
+		}
+	}
+	// The last field has nothing to end it, so it must not read like the start of a sentence.
+	_, more, _ := strings.Cut(text[:n], " ")
+	if followsField && at(text, n) != '=' && strings.Count(more, " ") < 2 && !startsWithProse(more) && !strings.Contains(more, ":") {
+		return n
+	}
+	return 0
+}
+
+// valueBelow finds a value on the line after its name: one word by itself, or a block of YAML.
+func valueBelow(text string) (from, to int) {
+	from = run(text, isBlank)
+	isBlock := isAnyOf(at(text, from), "|>")
+	if isBlock {
+		from += 1 + run(firstBytes(text[from+1:], 1), func(c byte) bool { return isAnyOf(c, "+-") })
+	}
+	lineEnd := len(text[from:]) - len(strings.TrimPrefix(strings.TrimPrefix(text[from:], "\r"), "\n"))
+	if lineEnd == 0 {
+		return 0, 0
+	}
+	from += lineEnd
+	indent := text[from : from+run(text[from:], isBlank)]
+	from += len(indent)
+	if isBlock && indent != "" {
+		to = from + run(text[from:], isInLine)
+		for hasAnyPrefix(text[to:], "\n"+indent, "\r\n"+indent) {
+			to += run(text[to:], isSpace)
+			to += run(text[to:], isInLine)
+		}
+		return from, to
+	}
+	word := text[from : from+run(text[from:], isVisible)]
+	to = from + len(word)
+	next := at(text, to+run(text[to:], isBlank))
+	if next != 0 && isInLine(next) && !looksRandom(word) || strings.HasSuffix(word, ":") || startsWithProse(word) || isAnyOf(at(word, 0), `{"`) {
+		return 0, 0
+	}
+	return from, to
 }
