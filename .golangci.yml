@@ -86,6 +86,7 @@ linters:
             - github.com/jobwatch/jobwatch/internal/console
             - github.com/jobwatch/jobwatch/internal/model
             - github.com/jobwatch/jobwatch/internal/plumbing
+            - github.com/jobwatch/jobwatch/internal/text/redact
           deny:
             - pkg: github.com/jobwatch/jobwatch/internal
         durable-is-above-console:

@@ -40,6 +40,7 @@ func newRoot() *cobra.Command {
 		newTestCommand(),
 		newBacktestCommand(),
 		newFingerprintCommand(),
+		newRedactCommand(),
 	)
 	return root
 }

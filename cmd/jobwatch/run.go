@@ -93,6 +93,7 @@ func (o runOptions) run(args []string) int {
 	}()
 	end := job.run(start.RunID)
 	finish := finishCheckIn(start, end, time.Now())
+	finish.Output = o.withoutSecrets(finish.Output, args)
 	ended()
 
 	retrying, cancel := context.WithTimeout(context.Background(), o.retryFor)

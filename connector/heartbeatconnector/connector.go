@@ -68,6 +68,7 @@ func (c *core) Resume(down clock.Gap) {
 }
 
 func (h *heartbeatConnector) Start(ctx context.Context, host component.Host) error {
+	console.ShareRedaction(host, h.watch.Redactor(), nil)
 	lists := h.readLists()
 	fileErr := check.Key("jobs_file", lists.FileError)
 	err := h.runner.Start(ctx, host, runner.Plan{

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/metadata"
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
@@ -93,6 +94,7 @@ func newExporter(settings exporter.Settings, config *Config, names *sync.Map) (*
 func (*webhookExporter) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
 
 func (e *webhookExporter) Start(ctx context.Context, host component.Host) error {
+	console.ShareRedaction(host, e.redactor, redact.SecretsOf(e.config))
 	e.nameFallback()
 	if err := e.runner.Start(ctx, host, runner.Plan{Layout: e.layout, Core: core{destinations: e.destinations}}); err != nil {
 		return err

@@ -152,7 +152,7 @@ func (c *alertConsole) setPaused(r *http.Request, action string, job consoleapi.
 	result := refusal(http.StatusNotFound, "no job has the name %q and the game %q", job.Name, job.Game)
 	for _, source := range sourcesOf[console.JobSource](&c.sources) {
 		if err := source.PauseJob(r.Context(), job.Game, job.Name, paused); err == nil {
-			c.record(r, action, "%s", strings.TrimSuffix(job.Name+" on "+job.Game, " on "))
+			c.record(r, action, "%s", c.redactor.Name(strings.TrimSuffix(job.Name+" on "+job.Game, " on ")))
 			result = nil
 		} else if !errors.Is(err, console.ErrNotFound) {
 			return err
@@ -163,7 +163,7 @@ func (c *alertConsole) setPaused(r *http.Request, action string, job consoleapi.
 
 func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence) (any, error) {
 	now := time.Now()
-	s, err := newSilence(newSilenceID(), request, now)
+	s, err := newSilence(newSilenceID(), request, c.redactor, now)
 	if err != nil {
 		return nil, refusal(http.StatusBadRequest, "%v", err)
 	}

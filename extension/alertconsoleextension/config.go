@@ -16,6 +16,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // Config is the configuration of alert_console.
@@ -26,6 +27,8 @@ type Config struct {
 	// Storage holds silences and the record of actions. Nil means the only storage extension.
 	Storage  *component.ID                           `mapstructure:"storage"`
 	Watchdog configoptional.Optional[WatchdogConfig] `mapstructure:"watchdog"`
+	// Redaction holds for every component of the collector, as does that of any other.
+	Redaction redact.Config `mapstructure:"redaction"`
 }
 
 // WatchdogConfig names the outside monitor that raises the alarm when pings stop.

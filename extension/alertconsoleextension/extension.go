@@ -22,6 +22,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // drainTimeout is how long Shutdown lets requests finish.
@@ -40,6 +41,7 @@ type alertConsole struct {
 	// routesBySource caches a wiring.Route for each component.ID.
 	routesBySource sync.Map
 
+	redactor redact.Redactor
 	sources  sources
 	failures failures
 	pauses   console.Pauses
@@ -67,6 +69,10 @@ func newConsole(settings extension.Settings, config *Config) *alertConsole {
 	c := &alertConsole{settings: settings, config: config, ledger: newLedger(runner.Component{
 		Kind: component.KindExtension, ID: settings.ID, Telemetry: settings.TelemetrySettings, Storage: config.Storage,
 	})}
+	c.Redaction().Add(config.Redaction)
+	c.redactor = c.Redaction().Redactor()
+	c.redactor.AddSecrets(redact.SecretsOf(config)...)
+	c.failures.redactor = c.redactor
 	c.openLedger = sync.OnceValue(func() error { return c.ledger.open(context.Background(), c.host) })
 	return c
 }
@@ -90,7 +96,7 @@ func (c *alertConsole) Start(ctx context.Context, host component.Host) (err erro
 func (c *alertConsole) prepare(ctx context.Context, host component.Host) (err error) {
 	c.host = host
 	if config := c.config.Watchdog.Get(); config != nil {
-		if c.watchdog, err = newWatchdog(ctx, config, host, c.settings.TelemetrySettings, c.checkHealth); err != nil {
+		if c.watchdog, err = newWatchdog(ctx, config, c.redactor, host, c.settings.TelemetrySettings, c.checkHealth); err != nil {
 			return fmt.Errorf("watchdog: %w", err)
 		}
 	}
@@ -113,6 +119,9 @@ func (c *alertConsole) prepare(ctx context.Context, host component.Host) (err er
 func (c *alertConsole) NotifyConfigSnapshot(ctx context.Context, snapshot extensioncapabilities.ConfigSnapshot) (err error) {
 	c.wiring, err = wiring.Read(snapshot.Effective())
 	if err != nil {
+		return err
+	}
+	if err := c.poolRedaction(c.wiring); err != nil {
 		return err
 	}
 	c.warnings = c.wiring.Warnings()

@@ -19,6 +19,8 @@ import (
 
 // failures has the components whose latest status is an error.
 type failures struct {
+	redactor redact.Redactor
+
 	mu      sync.Mutex
 	failing map[componentstatus.InstanceID]failure
 }
@@ -51,7 +53,7 @@ func (f *failures) list() []consoleapi.Failure {
 		view := consoleapi.Failure{Component: source.ComponentID().String(), Since: failure.since}
 		if failure.err != nil {
 			// Stock components make no promise about what their errors hold.
-			view.Error = redacted(strings.TrimPrefix(failure.err.Error(), view.Component+": "))
+			view.Error = f.redactor.Head(strings.TrimPrefix(failure.err.Error(), view.Component+": "), redact.MaxText)
 		}
 		list = append(list, view)
 	}
@@ -80,5 +82,3 @@ func areFailing(components []string) string {
 	}
 	return strings.Join(components, ", ") + " are failing"
 }
-
-func redacted(text string) string { return redact.Redactor{}.Head(text, redact.MaxText) }

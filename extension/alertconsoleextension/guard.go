@@ -25,9 +25,9 @@ func (c *alertConsole) guard(next http.Handler) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
 		case !c.config.allowsHost(hostName(r.Host)):
-			writeError(w, refusal(http.StatusForbidden, "the console does not answer to this host name; add it to alert_console's allowed_hosts"))
+			writeRefusal(w, http.StatusForbidden, "the console does not answer to this host name; add it to alert_console's allowed_hosts")
 		case crossOrigin.Check(r) != nil:
-			writeError(w, refusal(http.StatusForbidden, "the console takes no actions from other sites"))
+			writeRefusal(w, http.StatusForbidden, "the console takes no actions from other sites")
 		case r.URL.Path == "/healthz":
 			c.serveHealth(w) // Probes have no credentials.
 		default:
@@ -57,7 +57,7 @@ func refuseUnread(w http.ResponseWriter, _ *http.Request, reason string, status 
 		w.Header().Set("WWW-Authenticate", `Basic realm="jobwatch", charset="UTF-8"`)
 		reason = "the console needs a valid user and password, or token"
 	}
-	writeError(w, refusal(status, "%s", reason))
+	writeRefusal(w, status, "%s", reason)
 }
 
 // serveHealth names the failing components, and keeps their errors for those who have signed in.

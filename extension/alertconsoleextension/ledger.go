@@ -18,6 +18,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 const (
@@ -43,6 +44,10 @@ type ledger struct {
 	// components is the roster, by id.
 	components store.Table[storedComponent]
 
+	// pseudonymKey is that of redaction, the pool that the collector's components share.
+	pseudonymKey store.Cell[string]
+	redaction    redact.Pool
+
 	// published lets components read silences while they hold their own locks.
 	published atomic.Pointer[timeline]
 }
@@ -58,16 +63,22 @@ func newLedger(owner runner.Component) *ledger {
 func (l *ledger) open(ctx context.Context, host component.Host) error {
 	return l.runner.Start(ctx, host, runner.Plan{Core: l, Layout: store.Layout{
 		Version: 2,
-		Steps:   map[int]store.Step{1: dropLastProbe},
+		Steps:   map[int]store.Step{1: l.migrateFrom1},
 		Parts: map[string]store.Part{
 			"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount,
-			"unrouted": l.unrouted, "components": &l.components,
+			"unrouted": l.unrouted, "components": &l.components, "pseudonym_key": &l.pseudonymKey,
 		},
 	}})
 }
 
 // Resume implements [runner.Core].
-func (l *ledger) Resume(clock.Gap) { l.publish() }
+func (l *ledger) Resume(clock.Gap) {
+	if l.pseudonymKey.Get() == "" {
+		l.pseudonymKey.Set(rand.Text())
+	}
+	l.redaction.SetPseudonymKey(l.pseudonymKey.Get())
+	l.publish()
+}
 
 // Tick implements [runner.Core]. It expires old rows.
 func (l *ledger) Tick(now time.Time) {
@@ -85,7 +96,7 @@ func (l *ledger) silences() timeline { return *l.published.Load() }
 func (l *ledger) publish() {
 	silences := make([]silence.Silence, 0, l.silenceRows.Len())
 	for _, s := range l.silenceRows.All() {
-		silences = append(silences, silence.Silence(*s))
+		silences = append(silences, s.silence(l.redaction.Redactor()))
 	}
 	l.published.Store(new(newTimeline(silences)))
 }
@@ -97,7 +108,7 @@ func (l *ledger) addSilence(ctx context.Context, s silence.Silence, now time.Tim
 		if len(l.silences().endingAfter(now)) >= maxOpenSilences {
 			return refusal(http.StatusConflict, "%d silences have not ended, which is the limit; cancel some first", maxOpenSilences)
 		}
-		l.silenceRows.Put(s.ID, new(storedSilence(s)))
+		l.silenceRows.Put(s.ID, storeSilence(s))
 		return nil
 	})
 	// A silence is published only once it is stored. If this write fails, health shows it.
@@ -119,10 +130,10 @@ func (l *ledger) cancelSilence(ctx context.Context, id string, now time.Time) (s
 		if row == nil {
 			return refusal(http.StatusNotFound, "no silence has the id %q", id)
 		}
-		s = silence.Silence(*row)
+		s = row.silence(l.redaction.Redactor())
 		if s.End.After(now) {
 			s = cancelled(s, now)
-			l.silenceRows.Put(id, new(storedSilence(s)))
+			l.silenceRows.Put(id, storeSilence(s))
 			l.publish()
 		}
 		return nil

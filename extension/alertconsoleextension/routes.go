@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 //go:embed page/*.html page/*.css page/*.js page/*.svg
@@ -54,9 +55,10 @@ func (c *alertConsole) serve(call call) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// Until every component has attached, an empty list would pass for good news.
 		if !c.ready.Load() {
-			writeError(w, refusal(http.StatusServiceUnavailable, "the collector is starting or stopping"))
+			writeRefusal(w, http.StatusServiceUnavailable, "the collector is starting or stopping")
 		} else if reply, err := call(r); err != nil {
-			writeError(w, err)
+			refused := c.asRefusal(err)
+			writeJSON(w, refused.Status, refused)
 		} else {
 			writeJSON(w, http.StatusOK, reply)
 		}
@@ -84,20 +86,23 @@ func refusal(status int, format string, args ...any) error {
 	return &consoleapi.Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
-// writeError answers a refusal with its own status. Any other error comes from storage or a full
-// queue and may pass, so it is answered with 503.
-func writeError(w http.ResponseWriter, err error) {
-	refused, ok := errors.AsType[*consoleapi.Error](err)
-	if !ok {
-		refused = &consoleapi.Error{Status: http.StatusServiceUnavailable, Message: redacted(err.Error())}
+// asRefusal leaves a refusal its own status. Any other error comes from storage or a full queue and
+// may pass, so it is answered with 503.
+func (c *alertConsole) asRefusal(err error) *consoleapi.Error {
+	if refused, ok := errors.AsType[*consoleapi.Error](err); ok {
+		return refused
 	}
-	writeJSON(w, refused.Status, refused)
+	return &consoleapi.Error{Status: http.StatusServiceUnavailable, Message: c.redactor.Head(err.Error(), redact.MaxText)}
+}
+
+func writeRefusal(w http.ResponseWriter, status int, format string, args ...any) {
+	writeJSON(w, status, refusal(status, format, args...))
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	body, err := json.Marshal(value)
 	if err != nil {
-		writeError(w, refusal(http.StatusInternalServerError, "write the answer: %v", err))
+		writeRefusal(w, http.StatusInternalServerError, "write the answer: %v", err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")

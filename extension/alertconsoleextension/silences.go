@@ -30,8 +30,9 @@ var fieldOfAttribute = map[string]string{
 }
 
 // newSilence checks a request. A silence cannot start in the past, whose alerts are already out.
-func newSilence(id string, request consoleapi.NewSilence, now time.Time) (silence.Silence, error) {
-	s := silence.Silence{ID: id, Start: now.UTC(), Comment: redacted(strings.TrimSpace(request.Comment))}
+func newSilence(id string, request consoleapi.NewSilence, redactor redact.Redactor, now time.Time) (silence.Silence, error) {
+	comment := redact.Cut(redactor.Credentials(strings.TrimSpace(request.Comment)), redact.MaxText)
+	s := silence.Silence{ID: id, Start: now.UTC(), Comment: comment, Redactor: redactor}
 	if request.Start.After(now) {
 		s.Start = request.Start.UTC()
 	}
@@ -40,6 +41,7 @@ func newSilence(id string, request consoleapi.NewSilence, now time.Time) (silenc
 	}
 	var matchErr, endErr error
 	s.Match, matchErr = cleanMatch(request.Match)
+	s.Match = withPseudonyms(s.Match, redactor)
 	s.End, endErr = silenceEnd(request, s.Start)
 	return s, errors.Join(matchErr, endErr, check.Required("comment", s.Comment))
 }

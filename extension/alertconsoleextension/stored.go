@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // storedSilence is the stored form of a silence. People chose its window by the calendar, so it does
@@ -15,6 +17,14 @@ type storedSilence struct {
 	End       time.Time         `cbor:"end" clock:"fixed"`
 	Comment   string            `cbor:"comment"`
 	Cancelled bool              `cbor:"cancelled,omitempty"`
+}
+
+func storeSilence(s silence.Silence) *storedSilence {
+	return &storedSilence{ID: s.ID, Match: s.Match, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled}
+}
+
+func (s *storedSilence) silence(r redact.Redactor) silence.Silence {
+	return silence.Silence{ID: s.ID, Match: s.Match, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled, Redactor: r}
 }
 
 // storedAction is the stored form of an action. Its time stays that of the action's line in the log.

@@ -39,7 +39,7 @@ type watchdog struct {
 	state consoleapi.Watchdog
 }
 
-func newWatchdog(ctx context.Context, config *WatchdogConfig, host component.Host, telemetry component.TelemetrySettings,
+func newWatchdog(ctx context.Context, config *WatchdogConfig, redactor redact.Redactor, host component.Host, telemetry component.TelemetrySettings,
 	checkHealth func(context.Context) error,
 ) (*watchdog, error) {
 	client, err := httpclient.New(ctx, config.Client, host, telemetry)
@@ -49,7 +49,7 @@ func newWatchdog(ctx context.Context, config *WatchdogConfig, host component.Hos
 	return &watchdog{
 		config: config, client: client, logger: telemetry.Logger, checkHealth: checkHealth, loop: loop.New(),
 		// The client's errors may quote the monitor's answer, which may quote the secret address.
-		redactor: redact.Redactor{}.Knowing(httpclient.Secrets(string(config.URL), config.Client)...),
+		redactor: redactor.Knowing(httpclient.Secrets(string(config.URL), config.Client)...),
 	}, nil
 }
 

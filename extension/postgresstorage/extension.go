@@ -16,8 +16,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/extension/postgresstorage/internal/metadata"
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 const (
@@ -73,6 +75,7 @@ func (e *postgresStorage) observeOwnership(set extension.Settings) (err error) {
 
 // Start returns once this instance owns the lease.
 func (e *postgresStorage) Start(ctx context.Context, host component.Host) error {
+	console.ShareRedaction(host, redact.New(redact.Config{}), redact.SecretsOf(e.config))
 	e.health = health.NewReporter(host, e.logger)
 	if err := e.connect(ctx); err != nil {
 		return err

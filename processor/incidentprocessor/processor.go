@@ -19,6 +19,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/fleet"
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/processor/incidentprocessor/internal/metadata"
 )
 
@@ -33,6 +34,7 @@ type incidentProcessor struct {
 	// running has the ids of the factory's started processors.
 	running       *sync.Map
 	warnUndecided func()
+	secrets       []string
 
 	runner *runner.Runner // guards engine and queue
 	engine *incident.Engine
@@ -42,6 +44,7 @@ type incidentProcessor struct {
 func newProcessor(settings processor.Settings, config *Config, next consumer.Logs, running *sync.Map) (_ *incidentProcessor, err error) {
 	p := &incidentProcessor{
 		id: settings.ID, role: config.Settings.Role, next: next, running: running, queue: pending.NewQueue[fleet.Message](),
+		secrets: redact.SecretsOf(config),
 		runner: runner.New(runner.Component{
 			Kind: component.KindProcessor, ID: settings.ID, Telemetry: settings.TelemetrySettings,
 			Build: settings.BuildInfo, Scope: metadata.ScopeName, Storage: config.Storage,
@@ -69,6 +72,7 @@ func newProcessor(settings processor.Settings, config *Config, next consumer.Log
 }
 
 func (p *incidentProcessor) Start(ctx context.Context, host component.Host) error {
+	console.ShareRedaction(host, p.engine.Redactor(), p.secrets)
 	if _, twice := p.running.LoadOrStore(p.id, p); twice {
 		return fmt.Errorf("%s is in two pipelines, which cannot share its store; list all the receivers in one, or name the second %s/2", p.id, p.id.Type())
 	}

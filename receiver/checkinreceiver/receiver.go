@@ -17,9 +17,11 @@ import (
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/receiver/checkinreceiver/internal/metadata"
 )
 
@@ -73,6 +75,7 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 }
 
 func (r *checkinReceiver) Start(ctx context.Context, host component.Host) error {
+	console.ShareRedaction(host, redact.New(redact.Config{}), redact.SecretsOf(r.config))
 	if len(r.config.Signing.Secrets) == 0 {
 		// Nothing is stored, so the receiver needs no storage extension and has no runner to report for it.
 		r.health = health.NewReporter(host, r.settings.Logger)

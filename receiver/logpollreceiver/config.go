@@ -14,6 +14,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
@@ -22,6 +23,8 @@ type Config struct {
 	Client  confighttp.ClientConfig   `mapstructure:",squash"`
 	Retry   configretry.BackOffConfig `mapstructure:"retry_on_failure"`
 	Storage *component.ID             `mapstructure:"storage"`
+	// Redaction applies to what the API answers to a failed poll. Rows are passed on as they came.
+	Redaction redact.Config `mapstructure:"redaction"`
 
 	// Preset fills in the keys that describe the request and the reply. Query and Project are for templates.
 	Preset  string `mapstructure:"preset"`

@@ -87,13 +87,14 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 	}
 	return &pollReceiver{
 		settings: settings, config: config, timetable: timetable, poller: poller, state: state, runner: state.runner,
-		redactor: redact.Redactor{}.Knowing(secrets...), checkIns: checkIns{next: next, origin: self.Origin()},
+		redactor: redact.New(config.Redaction).Knowing(secrets...).Knowing(redact.RandomParts(config.Body)...), checkIns: checkIns{next: next, origin: self.Origin()},
 		telemetry: telemetry, loop: loop.New(),
 	}, nil
 }
 
 // Start implements [component.Component].
 func (r *pollReceiver) Start(ctx context.Context, host component.Host) (err error) {
+	console.ShareRedaction(host, r.redactor, sharedSecrets(r.config))
 	if r.poller.reader.client, err = httpclient.New(ctx, r.config.Client, host, r.settings.TelemetrySettings); err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 		config: config, keep: keep, Seen: seen.NewRecent(config.MaxIDs, idGeneration, "seen", parts),
 		// Whatever names a player is private, under any name.
 		Redactor: redact.New(redact.Config{
-			Patterns:   config.Redaction.Patterns,
+			Patterns: config.Redaction.Patterns, Keep: config.Redaction.Keep,
 			Attributes: append([]string{config.PlayerAttribute}, config.Redaction.Attributes...),
 		}),
 		seed: maphash.MakeSeed(), sampler: newSampler(), byHash: map[uint64]*Group{}, byName: map[string]*rule{},

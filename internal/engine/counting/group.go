@@ -41,6 +41,8 @@ type Names struct {
 	Job  string `cbor:"job,omitempty"`
 	// Labels has the other group_by attributes, each key followed by its value.
 	Labels []string `cbor:"labels,omitempty"`
+	// Pseudonyms is [alert.Alert.Pseudonyms]. Those of an agent mean nothing to its gateway.
+	Pseudonyms map[string]string `cbor:"pseudonyms,omitempty"`
 }
 
 // Tally is the part of a group that each batch changes.
@@ -88,6 +90,16 @@ func (n Names) label(key string) string {
 	return ""
 }
 
+func (n *Names) setPseudonym(key, pseudonym string) {
+	if !redact.HasPseudonym(pseudonym) {
+		return
+	}
+	if n.Pseudonyms == nil {
+		n.Pseudonyms = map[string]string{}
+	}
+	n.Pseudonyms[key] = pseudonym
+}
+
 // dropDiffering drops a game or job that another of the group's failures does not share.
 func (n *Names) dropDiffering(game, job string) (changed bool) {
 	if n.Game != "" && n.Game != game {
@@ -114,6 +126,7 @@ func (g *Group) Alert() alert.Alert {
 		Type: g.Rule, Severity: g.rule.Severity, GroupKey: g.key, Game: g.Names.Game, Job: g.Names.Job, ErrorClass: s.Class,
 		FirstSeen: time.Unix(0, g.tally.First).UTC(), LatestSeen: time.Unix(0, g.tally.Last).UTC(), Count: g.tally.Count,
 		Deployment: s.Deployment, RunID: s.RunID, TraceID: s.TraceID, SpanID: s.SpanID, LatestError: s.Error,
+		Pseudonyms: g.Names.Pseudonyms,
 	}
 	for label := range slices.Chunk(g.Names.Labels, 2) {
 		a.SetLabel(label[0], label[len(label)-1])

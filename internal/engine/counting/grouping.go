@@ -3,13 +3,13 @@ package counting
 import (
 	"encoding/hex"
 	"hash/maphash"
+	"maps"
 	"math/bits"
 	"slices"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // overflowLabel names the rule that an overflow group belongs to.
@@ -65,6 +65,10 @@ func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 	key, names := c.describe(rule, r)
 	g := c.findOrAdd(rule, key, names)
 	if g.rule == rule {
+		if !maps.Equal(g.Names.Pseudonyms, names.Pseudonyms) {
+			g.Names.Labels, g.Names.Pseudonyms = names.Labels, names.Pseudonyms
+			c.groups.Put(key, g)
+		}
 		// An error.type that spells a fingerprint is a second hash for one key, and Forget removes only one.
 		delete(c.byHash, g.hash)
 		g.hash, c.byHash[hash] = hash, g
@@ -75,37 +79,36 @@ func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 	n.Game, n.Job = c.Redactor.Attribute(record.Game, r.Text(record.Game)), c.Redactor.Attribute(record.Job, r.Text(record.Job))
 	private, parts := c.Redactor.For(r), []string{rule.Name}
+	// plain has the parts of the key as it was if the group began before its values were private.
+	plain := []string{rule.Name}
 	// Sorted, so that reordering group_by keeps the groups.
 	for _, key := range slices.Sorted(slices.Values(rule.GroupBy)) {
 		text, withFingerprint := c.intake.value(r, key)
 		if key == record.Environment && text == "" {
 			continue // Where no environment is named, the key is the same as without this attribute.
 		}
-		shown := c.redactorOf(key, private).Attribute(key, text)
+		shown, part := private.Attribute(key, text), text
 		if shown != text {
-			// A plain hash of a private value would let a guess be confirmed.
-			text = hex.EncodeToString(c.keyed.sum(text))
+			n.setPseudonym(key, private.Pseudonym(key, text))
+		}
+		// A plain hash of a private value would let a guess be confirmed. The wary redactor decides, so
+		// that the key is the same whether or not the value may be shown.
+		if shown != text || private.Wary().Attribute(key, text) != text {
+			part = hex.EncodeToString(c.keyed.sum(text))
 		}
 		if withFingerprint {
 			shown = fingerprint.Format(c.intake.fingerprintOf(r))
-			text += shown
+			part, text = part+shown, text+shown
 		}
-		parts = append(parts, key, text)
+		parts, plain = append(parts, key, part), append(plain, key, text)
 		if shown != "" && key != record.Game && key != record.Job && key != keyClass {
 			n.Labels = append(n.Labels, key, shown)
 		}
 	}
-	return alert.GroupKey(parts...), n
-}
-
-// redactorOf keeps a record's private values from rewriting the names by which alerts are routed:
-// the database user "payout" must leave the job "store-payout" as it is.
-func (c *Counter) redactorOf(key string, private redact.Redactor) redact.Redactor {
-	switch key {
-	case record.Game, record.Job, record.Service, record.Environment, record.ErrorType, record.ExceptionType, keyClass:
-		return c.Redactor
+	if !slices.Equal(parts, plain) && c.groups.Get(alert.GroupKey(plain...)) != nil {
+		return alert.GroupKey(plain...), n
 	}
-	return private
+	return alert.GroupKey(parts...), n
 }
 
 // findOrAdd returns the group with that key, a new one, or past the cap the rule's overflow group.

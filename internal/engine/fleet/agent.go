@@ -149,7 +149,7 @@ func (a *Agent) TakeCheckIn(r record.Record, now time.Time) {
 		// Two nodes can send the very same record.
 		c.ID = alert.GroupKey(a.node, fmt.Sprint(a.counter.ID(r)))
 	}
-	clean := c.Redacted(a.counter.Redactor.For(r))
+	clean := c.WithMaskedJob(a.counter.Redactor).Redacted(a.counter.Redactor.For(r))
 	if clean.RunID != c.RunID {
 		// The gateway would take runs whose ids are masked alike for repeats of one.
 		clean.RunID += " " + a.counter.PrivateDigest(c.RunID)

@@ -45,5 +45,5 @@ func (c *causes) text(class, output string) string {
 		return output
 	}
 	text := strings.Join(earlier, "\n") + "\n"
-	return strings.TrimSpace(text + redact.Redactor{}.Tail(output, max(redact.MaxLabel, redact.MaxText-len(text))))
+	return strings.TrimSpace(text + redact.CutStart(output, max(redact.MaxLabel, redact.MaxText-len(text))))
 }

@@ -190,6 +190,9 @@ func (inst *instance) occurrence(alertType, what string, a alert.Alert) occurren
 	for key, value := range spec.Labels {
 		a.SetLabel(key, value)
 	}
+	if inst.job.Pseudonym != "" {
+		a.Pseudonyms = map[string]string{record.Job: inst.job.Pseudonym}
+	}
 	n := occurrence{Alert: a, subject: inst.Job, node: inst.Node, repeat: spec.repeat()}
 	if inst.job.onEachNode() {
 		delete(n.Labels, record.Host)

@@ -31,6 +31,8 @@ type job struct {
 	Paused bool   `cbor:"paused,omitempty"`
 	// PollID says what a poller reads, since several collectors may each have one of this name.
 	PollID string `cbor:"pollId,omitempty"`
+	// Pseudonym stands for a name that is masked in Spec.
+	Pseudonym string `cbor:"pseudonym,omitempty"`
 
 	key       string
 	cron      *schedule.Cron

@@ -1,6 +1,7 @@
 package heartbeat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 	if j != nil && j.Origin == unknown {
 		j = w.dropIfSuperseded(j, in.now)
 	}
-	if j == nil {
+	if j == nil && in.JobKey == "" {
 		j = w.findByName(in.Job, in.Game)
 	}
 	if j != nil && (j.Origin.listed() || j.Origin != unknown && !in.reschedules(j)) {
@@ -94,7 +95,7 @@ func (w *Watch) gamesOf(name string) (games []string) {
 
 // keyOfJob gives each poller of one name a job of its own. The first keeps the plain key.
 func (w *Watch) keyOfJob(in *arrival) string {
-	plain, own := jobid.Key(in.Job, in.Game), alert.GroupKey(jobid.Fold(in.Job), jobid.Fold(in.Game), in.Poll.ID)
+	plain, own := cmp.Or(in.JobKey, jobid.Key(in.Job, in.Game)), alert.GroupKey(jobid.Fold(in.Job), jobid.Fold(in.Game), in.Poll.ID)
 	if in.Poll.ID == "" {
 		return plain
 	}
@@ -123,7 +124,7 @@ func (in *arrival) reschedules(j *job) bool {
 
 // specOf returns the spec with which a check-in registers its job. It raises an alert about a bad one.
 func (w *Watch) specOf(in *arrival) (Spec, origin) {
-	bare := Spec{Name: w.redactor.Head(in.Job, redact.MaxLabel), Game: w.redactor.Head(in.Game, redact.MaxLabel)}
+	bare := Spec{Name: w.redactor.Name(in.Job), Game: w.redactor.Name(in.Game)}
 	s, spec := in.Schedule, bare
 	if s.Cron == "" && s.Every == 0 {
 		if !in.Create {

@@ -96,6 +96,9 @@ func (w *Watch) Layout() store.Layout {
 	return store.Layout{Version: 2, Steps: map[int]store.Step{1: migrateFrom1}, Parts: w.parts}
 }
 
+// Redactor returns the watch's redactor, for its owner to share.
+func (w *Watch) Redactor() redact.Redactor { return w.redactor }
+
 // JobCount returns the number of jobs.
 func (w *Watch) JobCount() int64 { return int64(w.jobs.Len()) }
 
@@ -125,6 +128,7 @@ func (w *Watch) takeRecord(r record.Record, now time.Time) {
 	if c.At.After(now) {
 		c.At = now
 	}
+	w.restoreName(&c)
 	in := arrival{CheckIn: c, record: r, now: now}
 	if err != nil {
 		w.raiseBadCheckIn(&in, err)
@@ -135,6 +139,7 @@ func (w *Watch) takeRecord(r record.Record, now time.Time) {
 	case c.Job != "":
 		j := w.findOrRegister(&in)
 		if j != nil {
+			w.notePseudonym(j, &in)
 			w.takeCheckIn(w.instanceOf(j, &in), &in)
 		}
 	}
@@ -150,8 +155,6 @@ type arrival struct {
 // alertFrom returns the fields that an alert takes from a check-in.
 func (w *Watch) alertFrom(in *arrival) alert.Alert {
 	c := in.Redacted(w.redactor.For(in.record))
-	// The record's private values must not rewrite a class, by which alerts are routed.
-	c.ErrorClass = w.redactor.Attribute(record.ErrorType, in.ErrorClass)
 	a := alert.Alert{
 		LatestSeen: c.At, ErrorClass: c.ErrorClass, Deployment: c.Deployment, RunID: c.RunID, ScheduledAt: c.ScheduledAt,
 		Event: c.Event, LatestError: c.Output, TraceID: in.record.Log.TraceID().String(), SpanID: in.record.Log.SpanID().String(),

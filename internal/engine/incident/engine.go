@@ -109,6 +109,9 @@ func (c countAlerts) Add(m fleet.Message) {
 	c.Outlet.Add(m)
 }
 
+// Redactor returns the engine's redactor, for its owner to share.
+func (e *Engine) Redactor() redact.Redactor { return e.counter.Redactor }
+
 // Layout returns all that the engine stores.
 func (e *Engine) Layout() store.Layout {
 	return store.Layout{Version: 2, Steps: map[int]store.Step{1: migrateFrom1}, Parts: e.parts}

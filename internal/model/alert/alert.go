@@ -84,6 +84,10 @@ type Alert struct {
 	LatestError string            `json:"latestError,omitempty"`
 	Runbook     string            `json:"runbook,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
+
+	// Pseudonyms has, by attribute, what silences compare in place of a masked name or label. It does
+	// not leave the component that made the alert.
+	Pseudonyms map[string]string `cbor:"pseudonyms,omitempty" json:"-"`
 }
 
 // Fields lists the alert's fields under their public names.

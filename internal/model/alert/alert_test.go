@@ -29,7 +29,7 @@ func full() Alert {
 			value.SetString(field.Name)
 		}
 	}
-	a.Status = Firing
+	a.Status, a.Pseudonyms = Firing, nil // Those do not leave their component.
 	return a
 }
 

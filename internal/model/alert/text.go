@@ -31,6 +31,25 @@ func (a Alert) Text(name string) string {
 	return a.Labels[strings.TrimPrefix(name, "labels.")]
 }
 
+// AttributeOf returns the attribute as which the field or label of that public name is redacted.
+func AttributeOf(name string) string {
+	switch strings.ToLower(name) {
+	case "game":
+		return record.Game
+	case "job":
+		return record.Job
+	case "errorclass":
+		return record.ErrorType
+	case "deployment":
+		return record.Deployment
+	case "runid", "traceid", "spanid", "incidentkey", "groupkey":
+		return record.RunID
+	case "nodenames":
+		return record.Host
+	}
+	return strings.TrimPrefix(name, "labels.")
+}
+
 // maxLabels bounds an alert that another program made.
 const maxLabels = 64
 
@@ -38,9 +57,7 @@ const maxLabels = 64
 func (a Alert) Redacted(r redact.Redactor) Alert {
 	a.Summary, a.LatestError = r.Head(a.Summary, redact.MaxText), r.Excerpt(a.LatestError, redact.MaxText)
 	a.Runbook = redact.Cut(strings.ToValidUTF8(a.Runbook, ""), redact.MaxText)
-	for _, text := range []*string{&a.Game, &a.Job, &a.ErrorClass, &a.Event} {
-		*text = r.Head(*text, redact.MaxLabel)
-	}
+	a.Game, a.Job, a.ErrorClass, a.Event = r.Name(a.Game), r.Name(a.Job), r.Name(a.ErrorClass), r.Head(a.Event, redact.MaxLabel)
 	a.RunID, a.Deployment = r.Attribute(record.RunID, a.RunID), r.Attribute(record.Deployment, a.Deployment)
 	a.TraceID, a.SpanID = r.Attribute(record.RunID, a.TraceID), r.Attribute(record.RunID, a.SpanID)
 	nodes := a.NodeNames[:min(len(a.NodeNames), maxLabels)]

@@ -51,6 +51,8 @@ type CheckIn struct {
 	Job    string `cbor:"Job"`
 	Game   string `cbor:"Game"`
 	Status Status `cbor:"Status"`
+	// JobKey identifies the job where an agent has masked a part of its name.
+	JobKey string `cbor:"JobKey,omitempty"`
 	// At is when it happened, by the sender's clock if it gave a time.
 	At time.Time `cbor:"At"`
 
@@ -105,6 +107,7 @@ func (c *CheckIn) fields() []record.Field {
 		{Key: record.UID, Pointer: &c.ID},
 		{Key: record.Job, Pointer: &c.Job},
 		{Key: record.Game, Pointer: &c.Game},
+		{Key: "job.digest", Pointer: &c.JobKey},
 		{Key: "job.status", Pointer: (*string)(&c.Status)},
 		{Key: record.RunID, Pointer: &c.RunID},
 		{Key: "job.run.number", Pointer: &c.RunNumber},

@@ -2,8 +2,9 @@ package checkin
 
 import (
 	"bytes"
-	"strings"
 	"sync"
+
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // MaxOutput is how many bytes of the end of a job's output a check-in carries.
@@ -40,5 +41,5 @@ func (t *Tail) String() string {
 		kept = kept[len(kept)-MaxOutput:]
 		kept = kept[bytes.IndexAny(kept[:longestSecret], " \n")+1:]
 	}
-	return strings.ToValidUTF8(string(kept), "\uFFFD")
+	return redact.UTF8(string(kept))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // Silence holds back the firing alerts that it matches, from Start until End.
@@ -21,6 +22,9 @@ type Silence struct {
 	Comment string            `json:"comment"`
 	// Cancelled means that End was brought forward.
 	Cancelled bool `json:"cancelled,omitempty"`
+
+	// Redactor made the pseudonyms that stand for private values in Match.
+	Redactor redact.Redactor `json:"-"`
 }
 
 // Matchers returns Match as name=value pairs, in order.
@@ -47,11 +51,22 @@ func (s List) Cover(a alert.Alert) bool {
 // Covers reports whether the silence matches the alert, at whatever time.
 func (s Silence) Covers(a alert.Alert) bool {
 	for name, pattern := range s.Match {
-		if !matches(pattern, a.Text(name)) {
+		if !matches(pattern, a.Text(name)) && !s.matchesPseudonym(pattern, name, a) {
 			return false
 		}
 	}
 	return true
+}
+
+// matchesPseudonym compares a pattern with the pseudonym of what the alert has masked, or of what it
+// shows. An id that its context lets an alert show has no context in a pattern, hence the wary one.
+func (s Silence) matchesPseudonym(pattern, name string, a alert.Alert) bool {
+	if !redact.HasPseudonym(pattern) {
+		return false
+	}
+	key, text := alert.AttributeOf(name), a.Text(name)
+	return matches(pattern, a.Pseudonyms[key]) ||
+		matches(pattern, s.Redactor.Pseudonym(key, text)) || matches(pattern, s.Redactor.Wary().Pseudonym(key, text))
 }
 
 // Cover reports whether a silence in force between from and to matches the alert, which it builds
