@@ -65,7 +65,7 @@ func TestADeploymentThatBreaksFortyJobsIsFourPages(t *testing.T) {
 		assert.Len(t, h.hook.requests(), 3+4, "the digest, and its updates after 1, 3 and 7 minutes")
 		key := h.delivery("job-39:1").Into
 		digest := open[key].Payload
-		assert.Equal(t, "40 jobs failed: dial tcp [ip]:5432: connection refused", digest.Summary)
+		assert.Equal(t, "40 jobs failed: dial tcp 10.0.0.3:5432: connection refused", digest.Summary)
 		for _, a := range alerts[3:] {
 			assert.Contains(t, digest.Details.LatestError, a.Job+" on arena-eu")
 		}

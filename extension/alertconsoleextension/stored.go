@@ -24,7 +24,11 @@ func storeSilence(s silence.Silence) *storedSilence {
 }
 
 func (s *storedSilence) silence(r redact.Redactor) silence.Silence {
-	return silence.Silence{ID: s.ID, Match: s.Match, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled, Redactor: r}
+	out := silence.Silence{ID: s.ID, Match: s.Match, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled}
+	if redact.HasPseudonym(out.Matchers()) {
+		out.Redactor = r
+	}
+	return out
 }
 
 // storedAction is the stored form of an action. Its time stays that of the action's line in the log.

@@ -215,7 +215,8 @@ func (c *command) readAuth(start, end int) int {
 	}
 	isAlone := second.start == second.end && !startsWithProse(first.of(c.text)) && c.text[start] == 'A'
 	switch {
-	case isValue(second) && !startsWithProse(first.of(c.text)) && (isValue(first) || isPlainWord(first.of(c.text))):
+	case second.start < second.end && (first.of(c.text) == "default" || c.tool == tools["redis-cli"]),
+		isValue(second) && !startsWithProse(first.of(c.text)) && (isValue(first) || isPlainWord(first.of(c.text))):
 		c.note(first)
 		return c.note(second)
 	case isValue(first) || isAlone:

@@ -86,10 +86,24 @@ func (f finder) findInLayer(text string, innermost bool) []span {
 			spans = r.appendSpans(spans, f, text, lower)
 		}
 	}
+	spans = append(spans, f.occurrences(repeatable(spans, text), lower)...)
 	if f.scope == credentials {
 		return spans
 	}
 	return slices.Concat(spans, matches(f.patterns, text), f.occurrences(f.knownIdentifiers, lower))
+}
+
+// repeatable returns the first few values found that cannot occur by chance. A tool that prints a
+// secret after its name often prints it again without.
+func repeatable(spans []span, text string) (values []string) {
+	const limit = 16
+	for _, s := range spans {
+		value := s.of(text)
+		if s.mask == Mask && len(values) < limit && len(value) <= MaxLabel && looksRandom(value) && !slices.Contains(values, lowerASCII(value)) {
+			values = append(values, lowerASCII(value))
+		}
+	}
+	return values
 }
 
 // hidesWhole reports whether an attribute's name alone makes its value go. If `keep` matches a

@@ -169,11 +169,18 @@ var (
 		`[A-Za-z][a-z]+\d{0,2}(?:[:._/-]+(?:[A-Za-z]?[a-z]{1,14}\d{0,2}|v?\d+))*[:./](?:[A-Za-z]?[a-z]{1,14}\d{0,2}|\d+)(?:[_-](?:[a-z]+|\d+))*)[.,:;]?$`)
 )
 
+var switches = setOf(`true false yes no null nil none undefined <nil>`)
+
+// isSwitch knows the values that only say whether there is one, as in "using password: YES".
+func isSwitch(value string) bool {
+	return len(value) <= len("undefined") && switches[lowerASCII(value)]
+}
+
 // hides reports whether a value under a name of that kind must go.
 func (f finder) hides(k kind, value string) bool {
 	const maxCount = 6 // digits
 	switch {
-	case k == public || value == ellipsis:
+	case k == public || value == ellipsis || isSwitch(value):
 		return false
 	case len(value) > MaxLabel:
 		return true

@@ -41,6 +41,8 @@ var credentialRules = []rule{
 	{gate: has("jdbc:oracle:"), pattern: regexp.MustCompile(`jdbc:oracle:\w+:([^\s@/]+/\S+)@`)},
 	{gate: both(has("@"), has(":", "/")), pattern: regexp.MustCompile(
 		`(?:^|[\s"'=(])([\w.-]+[:/][^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+):\d{2,5}\b`), confirm: hasNoScheme},
+	// Go and Python quote the start of a password with a slash in it, which they take for a port.
+	{gate: has("invalid port", "port could not"), pattern: regexp.MustCompile(`invalid port ":([^"]*)" after host|Port could not be cast to integer value as '([^']*)'`)},
 	{gate: has(":5432:", ":*:"), pattern: regexp.MustCompile(`[\w.*-]:(?:5432|\*):[\w*-]+:[\w*-]+:([^\s"']+)`)}, // .pgpass
 
 	// Addresses that are secrets. Some clients print the path apart from its host.
@@ -48,9 +50,9 @@ var credentialRules = []rule{
 		`(?i)(?:hooks\.slack\.com/|/api/(?:v\d+/)?webhooks/|\.office\.com/webhook\w*/|/webhookb2/|/hooks/catch/|/bot\d+:|hc-ping\.com/|/ping/|` +
 			`host='(?:hooks\.slack\.com|hc-ping\.com)'[^/]*url: /)` + urlRest + `|/hooks/([a-z0-9]{26})\b`)},
 	{gate: has("/services/t", "/workflows/t", "/triggers/t", "/triggers/e"), pattern: regexp.MustCompile(
-		`/(?:services|workflows|triggers)/([TE][A-Z0-9]+/[A-Z0-9]+/[\w/-]+)`)},
+		`/(?:services|workflows|triggers)/([TE][A-Z0-9]+/[A-Z0-9]+/[^\s"'<>\\]+)`)},
 
-	{gate: has("bearer"), manyLines: true, pattern: regexp.MustCompile(`(?i)\bbearer(?:\s+|:\s*)["']?([\w.~+/=|:%-]+)`), confirm: isNoProse},
+	{gate: has("bearer"), manyLines: true, pattern: regexp.MustCompile(`(?i)\bbearer(?:\s+|:\s*)["']?(\w[^\s"'\\,;<>)}\]]*)`), confirm: isNoProse},
 	{gate: has("basic"), pattern: regexp.MustCompile(`(?i)\bbasic\s+([a-z0-9+/]+=*)`), confirm: isUserAndPassword},
 	{gate: has(".ey"), pattern: regexp.MustCompile(`ey[\w-]{8,}\.ey[\w-]{2,}\.[\w-]*`)},
 	{gate: has("akia", "asia", "abia", "acca", "a3t"), pattern: regexp.MustCompile(`\b(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b`)},
