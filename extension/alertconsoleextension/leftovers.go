@@ -13,6 +13,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	engine "github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // typeUnfinished is the type of the alert about a component's leftovers.
@@ -76,7 +77,7 @@ func (l leftovers) isEmpty() bool { return l.unsent == 0 && len(l.open) == 0 && 
 func (l leftovers) alert(now time.Time) alert.Alert {
 	left := fmt.Sprintf("it has %s and %s", alert.Plural(l.unsent, "unsent alert"), alert.Plural(len(l.open), "open incident"))
 	if l.err != nil {
-		left = "its store cannot be read: " + redacted(l.err.Error())
+		left = "its store cannot be read: " + redact.Redactor{}.Head(l.err.Error(), redact.MaxText)
 	}
 	mend := fmt.Sprintf("Its work is stored under its name. If it was renamed, name it %s again, and it carries on.", l.id)
 	if l.isExporter() {

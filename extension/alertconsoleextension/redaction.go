@@ -8,8 +8,8 @@ import (
 
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/wiring"
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -21,7 +21,7 @@ func (c *alertConsole) Redaction() *redact.Pool { return &c.ledger.redaction }
 // poolRedaction gathers the rules of every component, so that the first to start already has those of the last.
 func (c *alertConsole) poolRedaction(w wiring.Wiring) error {
 	for _, each := range w.Components() {
-		if !each.Is("incident") && !each.Is("heartbeat") && !each.Is("webhook") && !each.Is("log_poll") && !each.Is("log_tail") {
+		if !each.Is(wiring.Incident) && !each.Is(wiring.Heartbeat) && !each.Is(wiring.Webhook) && !each.Is("log_poll") && !each.Is("log_tail") {
 			continue // Another's `redaction` may mean something else.
 		}
 		var keys struct {
