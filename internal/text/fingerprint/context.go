@@ -61,3 +61,20 @@ func (l *line) addressFollows() bool {
 	rest, found := strings.CutPrefix(l.text[l.pos:], " from ")
 	return found && is(at(rest, 0), digit)
 }
+
+// isReferrer recognises the field that ends a line of nginx's only if the request had one.
+func (l *line) isReferrer(word string) bool {
+	return word == "referrer" && strings.HasPrefix(l.text[l.pos:], `: "`) && strings.Contains(l.text[:l.pos], ", client: ")
+}
+
+// isMessageKey recognises the names under which JSON has a message. In `text=hello`, they have a value.
+func (l *line) isMessageKey(t token) bool {
+	if l.pos+1 != l.closing {
+		return false
+	}
+	switch t.text {
+	case "text", "body", "body.text", "textPayload", "short_message", "RenderedMessage", "MessageTemplate", "@m", "@mt":
+		return true
+	}
+	return false
+}

@@ -12,7 +12,7 @@ import (
 )
 
 // Version rises with any change that gives some input another fingerprint.
-const Version = 1
+const Version = 2
 
 const (
 	// MaxInput is the bytes read of a message and of a stack. Java's root cause comes last, after up to 1,024 frames.

@@ -51,6 +51,9 @@ func appendLine(dst []byte, record int, text string) []byte {
 			dst = appendMask(dst, start)
 			l.before, l.link, l.masked = afterValue(word), 0, true
 		case keep:
+			if l.isReferrer(word) {
+				return dst
+			}
 			dst = appendWord(dst, start, word)
 			l.masked, l.counted = false, false
 			linked := l.readLink()
@@ -115,7 +118,7 @@ func (l *line) classify(t token, start int) (string, verdict) {
 	switch {
 	case t.holds == lower|notHex && len(t.text) <= maxWord && l.link != '=' && r&(local|unit) == 0 && !l.isName(t, r):
 		// Most tokens are plain words, which need none of the tests below.
-	case l.before&(status|state) != 0 && l.isCode(t), r&term != 0:
+	case l.before&(status|state) != 0 && l.isCode(t), r&term != 0, l.isMessageKey(t):
 	case l.link == '=' && l.before&explains == 0 && r&boolean == 0 && !t.isFault() && !t.isConstant():
 		l.pos = skipTo(l.text, l.pos, `,;&"'()[]{}<>`)
 		return "", hide
@@ -130,6 +133,9 @@ func (l *line) classify(t token, start int) (string, verdict) {
 		return "", drop
 	case r&calendar != 0 && l.isDate(t), l.isName(t, r):
 		return "", hide
+	}
+	if l.isMessageKey(t) {
+		r |= explains
 	}
 	if r&filler != 0 {
 		r |= l.before & status

@@ -90,6 +90,8 @@ func appendTrace(dst []byte, record int, text string) []byte {
 			if s.framed {
 				text = "" // only the first goroutine is the one that failed
 			}
+		case strings.HasPrefix(row, "STATEMENT:  ") && !first:
+			text = "" // PostgreSQL ends with the query, whose values and length vary
 		case strings.HasPrefix(row, "Suppressed: "):
 			s.ignored = true
 		case s.ignored && indented:
