@@ -140,3 +140,8 @@ func (t Threshold) Validate() error {
 	}
 	return errors.Join(errs...)
 }
+
+// CountsOnlyErrors reports whether a record below the severity error can change nothing.
+func (c Config) CountsOnlyErrors() bool {
+	return !slices.ContainsFunc(c.Rules, func(r Rule) bool { return len(r.Conditions) > 0 || r.Threshold.Ratio > 0 })
+}

@@ -52,6 +52,9 @@ type Counter struct {
 	byHash  map[uint64]*Group
 	intake  intake
 	sampler sampler
+	text    *textReader
+	// onlyErrors is [Config.CountsOnlyErrors].
+	onlyErrors bool
 }
 
 // Keep adds a slot, which it must not retain, to what a group keeps: [KeepForReport] or [KeepForThreshold].
@@ -81,7 +84,10 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 		}
 		c.rules, c.byName[r.Name] = append(c.rules, r), r
 	}
-	return c, nil
+	var err error
+	c.text, err = newTextReader()
+	c.onlyErrors = config.CountsOnlyErrors()
+	return c, err
 }
 
 // Resume takes up the loaded groups, under rules that may have changed. It returns the groups whose

@@ -60,6 +60,8 @@ func (c *Counter) Begin(now time.Time) { c.intake.now = now }
 // End ends the batch. It calls counted with the groups that the batch has added to, in that order.
 func (c *Counter) End(counted func([]*Group)) {
 	in := &c.intake
+	c.text.flush()
+	c.text.count = nil
 	c.countUnseen()
 	for _, g := range in.touched {
 		c.tallies.Put(g.key, g.tally)
@@ -105,8 +107,18 @@ func (in *intake) fingerprintOf(r record.Record) uint64 {
 
 // Count adds a record to the batch. It gets an id only if some rule counts it.
 func (c *Counter) Count(ctx context.Context, r record.Record) {
-	in, wanted := &c.intake, false
 	c.Stats.Records++
+	switch {
+	case isRaw(r):
+		c.readText(ctx, r)
+	case c.judge(ctx, r):
+		c.await(r, r)
+	}
+}
+
+// judge reports whether some rule counts the record. If so, await must be called next.
+func (c *Counter) judge(ctx context.Context, r record.Record) bool {
+	in, wanted := &c.intake, false
 	for _, rule := range c.rules {
 		failure, undecided := rule.fails(ctx, r)
 		if undecided {
@@ -117,11 +129,15 @@ func (c *Counter) Count(ctx context.Context, r record.Record) {
 	}
 	if !wanted {
 		in.failures = in.failures[:len(in.failures)-len(c.rules)]
-		return
 	}
-	id := noID
-	if !seen.Anonymous(r) {
-		id = in.identifier.ID(r)
+	return wanted
+}
+
+// await queues a record for the look-up, under the id of the one that arrived.
+func (c *Counter) await(r, arrived record.Record) {
+	in, id := &c.intake, noID
+	if !seen.Anonymous(arrived) {
+		id = in.identifier.ID(arrived)
 	}
 	in.records, in.ids = append(in.records, r), append(in.ids, id)
 	if len(in.records) == lookupSize {

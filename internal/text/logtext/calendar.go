@@ -128,4 +128,3 @@ func (c *calendar) on(year int, month time.Month, day int, s *stamp) time.Time {
 	}
 	return in(time.UTC).Add(-time.Duration(stated.hours * float64(time.Hour)))
 }
-

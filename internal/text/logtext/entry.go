@@ -150,7 +150,7 @@ func (e *entry) awaitsException(l *line) bool {
 	switch {
 	case e.phase == inTraceback, e.phase == inNodePreamble, e.phase == inDump, e.awaitsText() && e.matters():
 		return true
-	case e.framed, e.excepted, e.afterBlank, len(e.strays) > 0, l.stamp.found, l.implied == fatal:
+	case e.framed, e.excepted, e.afterBlank && !e.first.stamp.found, len(e.strays) > 0, l.stamp.found, l.implied == fatal:
 		return false
 	case e.first.severity == warning:
 		// Unity prints its exceptions bare, after warnings that have nothing to do with them.

@@ -98,7 +98,8 @@ func (j *Joiner) add(text string, start, end int64) {
 	j.latest = start
 	w, s := &j.wrapper, span{start, end, 1}
 	*w = wrapper{}
-	text = w.unwrapText(text)
+	// Files that were joined keep their byte-order marks, and so do the lines that shippers send.
+	text = w.unwrapText(strings.TrimPrefix(text, "\uFEFF"))
 	isRead := false
 	if w.format == "" && at(text, 0) == '{' {
 		j.read(trimRight(text))

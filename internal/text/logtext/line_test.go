@@ -2,6 +2,7 @@ package logtext_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -160,5 +161,34 @@ func TestTheFieldPicksTheScaleOfALevelsNumber(t *testing.T) {
 		{"", "ERROR+2", "Error"}, {"", "Warning", "Warn"}, {"", "loud", "Unspecified"}, {"", "3 rows", "Unspecified"},
 	} {
 		assert.Equal(t, c[2], logtext.Level(c[0], c[1]).String(), c)
+	}
+}
+
+func TestLinesJoinIntoRecords(t *testing.T) {
+	const (
+		python = "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 1\n"
+		java   = "java.io.IOException: x\n\tat A.b(A.java:1)\nCaused by: y\n\t... 9 more\n"
+	)
+	// Each record is given as its severity and its number of lines. A traceback repeats its last line first.
+	for log, want := range map[string]string{
+		"12:00:00 INFO an error budget\n12:00:01 saw no error":            "Info 1, Unspecified 1",
+		"12:00:00 ERROR a\n" + python + "12:00:01 INFO b":                 "Error 5, Info 1",
+		"12:00:00 WARN a\n" + python + python:                             "Warn 1, Error 4, Error 4",
+		"12:00:00 WARN a\n" + java + "12:00:01 INFO b\n" + java:           "Warn 5, Info 1, Error 4",
+		"ready\nError: x\n    at f (a.js:1:2)\nready":                     "Unspecified 1, Error 2, Unspecified 1",
+		"ERROR:root:a\n" + python + "INFO:root:b":                         "Error 5, Info 1",
+		"12:00:00 TypeError: x\n12:00:00     at f (a.js:1:2)\n12:00:01 b": "Error 2, Unspecified 1",
+		"SCRIPT ERROR: @shop/main.lua:27: nil\n> handler (@shop/a:80)":    "Error 2",
+		"[2026.10.18-12.00.04:000][ 4]LogCore: Error: Assertion failed\n[2026.10.18-12.00.04:000][ 4]LogCore: Error: [Callstack] 0x1 Game!f()": "Error 2",
+		"12:00:00 ERROR a\nround is over\nmatch started":          "Error 1, Unspecified 1, Unspecified 1",
+		"12:00:00 ERROR query failed:\nselect 1\nround is over":   "Error 2, Unspecified 1",
+		"12:00:00 ERROR a\n" + java + java + "panic: b\npanic: b": "Error 5, Error 4, Fatal 1, Fatal 1",
+		"ERROR " + strings.Repeat("x", 1<<20) + "\nINFO b":        "Error 1, Info 1",
+	} {
+		var got []string
+		for _, r := range read(t, logtext.Options{}, log).records {
+			got = append(got, fmt.Sprint(r.Severity, " ", 1+strings.Count(r.Message, "\n")))
+		}
+		assert.Equal(t, want, strings.Join(got, ", "), "%.200s", log)
 	}
 }

@@ -140,7 +140,9 @@ func (s *splitter) feedUnit(unit uint16) {
 	}
 }
 
-func (s *splitter) isMidLine() bool { return len(s.units) > 0 || s.encoding == encodingUTF8 && len(s.bytes) > 0 }
+func (s *splitter) isMidLine() bool {
+	return len(s.units) > 0 || s.encoding == encodingUTF8 && len(s.bytes) > 0
+}
 
 // flush ends an unfinished line. Half a unit of UTF-16 stays, or all that follows would be misread.
 func (s *splitter) flush() {
@@ -176,8 +178,7 @@ func (s *splitter) endLine(text string, clean bool) {
 		}
 		text = cleaned(text)
 	}
-	// Files that were joined keep their byte-order marks.
-	s.yield(strings.TrimPrefix(text, "\uFEFF"), start, s.start)
+	s.yield(text, start, s.start)
 }
 
 func isClean(text string) bool {

@@ -9,6 +9,10 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
+// Scope is the instrumentation scope of records that have been through a [Reader], and so need no
+// second reading if they have no severity.
+const Scope = "github.com/jobwatch/jobwatch/receiver/logtailreceiver"
+
 // Record is one entry of a log. Its texts are valid UTF-8, and are not redacted.
 type Record struct {
 	// Start and End are the offsets in the file of its first byte and of the one after its last.

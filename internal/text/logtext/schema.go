@@ -10,19 +10,22 @@ import (
 
 // Fields holds a path for each meaning, as in `user.id | user_id`. They are tried before the usual names.
 type Fields struct {
-	Time       string `mapstructure:"time"`
-	Message    string `mapstructure:"message"`
-	Severity   string `mapstructure:"severity"`
-	Game       string `mapstructure:"game"`
-	Job        string `mapstructure:"job"`
-	ErrorClass string `mapstructure:"error_class"`
-	Deployment string `mapstructure:"deployment"`
-	Service    string `mapstructure:"service"`
-	Host       string `mapstructure:"host"`
-	RunID      string `mapstructure:"run_id"`
-	TraceID    string `mapstructure:"trace_id"`
-	Stack      string `mapstructure:"stack"`
-	Player     string `mapstructure:"player"`
+	Time        string `mapstructure:"time"`
+	Message     string `mapstructure:"message"`
+	Severity    string `mapstructure:"severity"`
+	Game        string `mapstructure:"game"`
+	Job         string `mapstructure:"job"`
+	ErrorClass  string `mapstructure:"error_class"`
+	Exception   string `mapstructure:"exception"`
+	Cause       string `mapstructure:"cause"`
+	Environment string `mapstructure:"environment"`
+	Deployment  string `mapstructure:"deployment"`
+	Service     string `mapstructure:"service"`
+	Host        string `mapstructure:"host"`
+	RunID       string `mapstructure:"run_id"`
+	TraceID     string `mapstructure:"trace_id"`
+	Stack       string `mapstructure:"stack"`
+	Player      string `mapstructure:"player"`
 	// Attributes maps the names of further attributes to their paths.
 	Attributes map[string]string `mapstructure:"attributes"`
 }
@@ -68,7 +71,7 @@ func usualFields(f Fields) []usualField {
 			record.message fields.message body.text body Body text event`},
 		stackField: {configured: f.Stack, paths: `err.stack error.stack error.stack_trace exception.stacktrace stack stacktrace stack_trace
 			stackTrace exc_info @x Exception exception traceback full_message`},
-		causeField:    {paths: `err.message error.message exception.message thrown.message err error`},
+		causeField:    {configured: f.Cause, paths: `err.message error.message exception.message thrown.message err error`},
 		traceIDField:  {configured: f.TraceID, paths: `trace_id traceId trace.id TraceId @tr`},
 		clefField:     {paths: `@t`},
 		dockerField:   {paths: `log`},
@@ -85,7 +88,8 @@ func usualFields(f Fields) []usualField {
 		{record.Deployment, `service.version deployment`, f.Deployment},
 		{record.Player, `user.id playerId player_id`, f.Player},
 		{record.ErrorType, `errorClass error_class`, f.ErrorClass},
-		{record.ExceptionType, `err.type err.name error.type error.kind exception.type thrown.name`, ""},
+		{record.ExceptionType, `err.type err.name error.type error.kind exception.type thrown.name`, f.Exception},
+		{record.Environment, `deployment.environment.name environment`, f.Environment},
 	}
 }
 

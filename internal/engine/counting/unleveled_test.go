@@ -1,0 +1,111 @@
+package counting_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/logtext"
+)
+
+var now = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+
+// counted gives a counter the same read-only batch twice, and returns each group's count and sample.
+func counted(t *testing.T, logs plog.Logs, conditions ...string) (groups []string) {
+	config, rule := counting.NewConfig(), counting.NewRule()
+	rule.Conditions = conditions
+	config.Rules = []counting.Rule{rule}
+	c, err := counting.New(config, counting.KeepForThreshold, map[string]store.Part{})
+	require.NoError(t, err)
+	c.Resume()
+	logs.MarkReadOnly()
+	for range 2 {
+		c.Begin(now)
+		for r := range record.All(logs) {
+			c.Count(t.Context(), r)
+		}
+		c.End(func(touched []*counting.Group) {
+			for _, g := range touched {
+				c.TakeSample(g)
+			}
+		})
+	}
+	assert.EqualValues(t, 2*logs.LogRecordCount(), c.Stats.Records)
+	for _, g := range c.Groups() {
+		groups = append(groups, fmt.Sprint(g.Tally().Count, " ", g.Sample.Error))
+	}
+	slices.Sort(groups)
+	return groups
+}
+
+// batchOf has a record for each line, which fill completes as a receiver would.
+func batchOf(text string, fill func(log plog.LogRecord, line string)) plog.Logs {
+	logs, records := record.NewBatch()
+	for line := range strings.SplitSeq(text, "\n") {
+		log := records.AppendEmpty()
+		log.SetObservedTimestamp(pcommon.NewTimestampFromTime(now))
+		log.Body().SetStr(line)
+		fill(log, line)
+	}
+	return logs
+}
+
+func fromFile(log plog.LogRecord, _ string) { log.Attributes().PutStr("log.file.name", "a.log") }
+
+func TestTheStockReceiversNeedNoTransform(t *testing.T) {
+	// The stock receivers trim each line's indent.
+	const text = "INFO ERROR counter was reset\nERROR no seats\nERROR no seats\nERROR tick failed\n" +
+		"java.io.IOException: no disk\nat a.Room.tick(Room.java:4)\nround is over"
+	for name, fill := range map[string]func(plog.LogRecord, string){
+		"file_log": fromFile,
+		"journald": func(log plog.LogRecord, line string) {
+			require.NoError(t, log.Body().FromRaw(map[string]any{"MESSAGE": line, "PRIORITY": "6", "_PID": "7"}))
+		},
+		"syslog": func(log plog.LogRecord, line string) {
+			log.Body().SetStr("<14>1 2027-01-04T12:00:00Z node-a arena 7 - - " + line)
+			log.SetSeverityNumber(plog.SeverityNumberInfo)
+			log.SetSeverityText("info")
+			log.Attributes().PutInt("facility", 1)
+		},
+	} {
+		want := []string{"1 tick failed\njava.io.IOException: no disk\n\tat a.Room.tick(Room.java:4)", "2 no seats"}
+		assert.Equal(t, want, counted(t, batchOf(text, fill)), name)
+	}
+}
+
+func TestLinesOfTwoFilesAreNotJoined(t *testing.T) {
+	logs := batchOf("WARN slow\njava.io.IOException: no disk", func(log plog.LogRecord, line string) {
+		log.Attributes().PutStr("log.file.path", line[:4])
+	})
+	assert.Equal(t, []string{"1 java.io.IOException: no disk"}, counted(t, logs))
+}
+
+func TestConditionsSeeWhatWasReadAndTheBodyAsItCame(t *testing.T) {
+	const text = "INFO ready\nWARN slow tick\n" + `{"level":30,"job":"payout","msg":"skipped"}`
+	for condition, want := range map[string]string{
+		"log.severity_number >= SEVERITY_NUMBER_WARN": "1 slow tick",
+		`IsMatch(log.body, "^WARN")`:                  "1 slow tick",
+		`log.attributes["job.name"] == "payout"`:      "1 skipped",
+	} {
+		assert.Equal(t, []string{want}, counted(t, batchOf(text, fromFile), condition), condition)
+	}
+}
+
+func TestTextIsNotReadTwiceOrAgainstItsSeverity(t *testing.T) {
+	logs := batchOf("ERROR a", func(log plog.LogRecord, _ string) { log.SetSeverityText("info") })
+	assert.Empty(t, counted(t, logs))
+
+	logs = batchOf("ERROR a", fromFile)
+	logs.ResourceLogs().At(0).ScopeLogs().At(0).Scope().SetName(logtext.Scope)
+	assert.Empty(t, counted(t, logs))
+}
