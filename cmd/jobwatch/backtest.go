@@ -34,7 +34,8 @@ func newBacktestCommand() *cobra.Command {
 		Long: `Run the rules of a collector's incident processor over saved logs, merged by time, and print
 each alert with the number of records that it stood for. Nothing is sent or stored.
 
-A log is JSON rows as log_poll reads them, OTLP JSON or plain text, as it is or in gzip.
+A log is a program's own, as log_tail reads it, JSON rows as log_poll reads them, or OTLP JSON,
+as it is or in gzip.
 With no LOG, or with -, standard input is read.`,
 		Example: `  jobwatch backtest --config jobwatch.yaml errors.json
   jobwatch backtest --config jobwatch.yaml --json logs/*.log.gz | jq .totals`,
@@ -43,8 +44,8 @@ With no LOG, or with -, standard input is read.`,
 	flags := command.Flags()
 	flags.StringVar(&f.choice.File, "config", "", "the collector's configuration `file`")
 	flags.StringVar(&f.choice.Processor, "processor", "", "the `id` of the incident processor, if there are several")
-	flags.StringVar(&f.choice.Receiver, "receiver", "", "the `id` of the log_poll whose fields apply, if there are several")
-	flags.StringVar(&f.timezone, "timezone", "", "the `zone` of times that state none (default log_poll's, or UTC)")
+	flags.StringVar(&f.choice.Receiver, "receiver", "", "the `id` of the log_poll or log_tail whose settings apply, if there are several")
+	flags.StringVar(&f.timezone, "timezone", "", "the `zone` of times that state none (default the receiver's, or UTC)")
 	flags.StringVar(&f.level, "level", "", "the `level` of plain text that shows none, such as error")
 	flags.StringToStringVar(&f.attributes, "attribute", nil, "a `name=value` for the records that lack it, such as game.name=arena-eu")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object, with alerts and totals")
@@ -60,6 +61,7 @@ func (f *backtestFlags) load(command *cobra.Command) (backtest.Config, error) {
 		return config, err
 	}
 	config.Attributes, config.Mapping.Timezone = f.attributes, cmp.Or(f.timezone, config.Mapping.Timezone)
+	config.Tail.Timezone = cmp.Or(f.timezone, config.Tail.Timezone)
 	config.Level = record.ParseSeverity(f.level)
 	if f.level != "" && config.Level == plog.SeverityNumberUnspecified {
 		return config, fmt.Errorf("--level is %q, and must be a level such as info, warn or error", f.level)

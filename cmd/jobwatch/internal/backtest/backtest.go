@@ -39,6 +39,19 @@ type Totals struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
+// cover widens From and To so that they include a time, unless it is zero.
+func (t *Totals) cover(at time.Time) {
+	if at.IsZero() {
+		return
+	}
+	if t.From.IsZero() || at.Before(t.From) {
+		t.From = at.UTC()
+	}
+	if at.After(t.To) {
+		t.To = at.UTC()
+	}
+}
+
 // Backtest takes any number of inputs and then replays them as one log. Close it after use.
 type Backtest struct {
 	config Config
@@ -46,6 +59,8 @@ type Backtest struct {
 	notes  []string
 	// lines numbers the records of plain text, which have no other id.
 	lines int64
+	// passed sums up the records that the engine need not see.
+	passed Totals
 }
 
 // New returns a backtest without input.
@@ -61,7 +76,7 @@ func (b *Backtest) Read(in Input) error {
 	return nil
 }
 
-// Size returns how many records have been read.
+// Size returns how many records there are to replay.
 func (b *Backtest) Size() int64 { return b.sorter.count }
 
 // Replay gives each alert to report, in order of time, and calls advance with the number of records
@@ -79,6 +94,9 @@ func (b *Backtest) Replay(ctx context.Context, report func(Alert) error, advance
 	}
 	stats, totals := r.engine.Stats(), r.totals
 	totals.Records, totals.Duplicates, totals.Alerts, totals.Notes = stats.Records, stats.Duplicates, stats.Alerts, b.notes
+	totals.Records += b.passed.Records
+	totals.cover(b.passed.From)
+	totals.cover(b.passed.To)
 	if stats.Undecided > 0 {
 		totals.Notes = append(totals.Notes, fmt.Sprintf("A condition could not be evaluated %s, so severity decided.", alert.Plural(stats.Undecided, "time")))
 	}

@@ -27,8 +27,9 @@ import (
 var noon = time.Date(2026, 10, 18, 12, 0, 0, 0, time.UTC)
 
 const (
-	defaults = "processors: {incident: }"
-	burst    = "processors: {incident: {rules: [{name: burst, threshold: {count: 3, window: 5m}, repeat_interval: 10m}]}}"
+	defaults   = "processors: {incident: }"
+	everything = "processors: {incident: {rules: [{name: all, conditions: ['true']}]}}"
+	burst      = "processors: {incident: {rules: [{name: burst, threshold: {count: 3, window: 5m}, repeat_interval: 10m}]}}"
 )
 
 func loadText(t testing.TB, yaml string, choice Choice) (Config, error) {
@@ -65,7 +66,7 @@ func replayed(t *testing.T, yaml string, logs ...string) (alerts []string, total
 
 // records returns what the engine would be given.
 func records(t *testing.T, log string) []record.Record {
-	b := start(t, defaults)
+	b := start(t, everything)
 	require.NoError(t, b.Read(input(log)))
 	var all []byte
 	require.NoError(t, b.sorter.each(func(_ int64, data []byte) error {
@@ -214,7 +215,7 @@ func FuzzBacktest(f *testing.F) {
 		if b.Read(input(log)) == nil {
 			totals, err := b.Replay(t.Context(), func(Alert) error { return nil }, func(int64) {})
 			require.NoError(t, err)
-			require.LessOrEqual(t, totals.Records, b.Size())
+			require.LessOrEqual(t, totals.Records, int64(len(log)))
 		}
 	})
 }

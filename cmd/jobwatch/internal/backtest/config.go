@@ -17,6 +17,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
+	"github.com/jobwatch/jobwatch/internal/text/logtext"
 	"github.com/jobwatch/jobwatch/internal/text/rows"
 	"github.com/jobwatch/jobwatch/receiver/logpollreceiver"
 )
@@ -24,15 +25,28 @@ import (
 // Config says how logs are read and judged.
 type Config struct {
 	Incident incident.Config
-	// Mapping reads JSON rows. Its time zone is that of plain text too.
+	// Mapping reads JSON rows, and Tail a program's own log.
 	Mapping rows.Mapping
+	Tail    Tail
 	// Level is the severity of plain text that shows none.
 	Level plog.SeverityNumber
 	// Attributes are given to the records that lack them.
 	Attributes map[string]string
 
-	// receivers has the ids of the log_poll receivers, if the choice among them matters and is open.
-	receivers []string
+	// pollers and tailers have the ids of those receivers, if the choice among them is open.
+	pollers, tailers []string
+	// hasPoller and hasTailer say whether Mapping and Tail are those of a receiver.
+	hasPoller, hasTailer bool
+}
+
+// Tail has the keys of log_tail that say how a log is read.
+type Tail struct {
+	// Timezone is empty without a log_tail, and the mapping's then applies.
+	Timezone    string            `mapstructure:"timezone"`
+	MinSeverity string            `mapstructure:"min_severity"`
+	Fields      logtext.Fields    `mapstructure:"fields"`
+	Pattern     string            `mapstructure:"pattern"`
+	Resource    map[string]string `mapstructure:"resource"`
 }
 
 // A Choice names a collector's configuration, and its components where it has several of a type.
@@ -51,7 +65,10 @@ var (
 	processors = section{"processors", "incident", "--processor", func(key string) bool {
 		return !slices.Contains([]string{"role", "node", "checkin_interval", "player_key", "storage"}, key)
 	}}
-	receivers = section{"receivers", "log_poll", "--receiver", func(key string) bool {
+	tailers = section{"receivers", "log_tail", "--receiver", func(key string) bool {
+		return slices.Contains([]string{"timezone", "min_severity", "fields", "pattern", "resource"}, key)
+	}}
+	pollers = section{"receivers", "log_poll", "--receiver", func(key string) bool {
 		return slices.Contains([]string{"preset", "records", "fields", "timezone"}, key)
 	}}
 )
@@ -78,16 +95,33 @@ func load(ctx context.Context, choice Choice, logger *zap.Logger) (Config, error
 	if err := confmap.Validate(config.Incident); err != nil {
 		return config, err
 	}
-	switch ids := receivers.ids(conf); {
-	case choice.Receiver == "" && len(ids) == 0:
-	case choice.Receiver == "" && len(ids) > 1:
-		config.receivers = ids
-	default:
-		poller := logpollreceiver.NewFactory().CreateDefaultConfig().(*logpollreceiver.Config)
-		err = receivers.unmarshal(conf, choice.Receiver, poller)
-		config.Mapping = poller.Mapping
+	if tailers.has(choice.Receiver) {
+		return config, config.loadTailer(conf, choice.Receiver)
 	}
-	return config, err
+	if err := config.loadPoller(conf, choice.Receiver); err != nil || choice.Receiver != "" {
+		return config, err
+	}
+	return config, config.loadTailer(conf, "")
+}
+
+func (c *Config) loadPoller(conf *confmap.Conf, id string) error {
+	if ids := pollers.ids(conf); id == "" && len(ids) != 1 {
+		c.pollers = ids
+		return nil
+	}
+	poller := logpollreceiver.NewFactory().CreateDefaultConfig().(*logpollreceiver.Config)
+	err := pollers.unmarshal(conf, id, poller)
+	c.Mapping, c.hasPoller = poller.Mapping, true
+	return err
+}
+
+func (c *Config) loadTailer(conf *confmap.Conf, id string) error {
+	if ids := tailers.ids(conf); id == "" && len(ids) != 1 {
+		c.tailers = ids
+		return nil
+	}
+	c.Tail, c.hasTailer = Tail{Timezone: "Local"}, true
+	return tailers.unmarshal(conf, id, &c.Tail)
 }
 
 // lenientMapping also takes the names that loggers commonly use.
@@ -109,7 +143,7 @@ func resolve(ctx context.Context, file string, logger *zap.Logger) (*confmap.Con
 	if err != nil {
 		return nil, err
 	}
-	needed, err := json.Marshal(map[string]any{processors.name: processors.prune(whole), receivers.name: receivers.prune(whole)})
+	needed, err := json.Marshal(map[string]any{processors.name: prune(whole, processors), pollers.name: prune(whole, pollers, tailers)})
 	if err != nil {
 		return nil, err
 	}
@@ -123,15 +157,16 @@ func resolve(ctx context.Context, file string, logger *zap.Logger) (*confmap.Con
 	return resolver.Resolve(ctx)
 }
 
-// prune returns what is needed of the section. A part that is a ${file:…} stays whole.
-func (s section) prune(conf *confmap.Conf) any {
-	raw := conf.ToStringMap()[s.name]
+// prune returns what is needed of one part of the configuration. What is a ${file:…} stays whole.
+func prune(conf *confmap.Conf, sections ...section) any {
+	raw := conf.ToStringMap()[sections[0].name]
 	components, _ := raw.(map[string]any)
 	for id, component := range components {
-		if !s.has(id) {
+		i := slices.IndexFunc(sections, func(s section) bool { return s.has(id) })
+		if i < 0 {
 			delete(components, id)
 		} else if keys, ok := component.(map[string]any); ok {
-			maps.DeleteFunc(keys, func(key string, _ any) bool { return !s.bears(key) })
+			maps.DeleteFunc(keys, func(key string, _ any) bool { return !sections[i].bears(key) })
 		}
 	}
 	return raw

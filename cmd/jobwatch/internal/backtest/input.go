@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/logtext"
 	"github.com/jobwatch/jobwatch/internal/text/rows"
 )
 
@@ -62,9 +64,9 @@ func (b *Backtest) read(in Input) error {
 	switch {
 	case otlpStart.Match(head):
 		err = r.readOTLP(buffered)
-	case rowsStart.Match(head):
+	case r.isRows(head):
 		err = r.readRows(buffered, head)
-	case rowsStart.Match(head[len(preamble.Find(head)):]):
+	case r.isRows(head[len(preamble.Find(head)):]):
 		err = errors.New("there is a comment or a code fence before the JSON; remove it")
 	case isBinary(head):
 		err = errors.New("this is not text; give JSON rows, OTLP JSON or plain text, as it is or in gzip")
@@ -73,6 +75,9 @@ func (b *Backtest) read(in Input) error {
 	}
 	if err != nil {
 		return err
+	}
+	if r.records > 0 && r.latest.IsZero() {
+		r.passed.cover(in.Modified)
 	}
 	switch why := cmp.Or(r.whyUndated, errors.New("no usable time was found")); {
 	case r.records == 0:
@@ -83,6 +88,48 @@ func (b *Backtest) read(in Input) error {
 		r.note("%d of %d records took the time of a neighbour: %v", r.undated, r.records, why)
 	}
 	return r.release(in.Modified)
+}
+
+// isRows tells what an API sent from what a JSON logger wrote.
+func (r *reader) isRows(head []byte) bool {
+	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	switch {
+	case !rowsStart.Match(head):
+		return false
+	case first[0] == '[':
+		return true
+	case r.config.hasTailer && !r.config.hasPoller:
+		return false
+	}
+	return !json.Valid(first) || r.isKnownRow(first) || !isLoggersJSON(head)
+}
+
+// isKnownRow reports whether log_poll's fields, or else the default ones, fit a line.
+func (r *reader) isKnownRow(line []byte) bool {
+	mapping := rows.DefaultMapping()
+	if r.config.hasPoller {
+		mapping = r.config.Mapping
+	}
+	decoder, err := newDecoder(mapping, line)
+	if err == nil {
+		_, err = decoder.Decode(bytes.NewReader(line), func(*rows.Row) error { return nil })
+	}
+	return err == nil
+}
+
+// isLoggersJSON reports whether the lines have levels or a wrapper. Others are an export of errors.
+func isLoggersJSON(head []byte) bool {
+	parser, err := logtext.NewParser(logtext.Options{})
+	if err != nil {
+		return false
+	}
+	stated := false
+	lines := parser.NewReader(logtext.Checkpoint{}, func(read *logtext.Record) {
+		stated = stated || read.Level != "" || read.Severity == plog.SeverityNumberInfo
+	})
+	lines.Feed(head, time.Time{})
+	lines.Flush()
+	return stated || lines.Stats().Format != "json"
 }
 
 // isBinary allows for a stray zero, and for the zeros that start a log that was truncated while open.
@@ -118,12 +165,7 @@ func (r *reader) add(logs plog.Logs, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	r.records++
-	if at.Unix() > 0 && at.Before(endOfTime) {
-		r.latest = at
-	} else {
-		r.undated++
-	}
+	r.date(at)
 	r.held, r.heldSize = append(r.held, data), r.heldSize+len(data)
 	switch {
 	case !r.latest.IsZero():
@@ -132,6 +174,26 @@ func (r *reader) add(logs plog.Logs, at time.Time) error {
 		return r.release(r.input.Modified)
 	}
 	return nil
+}
+
+// passOver takes a record that no rule can count. It still dates its neighbours, and is in the totals.
+func (r *reader) passOver(at time.Time) error {
+	r.date(at)
+	r.passed.Records++
+	if r.latest.IsZero() {
+		return nil
+	}
+	r.passed.cover(r.latest)
+	return r.release(r.latest)
+}
+
+func (r *reader) date(at time.Time) {
+	r.records++
+	if at.Unix() > 0 && at.Before(endOfTime) {
+		r.latest = at
+	} else {
+		r.undated++
+	}
 }
 
 func (r *reader) release(at time.Time) error {
@@ -145,18 +207,10 @@ func (r *reader) release(at time.Time) error {
 }
 
 func (r *reader) readRows(in io.Reader, head []byte) error {
-	if r.config.receivers != nil {
-		return fmt.Errorf("to say how its rows are read, %w", receivers.choose(r.config.receivers))
+	if len(r.config.pollers) > 0 {
+		return fmt.Errorf("to say how its rows are read, %w", pollers.choose(r.config.pollers))
 	}
-	// A file may hold whole replies, or only their rows.
-	mapping := r.config.Mapping
-	outermost, _, _ := strings.Cut(strings.NewReplacer("[", ".", "?", ".").Replace(mapping.Records), ".")
-	isReply := bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && bytes.Contains(head, []byte(`"`+outermost+`"`))
-	if outermost != "" && !isReply {
-		mapping.Records = ""
-	}
-	mapping.Timezone = cmp.Or(mapping.Timezone, "UTC")
-	decoder, err := rows.NewDecoder(mapping, "")
+	decoder, err := newDecoder(r.config.Mapping, head)
 	if err != nil {
 		return err
 	}
@@ -170,4 +224,15 @@ func (r *reader) readRows(in io.Reader, head []byte) error {
 		return r.add(logs, row.Time)
 	})
 	return err
+}
+
+// newDecoder allows for a file that holds whole replies, and for one that has only their rows.
+func newDecoder(mapping rows.Mapping, head []byte) (*rows.Decoder, error) {
+	outermost, _, _ := strings.Cut(strings.NewReplacer("[", ".", "?", ".").Replace(mapping.Records), ".")
+	isReply := bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && bytes.Contains(head, []byte(`"`+outermost+`"`))
+	if outermost != "" && !isReply {
+		mapping.Records = ""
+	}
+	mapping.Timezone = cmp.Or(mapping.Timezone, "UTC")
+	return rows.NewDecoder(mapping, "")
 }

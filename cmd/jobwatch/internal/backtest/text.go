@@ -1,136 +1,106 @@
 package backtest
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
-	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
+	"github.com/jobwatch/jobwatch/internal/text/logtext"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
 
-// A passage is the lines of one record of plain text.
-type passage struct {
-	at    time.Time
-	level string
-	// stamped means that its first line has a time.
-	stamped bool
-	text    []byte
-	trace   trace
-}
+var dateInName = regexp.MustCompile(`\d{4}-\d\d-\d\d`)
 
-// severity returns the passage's level, or else what its text shows.
-func (p *passage) severity() plog.SeverityNumber {
-	if number := record.ParseSeverity(p.level); number != plog.SeverityNumberUnspecified {
-		return number
+// readText reads a program's own log, as log_tail would.
+func (r *reader) readText(in io.Reader) error {
+	if len(r.config.tailers) > 0 {
+		return fmt.Errorf("to say how its lines are read, %w", tailers.choose(r.config.tailers))
 	}
-	if p.trace.found {
-		return plog.SeverityNumberError
-	}
-	return plog.SeverityNumberUnspecified
-}
-
-// takes reports whether a line without a level goes on with the passage. rest is what follows its time.
-func (p *passage) takes(rest string, stamped bool) bool {
-	switch number := record.ParseSeverity(p.level); {
-	case len(p.text) == 0, startsCrash(rest):
-		return false
-	case p.trace.awaits(rest):
-		return true
-	case strings.HasPrefix(rest, pythonTrace):
-		// An uncaught error follows whatever was logged last.
-		return !p.trace.found && number >= plog.SeverityNumberError
-	case startsError(rest) && (number < plog.SeverityNumberWarn || p.trace.golang):
-		return false
-	}
-	return !stamped && (p.stamped || p.level != "")
-}
-
-func (p *passage) append(line, rest string) {
-	p.trace.see(rest)
-	if len(p.text) < fingerprint.MaxInput {
-		p.text = append(append(p.text, line...), '\n')
-	}
-}
-
-func (r *reader) readText(in *bufio.Reader) error {
-	zone, err := schedule.Zone(r.config.Mapping.Timezone)
+	tail := r.config.Tail
+	zone, err := schedule.Zone(cmp.Or(tail.Timezone, r.config.Mapping.Timezone))
 	if err != nil {
 		return err
 	}
-	calendar := newCalendar(r.input, zone)
-	logs, log := r.single()
-	log.Attributes().PutStr("log.file.name", filepath.Base(r.input.Name))
-	var p passage
-	judged := false
-	finish := func() error {
-		if len(p.text) == 0 {
-			return nil
-		}
-		r.lines++
-		log.Attributes().PutStr(record.UID, "line "+strconv.FormatInt(r.lines, 10))
-		log.Body().SetStr(strings.TrimSpace(string(p.text)))
-		log.SetSeverityText(p.level)
-		log.SetSeverityNumber(cmp.Or(p.severity(), r.config.Level))
-		judged = judged || log.SeverityNumber() != plog.SeverityNumberUnspecified
-		if log.SetTimestamp(0); !p.at.IsZero() {
-			log.SetTimestamp(pcommon.NewTimestampFromTime(p.at))
-		}
-		return r.add(logs, p.at)
+	parser, err := logtext.NewParser(logtext.Options{
+		Zone: zone, MinSeverity: record.ParseSeverity(tail.MinSeverity), Fields: tail.Fields, Pattern: tail.Pattern,
+	})
+	if err != nil {
+		return err
 	}
+	add := r.textAdder()
+	var addErr error
+	lines := parser.NewReader(logtext.Checkpoint{}, func(read *logtext.Record) {
+		if addErr == nil {
+			addErr = add(read)
+		}
+	})
+	firstDay, err := time.ParseInLocation(time.DateOnly, dateInName.FindString(filepath.Base(r.input.Name)), zone)
+	if err != nil {
+		firstDay = r.input.Modified
+	}
+	lines.StartDay(firstDay)
 
-	for err == nil {
-		var line string
-		if line, err = readLine(in); line == "" {
-			continue
-		}
-		at, lead, rest := calendar.read(line)
-		if lead != "" {
-			rest = strings.TrimPrefix(rest, " ")
-		}
-		level := levelOf(lead, rest)
-		if len(p.text) > 0 && isUnrealFrame(rest) || level == "" && p.takes(rest, lead != "") || p.trace.ends(rest) {
-			p.append(rest, rest)
-			continue
-		}
-		if err := finish(); err != nil {
-			return err
-		}
-		p = passage{at: at, level: level, stamped: lead != "", text: p.text[:0]}
-		p.append(line, rest)
+	buffer := make([]byte, headSize)
+	for err = nil; err == nil && addErr == nil; {
+		var n int
+		n, err = in.Read(buffer)
+		lines.Feed(buffer[:n], r.input.Modified)
 	}
 	if !errors.Is(err, io.EOF) {
-		return err
+		return cmp.Or(addErr, err)
 	}
-	if err := finish(); err != nil {
-		return err
-	}
-	if !judged && r.records > 0 {
-		r.note("no line shows a level; if they are all errors, add --level error")
-	}
-	if calendar.dateless {
-		r.note("times have no date that can be read, so they start from the date in the file's name or of its last change")
-	}
-	return nil
+	lines.Flush()
+	r.noteStats(lines.Stats())
+	return addErr
 }
 
-// readLine returns a line without colours and trailing space, cut to the size of the buffer.
-func readLine(in *bufio.Reader) (string, error) {
-	start, err := in.ReadSlice('\n')
-	line := string(start)
-	for errors.Is(err, bufio.ErrBufferFull) {
-		_, err = in.ReadSlice('\n')
+// textAdder returns the function that takes each record of a log.
+func (r *reader) textAdder() func(*logtext.Record) error {
+	logs, log := r.single()
+	resource := logs.ResourceLogs().At(0)
+	resource.ScopeLogs().At(0).Scope().SetName(logtext.Scope)
+	for key, value := range r.config.Tail.Resource {
+		resource.Resource().Attributes().PutStr(key, value)
 	}
-	// Files that were joined keep their byte-order marks, and one that was truncated starts with zeros.
-	return strings.TrimRight(strings.TrimLeft(redact.Plain(line), "\uFEFF\x00"), " \t\r\n"), err
+	empty, name := plog.NewLogRecord(), filepath.Base(r.input.Name)
+	onlyErrors := r.config.Incident.Counting.CountsOnlyErrors()
+	return func(read *logtext.Record) error {
+		read.Severity = cmp.Or(read.Severity, r.config.Level)
+		if onlyErrors && read.Severity < plog.SeverityNumberError {
+			return r.passOver(read.Time)
+		}
+		r.lines++
+		empty.MoveTo(log)
+		log.Attributes().PutStr("log.file.name", name)
+		log.Attributes().PutStr(record.UID, "line "+strconv.FormatInt(r.lines, 10))
+		read.CopyTo(log)
+		return r.add(logs, read.Time)
+	}
+}
+
+func (r *reader) noteStats(stats logtext.Stats) {
+	if stats.Leveled == 0 && stats.Lines > 0 && r.config.Level == plog.SeverityNumberUnspecified {
+		r.note("no line shows a level; if they are all errors, add --level error")
+	}
+	if stats.Dateless {
+		r.note("times have no date that can be read, so they start from the date in the file's name or of its last change")
+	}
+	if stats.UnknownZone != "" {
+		r.note("several zones are called %s; name yours with --timezone", stats.UnknownZone)
+	}
+	if stats.Cut > 0 {
+		r.note("text that was too long was cut %s", alert.Plural(stats.Cut, "time"))
+	}
+	if stats.Binary > 0 {
+		r.note("binary data was passed over, in %s", alert.Plural(stats.Binary, "line"))
+	}
 }

@@ -8,34 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-)
 
-func TestTimesAndLevelsInTheirUsualSpellings(t *testing.T) {
-	for _, line := range []string{
-		"2026-10-18T12:00:04Z ERROR x",
-		"2026-10-18T14:00:04.000+02:00\terror\tx",
-		"2026-10-18 06:30:04,000 -0530 - shop - ERROR - x",
-		"2026-10-18 12:00:04.000 UTC [77] ERROR:  x",
-		"2026/10/18 12:00:04 [error] 7#7: x",
-		"[2026.10.18-12.00.04:000][ 42]LogCore: Error: x",
-		"[12:00:04] [Server thread/ERROR]: x",
-		"[12:00:04 ERROR]: x",
-		"Oct 18 12:00:04 node-1 game[7]: ERROR x",
-		"Oct 18, 2026 12:00:04 PM SEVERE: x",
-		"18-Oct-2026 12:00:04.000 SEVERE [main] x",
-		"18.10.2026 12:00:04 ERR x",
-		"10/18/2026 12:00:04 ERROR x",
-		"ERROR 2026-10-18 12:00:04 x",
-		"[ERROR] [2026-10-18 12:00:04] x",
-		`time="2026-10-18T12:00:04Z" level=error msg=x`,
-		"\x1b[31m2026-10-18 12:00:04 ERROR\x1b[0m x",
-	} {
-		got := records(t, line)
-		require.Len(t, got, 1, line)
-		assert.Equal(t, noon.Add(4*time.Second), got[0].Time(noon), line)
-		assert.Equal(t, "Error", got[0].Severity().String(), line)
-	}
-}
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+)
 
 func TestTimesWithoutADateOrYearRollOver(t *testing.T) {
 	for log, want := range map[string]time.Duration{
@@ -47,28 +22,49 @@ func TestTimesWithoutADateOrYearRollOver(t *testing.T) {
 	}
 }
 
-func TestLinesJoinIntoRecords(t *testing.T) {
-	const (
-		python = "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 1\n"
-		java   = "java.io.IOException: x\n\tat A.b(A.java:1)\nCaused by: y\n\t... 9 more\n"
-	)
-	// Each record is given as its severity and its number of lines.
+func TestLogTailsSettingsApply(t *testing.T) {
+	b := start(t, everything+`
+receivers:
+  log_poll/api: {endpoint: "${env:UNSET}"}
+  log_tail:
+    include: ["${env:UNSET}"]
+    timezone: Asia/Tokyo
+    min_severity: warn
+    pattern: '^(?P<level>.)~(?P<time>[^~]+)~(?P<message>.*)'
+    fields: {message: what}
+    resource: {game.name: arena}`)
+	require.NoError(t, b.Read(input("I~2026-10-18 21:00:00~a\nE~2026-10-18 21:00:00~b")))
+	require.NoError(t, b.Read(input(`{"level":40,"time":"2026-10-18 21:00:00","what":"c"}`)))
+	var got []string
+	_, err := b.Replay(t.Context(), func(a Alert) error {
+		if a.Status == alert.Firing {
+			got = append(got, fmt.Sprint(a.At.Sub(noon), " ", a.Game, " ", a.LatestError))
+		}
+		return nil
+	}, func(int64) {})
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"0s arena b", "0s arena c"}, got)
+}
+
+func TestJSONLinesAreRowsUnlessALoggerWroteThem(t *testing.T) {
 	for log, want := range map[string]string{
-		"12:00:00 INFO an error budget\n12:00:01 saw no error":            "Info 1, Unspecified 1",
-		"12:00:00 ERROR a\n" + python + "12:00:01 INFO b":                 "Error 4, Info 1",
-		"12:00:00 WARN a\n" + python + python:                             "Warn 1, Error 3, Error 3",
-		"12:00:00 WARN a\n" + java + "12:00:01 INFO b\n" + java:           "Warn 5, Info 1, Error 4",
-		"ready\nError: x\n    at f (a.js:1:2)\nready":                     "Unspecified 1, Error 2, Unspecified 1",
-		"ERROR:root:a\n" + python + "INFO:root:b":                         "Error 4, Info 1",
-		"12:00:00 TypeError: x\n12:00:00     at f (a.js:1:2)\n12:00:01 b": "Error 2, Unspecified 1",
-		"SCRIPT ERROR: @shop/main.lua:27: nil\n> handler (@shop/a:80)":    "Error 2",
-		"[2026.10.18-12.00.04:000][ 4]LogCore: Error: Assertion failed\n[2026.10.18-12.00.04:000][ 4]LogCore: Error: [Callstack] 0x1 Game!f()": "Error 2",
-		"ERROR " + strings.Repeat("x", 1<<20) + "\nINFO b": "Error 1, Info 1",
+		row(noon): "Error",
+		`{"time":1792324800,"message":"an export"}`: "Error",
+		`{"@t":"2026-10-18T12:00:00Z","@mt":"a"}`:   "Info",
+		`{"log":"ready\n","stream":"stdout"}`:       "Unspecified",
+		`{"level":30,"msg":"a"}` + "\npanic: b":     "Info Fatal",
 	} {
 		var got []string
 		for _, r := range records(t, log) {
-			got = append(got, fmt.Sprint(r.Severity(), " ", 1+strings.Count(r.Message(), "\n")))
+			got = append(got, r.Severity().String())
 		}
-		assert.Equal(t, want, strings.Join(got, ", "), "%.200s", log)
+		assert.Equal(t, want, strings.Join(got, " "), log)
 	}
+}
+
+func TestRecordsThatNoRuleCountsAreInTheTotalsAndDateTheirNeighbours(t *testing.T) {
+	alerts, totals := replayed(t, defaults, "2026-10-18 12:01:00 INFO a\n2026-10-18 12:05:00 INFO b\npanic: c\n2026-10-18 13:00:00 INFO d")
+	assert.Equal(t, []string{"5 firing 1", "35 resolved 1"}, alerts)
+	totals.Notes = nil
+	assert.Equal(t, Totals{Records: 4, Incidents: 1, Alerts: 2, From: noon.Add(time.Minute), To: noon.Add(time.Hour)}, totals)
 }
