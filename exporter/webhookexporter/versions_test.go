@@ -65,6 +65,18 @@ func TestARepeatGoesOnlyWhereItsCauseWasNotHeard(t *testing.T) {
 	}
 }
 
+func TestOnlyAlertmanagerGetsBothSidesAfterASilence(t *testing.T) {
+	for format, want := range map[string][]string{"json": {"a:2"}, "alertmanager": {"a:1", "a:2"}} {
+		run(t, "format: "+format, func(t *testing.T, h *harness) {
+			h.silence("a")
+			h.send(joined("a", 2))
+			h.silence()
+			time.Sleep(10 * time.Second)
+			assert.Equal(t, want, keys(h.hook.requests()), format)
+		})
+	}
+}
+
 func TestARepeatOfADigestsMemberIsFoldedAndSoIsItsReminder(t *testing.T) {
 	run(t, pagerDuty+"digest: {after: 0}", func(t *testing.T, h *harness) {
 		logged, failure := joined("a", 2)

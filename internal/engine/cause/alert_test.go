@@ -43,3 +43,17 @@ func TestWhichAlertsHaveTheSameCause(t *testing.T) {
 		assert.Equal(t, test.want, got, name)
 	}
 }
+
+// BenchmarkOf times what every alert costs a destination before it is stored.
+func BenchmarkOf(b *testing.B) {
+	for name, text := range map[string]string{
+		"line":   "dial tcp db:5432: connection refused",
+		"output": strings.Repeat("paid 120 coins to guild 7 in 35 ms\n", 57),
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				Of(alert.Alert{Job: "payout", LatestError: text})
+			}
+		})
+	}
+}

@@ -127,13 +127,15 @@ func (s *stream) released() hold.Reason {
 
 // owed reports whether a firing's incident is still open, and no later version stands for it.
 func (o *Outbox) owed(r *row) bool {
-	later := o.streams[r.incident()].after(r)
-	resolved := slices.ContainsFunc(later, func(l *row) bool { return l.Status == alert.Resolved })
-	return o.episodes.Get(r.incident()) != nil && !resolved && !slices.ContainsFunc(later, r.isToldBy)
+	ends := func(later *row) bool { return later.Status == alert.Resolved || o.standsFor(later, r) }
+	return o.episodes.Get(r.incident()) != nil && !slices.ContainsFunc(o.streams[r.incident()].after(r), ends)
 }
 
-// isToldBy reports whether a later firing says the same, and has reached the destination or still may.
-func (r *row) isToldBy(later *row) bool {
+// standsFor reports whether a later firing says the same, and has reached the destination or still may.
+func (o *Outbox) standsFor(later, r *row) bool {
+	if later.Repeats > 0 && o.settings.EveryVersion {
+		return false // It has other labels, and may reach other people.
+	}
 	same := r.Cause == 0 || later.Cause == r.Cause || later.Repeats == r.Version
 	lost := later.State == Failed || later.State == Discarded || later.State == Folded && later.Into == later.incident()
 	return same && !lost && later.Severity.Compare(r.Severity) >= 0
