@@ -43,14 +43,16 @@ func newConnector(settings connector.Settings, config *Config, next consumer.Log
 	if err != nil {
 		return nil, err
 	}
-	r := runner.New(runner.Component{
+	self := runner.Component{
 		Kind: component.KindConnector, ID: settings.ID, Telemetry: settings.TelemetrySettings,
 		Build: settings.BuildInfo, Scope: metadata.ScopeName, Storage: config.Storage,
-	})
-	queue := pending.NewQueue[alert.Alert]()
+	}
+	r, queue := runner.New(self), pending.NewQueue[alert.Alert]()
+	watch := heartbeat.New(config.Settings, &r.Clock, &r.Console, queue.Add, lifecycle.DebugLog(settings.Logger))
+	watch.Origin = self.Origin()
 	return &heartbeatConnector{
 		id: settings.ID, config: config, next: next, telemetry: telemetry,
-		runner: r, watch: heartbeat.New(config.Settings, &r.Clock, &r.Console, queue.Add, lifecycle.DebugLog(settings.Logger)), queue: queue,
+		runner: r, watch: watch, queue: queue,
 		rereads: loop.New(), file: jobsFile{path: config.JobsFile},
 	}, nil
 }

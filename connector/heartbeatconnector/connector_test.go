@@ -43,6 +43,7 @@ func runFrom(t *testing.T, instant, config string, test func(*testing.T, *harnes
 			require.NoError(t, configtest.Load(config, yaml))
 			settings := connectortest.NewNopSettings(factory.Type())
 			settings.ID = component.NewID(factory.Type())
+			settings.Resource.Attributes().PutStr("service.instance.id", "this one")
 			c, err := factory.CreateLogsToLogs(t.Context(), settings, config, next)
 			require.NoError(t, err)
 			return c

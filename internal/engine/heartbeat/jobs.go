@@ -33,6 +33,8 @@ type job struct {
 	PollID string `cbor:"pollId,omitempty"`
 	// Pseudonym stands for a name that is masked in Spec.
 	Pseudonym string `cbor:"pseudonym,omitempty"`
+	// Local means that the poller runs in this collector.
+	Local bool `cbor:"local,omitempty"`
 
 	key       string
 	cron      *schedule.Cron

@@ -50,7 +50,7 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 		j = w.findByName(in.Job, in.Game)
 	}
 	if j != nil && (j.Origin.listed() || j.Origin != unknown && !in.reschedules(j)) {
-		w.notePollID(j, in)
+		w.notePoller(j, in)
 		return j
 	}
 	if j == nil && w.registered >= w.settings.MaxRegistered {
@@ -66,7 +66,7 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 		key, spec.Game = j.key, j.Spec.Game
 	}
 	j = w.define(key, spec, from, crons{}, in.now)
-	w.notePollID(j, in)
+	w.notePoller(j, in)
 	if from == unknown {
 		a := w.alertFrom(in)
 		a.Type, a.Severity, a.Job, a.Game = alert.TypeUnknownJob, alert.Warning, spec.Name, spec.Game
@@ -108,9 +108,14 @@ func (w *Watch) keyOfJob(in *arrival) string {
 
 func pollIDOf(in *arrival) string { return alert.GroupKey(in.Poll.ID) }
 
-func (w *Watch) notePollID(j *job, in *arrival) {
-	if j.Origin == fromPoller && j.PollID == "" && in.Poll.ID != "" {
-		j.PollID = pollIDOf(in)
+// notePoller keeps what a poller reads, and where it runs.
+func (w *Watch) notePoller(j *job, in *arrival) {
+	if j.Origin != fromPoller || in.Poll.ID == "" {
+		return
+	}
+	local := w.Origin.SameProcess(in.record)
+	if j.PollID == "" || j.Local != local {
+		j.PollID, j.Local = cmp.Or(j.PollID, pollIDOf(in)), local
 		w.jobs.Put(j.key, j)
 	}
 }

@@ -38,6 +38,10 @@ func (w *Watch) Resume(down clock.Gap, lists Lists) {
 			continue
 		}
 		inst.Job, inst.job.instances = inst.job.key, append(inst.job.instances, inst)
+		// A local poller stopped with the collector, even if that was killed. If it is still configured, it checks in at once.
+		if inst.job.Origin == fromPoller && inst.job.Local {
+			inst.StoppedAt = now
+		}
 	}
 	for key, inc := range w.incidents.All() {
 		inc.key = key

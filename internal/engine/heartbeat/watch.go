@@ -43,6 +43,8 @@ type Stats struct{ CheckIns, Alerts int64 }
 // Watch holds every job. Its methods must not be called concurrently.
 type Watch struct {
 	Stats Stats
+	// Origin is the collector in which the watch runs.
+	Origin record.Origin
 
 	settings  Settings
 	redactor  redact.Redactor

@@ -11,6 +11,9 @@ import (
 // and host.name they would be read as those of the game server that a record is about.
 const collectorPrefix = "jobwatch."
 
+// instanceID is the attribute that a collector draws for itself at each start.
+const instanceID = "service.instance.id"
+
 // Origin says which component of which collector makes records. The zero value says nothing.
 type Origin struct {
 	// Scope and Version name the component's code.
@@ -30,6 +33,12 @@ func (o Origin) NewBatch() (plog.Logs, Appender) {
 	scope.SetName(o.Scope)
 	scope.SetVersion(o.Version)
 	return logs, Appender{records, pcommon.NewTimestampFromTime(time.Now())}
+}
+
+// SameProcess reports whether a component of the origin's own running collector made the record.
+func (o Origin) SameProcess(r Record) bool {
+	id, _ := o.Collector[instanceID].(string)
+	return id != "" && r.Text(collectorPrefix+instanceID) == id
 }
 
 // An Appender adds records to a batch.
