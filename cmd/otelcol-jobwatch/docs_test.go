@@ -63,6 +63,9 @@ func load(t *testing.T, text string) {
 	for _, match := range unsetEnv.FindAllStringSubmatch(text, -1) {
 		t.Setenv(match[1], plausible(match[1]))
 	}
+	if strings.Contains(text, "GCP_KEY_FILE") {
+		t.Setenv("GCP_KEY_FILE", filepath.Join("testdata", "service-account.json"))
+	}
 	// The docs say to set this gate along with these keys.
 	require.NoError(t, featuregate.GlobalRegistry().Set("extension.healthcheck.useComponentStatus", strings.Contains(text, "component_health")))
 	factories, err := components()

@@ -37,6 +37,10 @@ func TestVictoriaLogsGivesEachRowOnce(t *testing.T) {
 		testbed.Post(t, url+"/insert/jsonline?_stream_fields=game", "application/stream+json", lines.Bytes())
 		testbed.Post(t, url+"/internal/force_flush", "", nil)
 	})
+
+	testbed.Post(t, url+"/insert/opentelemetry/v1/logs", "application/x-protobuf", oneErrorInOTLP(t))
+	testbed.Post(t, url+"/internal/force_flush", "", nil)
+	assertOnlyErrorsAlert(t, "victorialogs", url, "service.name:arena", 1)
 }
 
 func TestOpenSearchGivesEachRowOnce(t *testing.T) {
@@ -62,6 +66,11 @@ func TestOpenSearchGivesEachRowOnce(t *testing.T) {
 		}
 		require.JSONEq(t, `{"errors": false}`, testbed.Post(t, url+"/_bulk?refresh=true&filter_path=errors", "application/x-ndjson", lines.Bytes()))
 	})
+
+	require.JSONEq(t, `{"_shards": {"total": 0}}`, testbed.Post(t, url+"/shipped-*/_search?filter_path=_shards.total", "application/json", []byte("{}")),
+		"this is how the preset knows a pattern that matches no index")
+	layouts := indexAsShippersDo(t, url)
+	assertOnlyErrorsAlert(t, "opensearch", url+"/shipped-*", "*:*", layouts)
 }
 
 // openSearchCommand runs one small node, and as nobody where the test is root, which OpenSearch refuses.

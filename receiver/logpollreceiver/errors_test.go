@@ -73,6 +73,18 @@ func TestATransientErrorIsRetriedWithinThePoll(t *testing.T) {
 	})
 }
 
+func TestEvery5xxBut501And505IsRetried(t *testing.T) {
+	for status := 500; status < 600; status++ {
+		bubble(t, func(r *harness) {
+			r.serve(text(status, ""))
+			r.start(endpoint)
+			r.gameAPI(row("evt-1", ago(time.Minute)))
+			r.wait(2 * time.Second)
+			assert.Equal(r.t, status != 501 && status != 505, len(r.rows) == 1, status)
+		})
+	}
+}
+
 func TestAnUnreadableRowIsOneFailureAndBlocksNoOther(t *testing.T) {
 	bubble(t, func(r *harness) {
 		at := ago(time.Minute)

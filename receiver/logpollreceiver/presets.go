@@ -111,7 +111,10 @@ func elasticsearch(c *Config) {
 		"sort": [{"{{ .TimeField }}": {"order": "asc", "unmapped_type": "date", "numeric_type": "date_nanos"}}, "_doc"]
 		{{- if .Token }}, "search_after": {{ json .Token }}{{ end }}}`
 	c.Pagination.Type, c.Pagination.Path, c.Pagination.PageSize = bySearchAfter, "sort", 1000
-	c.FailIf = []string{"timed_out", "terminated_early", "_shards.failed", "_clusters.skipped", "_clusters.partial", "_clusters.failed"}
+	c.FailIf = []string{
+		"timed_out", "terminated_early", "_shards.failed", "_clusters.skipped", "_clusters.partial", "_clusters.failed",
+		"_shards.total=0", // The pattern matches no index that the credential may read.
+	}
 	c.Mapping.Records = "hits.hits"
 
 	// The capitals are those of the exporters' older layouts, and `log` and `kubernetes` are Fluent Bit's.
@@ -188,6 +191,12 @@ func (c *Config) findProject() error {
 	return nil
 }
 
+// These are parts of a LogsQL query.
+var (
+	quotedOrNested = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\x60[^\x60]*\x60|\([^()]*\)`)
+	limitPipe      = regexp.MustCompile(`(?i)\|\s*(?:limit|head|first|last|(?:sort|order)\b[^|]*\slimit)(?:\s|\||$)`)
+)
+
 func (c *Config) validatePreset() error {
 	switch {
 	case c.Preset == "":
@@ -196,6 +205,8 @@ func (c *Config) validatePreset() error {
 		return fmt.Errorf("project is %q, and must be organization/project unless the endpoint ends in /api/0/projects/ORGANIZATION/PROJECT", c.Project)
 	case c.Preset == "sentry": // All its events are errors, so it needs no query.
 		return nil
+	case c.Preset == "victorialogs" && limitPipe.MatchString(quotedOrNested.ReplaceAllString(c.Query, "")):
+		return errors.New("query has a pipe that limits its result, which would drop rows unnoticed; remove it")
 	case c.Preset == "gcp" && c.Project == "":
 		return errors.New("project is required by the gcp preset, unless the endpoint ends in /projects/PROJECT")
 	}

@@ -251,6 +251,7 @@ func TestAPartialResultFailsTheWindow(t *testing.T) {
 	for reply, preset := range map[string]string{
 		`{"timed_out": true, "hits": {"hits": []}}`:                       "elasticsearch",
 		`{"hits": {"hits": []}, "_shards": {"total": 3, "failed": 1}}`:    "opensearch",
+		`{"hits": {"hits": []}, "_shards": {"total": 0, "failed": 0}}`:    "opensearch",
 		`{"data": [], "meta": {"status": "timeout"}}`:                     "datadog",
 		`{"data": [], "meta": {"warnings": [{"code": "unknown_index"}]}}`: "datadog",
 		`{"data": {"resultType": "matrix", "result": []}}`:                "loki",
@@ -261,6 +262,16 @@ func TestAPartialResultFailsTheWindow(t *testing.T) {
 			assert.Equal(r.t, "partial_result", r.lastPoll().Class, reply)
 			assert.Equal(r.t, ago(time.Hour), r.cursor())
 		})
+	}
+}
+
+func TestAVictoriaLogsQueryMayNotLimitItsResult(t *testing.T) {
+	for query, refused := range map[string]bool{
+		"error | limit 100": true, "error|HEAD": true, "error | sort by (_time) desc limit 5": true, "error | last 3 by (_time)": true,
+		`"rate | limit "`: false, "game:in(* | fields game | limit 5)": false, "limit | sort by (limit) | last_seen:1": false,
+	} {
+		_, err := loadConfig(fmt.Sprintf("%spreset: victorialogs\nquery: %q", endpoint, query))
+		assert.Equal(t, refused, err != nil, query)
 	}
 }
 
