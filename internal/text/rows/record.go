@@ -45,7 +45,11 @@ func (r *Row) copyTexts(log plog.LogRecord) int {
 	r.gather(r.message())
 	count := 0
 	for _, a := range p.texts {
-		if r.gather(r.findText(a.path)) {
+		value := r.findText(a.path)
+		if value.is(fastjson.TypeObject) && len(a.path) > 1 {
+			value = Value{} // Such as a `host` that has only addresses. An object is meant only by a sole path.
+		}
+		if r.gather(value) {
 			count++
 		}
 	}
@@ -118,7 +122,7 @@ func (r *Row) copySeverity(log plog.LogRecord) {
 			continue
 		}
 		log.SetSeverityText(validText(level.Text()))
-		log.SetSeverityNumber(logtext.Level(name, log.SeverityText()))
+		log.SetSeverityNumber(logtext.Level(name, strings.TrimSuffix(log.SeverityText(), ".0")))
 		if log.SeverityNumber() != plog.SeverityNumberUnspecified {
 			return
 		}

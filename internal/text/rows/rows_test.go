@@ -203,7 +203,7 @@ func TestTheLevelIsAFieldOrElseInTheMessageOrElseError(t *testing.T) {
 	for fields, want := range map[string]string{
 		`"level": "iNfO"`: "Info", `"level": "CRITICAL"`: "Fatal", `"level": "DEFAULT"`: "Error", `"level": null`: "Error",
 		`"level": 20`: "Debug", `"level": 30`: "Info", `"level": "30"`: "Info", `"level": 50`: "Error", `"level": 3`: "Error",
-		`"levelno": 40`: "Error", `"severity_number": 9`: "Info", `"severity_number": 20`: "Error", `"severity_number": 0`: "Error",
+		`"levelno": 40`: "Error", `"severity_number": 9.0`: "Info", `"severity_number": 20`: "Error", `"severity_number": 0`: "Error",
 		`"level": "odd", "severity_number": 9`:                     "Info",
 		`"message": "2026-10-18 12:00:04 INFO no errors"`:          "Info",
 		`"message": "2026-10-18 12:00:04 INFO retry", "level": 50`: "Error",
@@ -211,6 +211,12 @@ func TestTheLevelIsAFieldOrElseInTheMessageOrElseError(t *testing.T) {
 	} {
 		assert.Equal(t, want, decode(t, d, `[{`+fields+`}]`)[0]["severity"], fields)
 	}
+}
+
+func TestAnObjectIsNoNameUnlessItIsTheOnlyPath(t *testing.T) {
+	d := newDecoder(t, func(m *Mapping) { m.Fields.Message, m.Fields.Host = "log | msg", "host.name | host" })
+	got := decode(t, d, `[{"log": {"level": "error"}, "msg": "text", "host": {"ip": "a"}, "job": {"n": 1}}]`)[0]
+	assert.Equal(t, []any{"text", nil, `{"n":1}`}, []any{got["body"], got[record.Host], got[record.Job]})
 }
 
 func TestASourceWithoutLevelsSendsOnlyErrors(t *testing.T) {
