@@ -32,6 +32,7 @@ bench:
 
 # `make test` has the short form. SEED chooses another run.
 torture:
+	go test -count=1 -timeout 2h ./e2e/promise -run NoFailureGoesUntold -days 2000 -seed $(or $(SEED),1)
 	go test -count=1 -timeout 2h -v ./e2e/torture -kills 1000 -seed $(or $(SEED),1) -bench Soak -benchtime 1x -soak 20m
 
 lint: lint-console lint-node
