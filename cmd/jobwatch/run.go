@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -141,10 +140,10 @@ func completeSchedule(s checkin.Schedule) (checkin.Schedule, error) {
 	case err != nil, s == checkin.Schedule{}:
 	case (s.Cron == "") == (s.Every == 0):
 		err = errors.New("give either --schedule or --every")
-	case s.Cron != "":
-		link, _ := os.Readlink("/etc/localtime") // Without one, the zone is UTC.
-		_, systemZone, _ := strings.Cut(link, "zoneinfo/")
-		s.Timezone = cmp.Or(s.Timezone, systemZone)
+	case s.Cron != "" && s.Timezone == "":
+		s.Timezone, err = systemZone("/etc/localtime")
+	}
+	if err == nil && s.Cron != "" {
 		_, err = schedule.Parse(s.Cron, s.Dialect, s.Timezone)
 	}
 	if err != nil {

@@ -8,6 +8,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: jobwatch-agent}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8888"}
     spec:
       automountServiceAccountToken: false
       # Otherwise Kubernetes would add JOBWATCH_… variables of its own.
@@ -18,8 +19,14 @@ spec:
       containers:
         - name: agent
           image: jobwatch
-          args: [--config=/etc/jobwatch/config/agent.yaml]
+          args:
+            - --config=/etc/jobwatch/config/agent.yaml
+            # By default the collector's own metrics are on localhost, where Prometheus cannot reach them.
+            - >-
+              --config=yaml:service::telemetry::metrics::readers: [{pull: {exporter: {prometheus: {host: "${env:POD_IP}",
+              port: 8888, without_scope_info: true, without_units: true, without_type_suffix: true}}}}]
           env:
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: JOBWATCH_NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: GAME_LOGS, value: "/var/log/pods/*/*/*.log"}
             - {name: JOBWATCH_GATEWAY, value: "jobwatch-gateway.jobwatch.svc:4319"}
@@ -31,6 +38,7 @@ spec:
           ports:
             - {name: otlp, containerPort: 4318}
             - {name: checkin, containerPort: 8471}
+            - {name: metrics, containerPort: 8888}
           readinessProbe:
             tcpSocket: {port: otlp}
             periodSeconds: 2

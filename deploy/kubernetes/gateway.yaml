@@ -16,6 +16,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: jobwatch-gateway}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8888"}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -34,7 +35,12 @@ spec:
             # PostgreSQL takes the place of the example's file_storage.
             - --set=extensions.postgres_storage.dsn=${env:JOBWATCH_DSN}
             - --set=service.extensions=[alert_console, bearertokenauth, postgres_storage]
+            # By default the collector's own metrics are on localhost, where Prometheus cannot reach them.
+            - >-
+              --config=yaml:service::telemetry::metrics::readers: [{pull: {exporter: {prometheus: {host: "${env:POD_IP}",
+              port: 8888, without_scope_info: true, without_units: true, without_type_suffix: true}}}}]
           env:
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: JOBWATCH_LISTEN, value: "0.0.0.0:4319"}
             - {name: JOBWATCH_DSN, valueFrom: {secretKeyRef: {name: jobwatch, key: dsn}}}
             - {name: ALERT_WEBHOOK, valueFrom: {secretKeyRef: {name: jobwatch, key: webhook}}}
@@ -42,6 +48,7 @@ spec:
             - {name: JOBWATCH_FLEET_TOKEN, valueFrom: {secretKeyRef: {name: jobwatch, key: fleet-token}}}
           ports:
             - {name: otlp, containerPort: 4319}
+            - {name: metrics, containerPort: 8888}
           readinessProbe:
             tcpSocket: {port: otlp}
             periodSeconds: 1

@@ -278,6 +278,7 @@ func TestTheSystemdRecipeReportsAWorkersDeath(t *testing.T) {
 	for _, name := range []string{"game-worker.service", "game-worker-alive.service", "game-worker-alive.timer"} {
 		unit := strings.ReplaceAll(testbed.Read(t, "examples/systemd/"+name), "/usr/bin/jobwatch", testbed.Binary(t, testbed.CLIPackage))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(unit), 0o644))
+		assert.NotRegexp(t, `(?m)^DynamicUser`, unit, "dbus-daemon refuses a user that it cannot look up")
 		verify = append(verify, filepath.Join(dir, name))
 		if match := regexp.MustCompile(`(?m)^ExecStopPost=-(.*)`).FindStringSubmatch(unit); match != nil {
 			stopPost = strings.ReplaceAll(match[1], "$$", "$")

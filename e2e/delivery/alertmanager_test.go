@@ -79,3 +79,22 @@ func TestAlertmanagerFollowsAnIncidentFromFiringToResolved(t *testing.T) {
 	waitForActive(t, serverAddress, "it resolves", func(active []activeAlert) bool { return len(active) == 0 })
 	assert.Zero(t, collector.Metric("otelcol_webhook_failures"))
 }
+
+func TestADeathReachesAlertmanagerByAnyOfItsURLs(t *testing.T) {
+	t.Parallel()
+	testbed.Program(t, "curl", "run .ci/install/packaging.sh")
+	for _, ending := range []string{"", "/", "/?team=ops\r", "/api/v2/alerts"} {
+		address := testbed.FreeAddress(t)
+		server := startAlertmanager(t, address)
+		notifier := exec.Command(testbed.Path("packaging/notify-death"))
+		notifier.Env = []string{
+			"PATH=" + os.Getenv("PATH"), "RUNTIME_DIRECTORY=" + t.TempDir(), "INVOCATION_ID=0f3a", "SERVICE_RESULT=signal",
+			"ALERT_FORMAT=alertmanager", "ALERT_WEBHOOK=http://" + address + ending,
+		}
+		output, err := notifier.CombinedOutput()
+		require.NoError(t, err, "%q: %s", ending, output)
+		active := waitForActive(t, address, "it fires", func(active []activeAlert) bool { return len(active) == 1 })
+		assert.Equal(t, "monitor_died", active[0].Labels["alertname"])
+		server.Kill()
+	}
+}

@@ -1,8 +1,10 @@
-//go:build unix
+//go:build linux
 
 package fleet
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"path"
 	"regexp"
 	"slices"
@@ -40,8 +42,10 @@ func pod(t *testing.T, manifest string, env ...string) *testbed.Collector {
 	for _, required := range regexp.MustCompile(`\$\{env:(\w+)\}`).FindAllStringSubmatch(config+strings.Join(container.Args, " "), -1) {
 		assert.Contains(t, container.Env, variable{required[1]}, manifest)
 	}
-	collector := testbed.NewCollector(t, config, env...)
-	collector.Args = container.Args[1:]
+	// Each pod has an address of its own, which is not that of localhost.
+	ip := fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250))
+	collector := testbed.NewCollector(t, config, append(env, "POD_IP="+ip)...)
+	collector.Args, collector.ScrapeAt = container.Args[1:], ip+":8888"
 	return collector
 }
 
@@ -57,9 +61,11 @@ func TestTheKubernetesPodsKeepAnExactCountThroughARollout(t *testing.T) {
 	}
 	owner, standby := gateway().Start(), gateway().Launch()
 	standby.WaitForLog("Standing by")
-	pod(t, "agent.yaml", slices.Concat(f.env, []string{"JOBWATCH_OTLP=" + otlp, "JOBWATCH_CHECKIN=" + testbed.FreeAddress(t)})...).Start()
+	agent := pod(t, "agent.yaml", slices.Concat(f.env, []string{"JOBWATCH_OTLP=" + otlp, "JOBWATCH_CHECKIN=" + testbed.FreeAddress(t)})...).Start()
 	testbed.SendLogs(t, otlp, errorsOf("Aragorn", "Boromir", "Celeborn"))
 	testbed.Eventually(t, "the owner has the first summary", func() bool { return owner.Metric("otelcol_incident_records") == 3 })
+	assert.EqualValues(t, 3, agent.Metric("otelcol_incident_records"))
+	assert.Contains(t, owner.Metrics(), "otelcol_webhook_failing", "JobwatchDown fires without it")
 
 	standby.Stop()
 	owner.Stop()

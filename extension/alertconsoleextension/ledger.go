@@ -157,7 +157,7 @@ func (l *ledger) actions(query console.Query) (list console.List[consoleapi.Acti
 	l.runner.View(func() {
 		for age := range l.actionRows.Len() {
 			action := l.actionRows.Get(actionKey(l.actionCount.Get() - 1 - age))
-			if query.Selects("", action.Action, action.Detail, action.By) {
+			if action != nil && query.Selects("", action.Action, action.Detail, action.By) {
 				list.Total++
 				if list.Total <= query.Limit {
 					list.Items = append(list.Items, consoleapi.Action(*action))

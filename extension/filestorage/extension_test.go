@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
@@ -32,7 +33,7 @@ type harness struct {
 }
 
 func start(t *testing.T, dir string, changes ...func(*contrib.Config)) *harness {
-	config := defaultConfig().(*contrib.Config)
+	config := &defaultConfig().(*Config).Stock
 	config.Directory, config.Compaction.Directory = dir, dir
 	for _, change := range changes {
 		change(config)
@@ -76,7 +77,17 @@ func (h *harness) after(wait time.Duration) componentstatus.Status {
 	return h.host.Status().Status()
 }
 
-func TestItSyncsByDefault(t *testing.T) { assert.True(t, defaultConfig().(*contrib.Config).FSync) }
+func TestItSyncsByDefaultAndTakesContribsKeys(t *testing.T) {
+	config, dir := defaultConfig(), filepath.Join(t.TempDir(), "new")
+	require.NoError(t, configtest.Load(config, "{create_directory: true, directory_permissions: '0700', timeout: 1d, directory: "+dir+"}"))
+	assert.True(t, config.(*Config).Stock.FSync)
+	_, err := create(t.Context(), extensiontest.NewNopSettings(NewFactory().Type()), config)
+	require.NoError(t, err)
+	info, err := os.Stat(dir)
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o700, info.Mode().Perm())
+	assert.ErrorContains(t, configtest.Load(defaultConfig(), "directory: "+dir+"/missing"), "directory must exist")
+}
 
 func TestALostFileIsWrittenAgain(t *testing.T) {
 	for name, lose := range map[string]func(path string) error{

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/confmap"
@@ -54,6 +55,10 @@ func (c *Config) poolConfig() (*pgxpool.Config, error) {
 		// pgx quotes the string, and cannot always find the password in a malformed one.
 		return nil, errors.New("dsn is malformed, and must be like postgres://user:password@host:5432/database?sslmode=verify-full " +
 			"(with special characters percent-encoded) or like host=… user=… password='…' dbname=…")
+	}
+	// A named statement belongs to a session, which a pooler in transaction mode does not keep.
+	if config.ConnConfig.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	// The pool goes on connecting after the caller has given up, and that takes one of its places.
 	if config.ConnConfig.ConnectTimeout == 0 {

@@ -47,6 +47,11 @@ func TestConformance(t *testing.T) {
 		dsn := testbed.StartPostgres(t).NewDatabase()
 		conform(t, func(t *testing.T) storage.Extension { return start(t, dsn, func(c *Config) { c.Name = t.Name() }) })
 	})
+	t.Run("postgres_storage behind PgBouncer", func(t *testing.T) {
+		server := testbed.StartPostgres(t)
+		dsn := server.StartPgBouncer(server.NewDatabase())
+		conform(t, func(t *testing.T) storage.Extension { return start(t, dsn, func(c *Config) { c.Name = t.Name() }) })
+	})
 }
 
 func conform(t *testing.T, start backend) {

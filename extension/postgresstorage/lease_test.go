@@ -39,6 +39,15 @@ func TestLease(t *testing.T) {
 	}
 }
 
+func TestTheLeaseHoldsBehindPgBouncer(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartPostgres(t)
+	for _, test := range []func(*testing.T, string){oneOfManyOwns, fencesAFormerOwner, renewalFindsATakeover, endsWhenWritesAreLost} {
+		dsn := server.StartPgBouncer(server.NewDatabase())
+		t.Run("", func(t *testing.T) { test(t, dsn) })
+	}
+}
+
 func oneOfManyOwns(t *testing.T, dsn string) {
 	var standbys []*instance
 	for range 5 {

@@ -45,7 +45,7 @@ var (
 	// answerHeaders are shared by all answers, and never changed.
 	answerHeaders = http.Header{
 		"Content-Type":    {"text/plain; charset=utf-8"},
-		"Cache-Control":   {"no-store"},
+		"Cache-Control":   {"max-age=0, no-cache, no-store, must-revalidate, private"},
 		"Ping-Body-Limit": {strconv.Itoa(checkin.MaxOutput)},
 	}
 )

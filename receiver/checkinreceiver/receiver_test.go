@@ -306,6 +306,7 @@ func TestCredentialsReachNoRecordSpanMetricOrLog(t *testing.T) {
 		_, err = io.Copy(io.Discard, response.Body)
 		require.NoError(t, errors.Join(err, response.Body.Close()))
 		assert.Equal(t, "100000", response.Header.Get("Ping-Body-Limit"))
+		assert.Contains(t, response.Header.Get("Cache-Control"), "no-cache")
 	}
 	h.failing.Store(true)
 	h.post(pingPath, "")

@@ -21,9 +21,10 @@ const watched = new WeakSet();
  */
 function watch(shared, task, { job: name, ...options }) {
   if (watched.has(task)) return task;
+  if (typeof task.getPattern !== 'function') throw new TypeError('watch needs node-cron 4.4 or later; upgrade it, or use wrap');
   // Without a name, node-cron makes one up that changes with each start.
   name ??= task.name === task.id ? undefined : task.name;
-  if (!name) throw new TypeError('jobwatch: give the task a name in its options, or watch it with { job: name }');
+  if (!name) throw new TypeError('give the task a name in its options, or watch it with { job: name }');
   const timezone = task.timezone ?? task.options?.timezone;
   const job = new Job(shared, name, { ...options, cron: task.getPattern(), dialect: 'node-cron', timezone });
   watched.add(task);

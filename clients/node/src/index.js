@@ -23,27 +23,48 @@ function createMonitor(options = {}) {
   /** @type {import('./job').Shared} */
   const shared = { sender, origin, openRuns: new Set() };
 
+  /** @type {Set<string>} */
+  const mistakes = new Set();
+  /**
+   * A mistake in setting up a watch is one warning, and never stops the application.
+   * @template T
+   * @param {T} unwatched
+   * @param {() => T} setUp
+   */
+  const orElse = (unwatched, setUp) => {
+    try {
+      return setUp();
+    } catch (error) {
+      const mistake = `a job runs unwatched: ${/** @type {Error} */ (error).message}`;
+      if (!mistakes.has(mistake)) sender.warn(mistake);
+      mistakes.add(mistake);
+      return unwatched;
+    }
+  };
+
   return {
-    watch: (task, watchOptions = {}) => watch(shared, task, watchOptions),
+    watch: (task, watchOptions = {}) => orElse(task, () => watch(shared, task, watchOptions)),
 
     wrap(name, fn, { cron, dialect, ...rest } = {}) {
-      dialect ??= cron?.trim().split(/\s+/).length === 6 ? 'node-cron' : 'debian';
-      const job = new Job(shared, name, cron ? { ...rest, cron, dialect } : rest);
+      const job = orElse(undefined, () => {
+        dialect ??= cron?.trim().split(/\s+/).length === 6 ? 'node-cron' : 'debian';
+        return new Job(shared, name, cron ? { ...rest, cron, dialect } : rest);
+      });
       /** @returns {Promise<any>} */
       return async function (...args) {
-        const run = job.start();
+        const run = job?.start();
         try {
           const result = await fn.apply(this, args);
-          run.succeed(result);
+          run?.succeed(result);
           return result;
         } catch (error) {
-          run.fail(error);
+          run?.fail(error);
           throw error;
         }
       };
     },
 
-    reportCrashes: (name, crashOptions = {}) => reportCrashes(shared, name, crashOptions),
+    reportCrashes: (name, crashOptions = {}) => orElse(undefined, () => reportCrashes(shared, name, crashOptions)),
     logger: (loggerOptions = {}) => createLogger(origin, loggerOptions),
     flush: (timeoutMs = 5000) => sender.flush(timeoutMs),
   };

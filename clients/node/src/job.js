@@ -32,7 +32,7 @@ function ianaName(timeZone) {
 function duration(option, ms) {
   if (ms === undefined) return undefined;
   if (!Number.isFinite(ms) || ms < 0) {
-    throw new RangeError(`jobwatch: ${option} is ${ms}, and must be a number of milliseconds`);
+    throw new RangeError(`${option} is ${ms}, and must be a number of milliseconds`);
   }
   return `${Math.round(ms)}ms`;
 }
@@ -45,8 +45,8 @@ class Job {
    * @param {import('./types').WrapOptions<any>} options
    */
   constructor(shared, name, { cron, timezone, dialect, everyMs, graceMs, maxRuntimeMs, items }) {
-    if (typeof name !== 'string' || name.trim() === '') throw new TypeError('jobwatch: a job needs a name');
-    if (cron && everyMs) throw new TypeError(`jobwatch: job ${name} may have cron or everyMs, but not both`);
+    if (typeof name !== 'string' || name.trim() === '') throw new TypeError('a job needs a name');
+    if (cron && everyMs) throw new TypeError(`job ${name} may have cron or everyMs, but not both`);
     this.shared = shared;
     this.name = name.trim();
     this.items = items;

@@ -6,9 +6,12 @@ const { setTimeout: sleep } = require('node:timers/promises');
 const ATTEMPT_MS = 5000;
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 5000;
+/** How long a process that has nothing else to do lives on for its unsent check-ins. */
+const EXIT_WAIT_MS = 5000;
 /** For each job. */
 const MAX_QUEUED = 1000;
-const TRANSIENT = [408, 429, 500, 502, 503, 504];
+/** A proxy in front of the collector may answer with any 5xx. */
+const isTransient = (/** @type {number} */ status) => [408, 429].includes(status) || (status >= 500 && ![501, 505].includes(status));
 
 /**
  * @typedef {{id: string, job: string, status: string, body: string}} Message
@@ -26,6 +29,7 @@ class Sender {
   #onWarning;
   #baseUrl;
   #key;
+  #flushAtExit = () => void this.flush(EXIT_WAIT_MS);
 
   /**
    * @param {string | undefined} baseUrl
@@ -71,7 +75,11 @@ class Sender {
     queue.push({ id: randomUUID(), job, status, body: JSON.stringify(checkIn) });
     if (queue.length === 1) {
       this.#queues.set(job, queue);
-      const draining = this.#drain(job, queue).finally(() => this.#draining.delete(draining));
+      if (this.#draining.size === 0) process.once('beforeExit', this.#flushAtExit);
+      const draining = this.#drain(job, queue).finally(() => {
+        this.#draining.delete(draining);
+        if (this.#draining.size === 0) process.off('beforeExit', this.#flushAtExit);
+      });
       this.#draining.add(draining);
     }
   }
@@ -121,7 +129,7 @@ class Sender {
       }
       // Only the receiver's own answers are shown: a proxy's error page may echo the URL.
       this.warn(`the collector answered ${response.status}${response.headers.has('ping-body-limit') ? `: ${answer}` : ''}`);
-      return !TRANSIENT.includes(response.status);
+      return !isTransient(response.status);
     } catch (error) {
       const { name, cause } = /** @type {Error & {cause?: {code?: string}}} */ (error);
       this.warn(`cannot reach the collector, and will retry: ${cause?.code ?? name}`);

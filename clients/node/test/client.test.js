@@ -112,6 +112,13 @@ test('a retry keeps its id and its place, and a refusal is given up without show
   assert.deepEqual(warnings, ['the collector answered 503', 'the collector answered 404']);
 });
 
+test('a process that runs out of work retries its last check-ins first', async (t) => {
+  const { baseUrl, sent } = await setUp(t, [503, 200, 503]);
+  const script = `require(${JSON.stringify(require.resolve('..'))}).createMonitor().wrap('payout', () => { throw 1; })().catch(() => {})`;
+  await promisify(execFile)(process.execPath, ['-e', script], { env: { JOBWATCH_BASE_URL: baseUrl } });
+  assert.deepEqual((await sent()).map(({ status }) => status), ['start', 'start', 'failure', 'failure']);
+});
+
 test('a full queue drops the oldest check-ins, but no failure', async (t) => {
   const { monitor, warnings, sent } = await setUp(t);
   const run = monitor.wrap('tick', (/** @type {number} */ n) => assert.ok(n > 0));
@@ -147,8 +154,30 @@ test('watch registers a task once, in its own zone, and refuses one without a na
     ['inline', { cron: '0 3 * * *', timezone: 'Europe/Berlin', dialect: 'node-cron' }],
     ['background', { cron: '0 4 * * *', timezone: 'Asia/Tokyo', dialect: 'node-cron' }],
   ]);
-  assert.throws(() => monitor.watch(cron.createTask('0 3 * * *', () => {})), /give the task a name/);
-  assert.throws(() => monitor.wrap('payout', () => {}, { graceMs: NaN }), /graceMs is NaN/);
+});
+
+test('a mistake in setting up is one warning, and the job still runs', async (t) => {
+  const { monitor, warnings, sent } = await setUp(t);
+  for (const old of [require('node-cron-4.2'), require('node-cron-4.2')]) {
+    const task = old.createTask('0 3 * * *', () => 'ran', { name: 'old' });
+    assert.equal(await monitor.watch(/** @type {any} */ (task)).execute(), 'ran');
+  }
+  monitor.watch(cron.createTask('0 3 * * *', () => {}));
+  assert.equal(await monitor.wrap('payout', () => 7, { graceMs: NaN })(), 7);
+  monitor.reportCrashes('');
+  assert.deepEqual(warnings.map((warning) => warning.replace('a job runs unwatched: ', '')), [
+    'watch needs node-cron 4.4 or later; upgrade it, or use wrap',
+    'give the task a name in its options, or watch it with { job: name }',
+    'graceMs is NaN, and must be a number of milliseconds',
+    'a job needs a name',
+  ]);
+  assert.deepEqual(await sent(), []);
+});
+
+test("a proxy's 522 is retried", async (t) => {
+  const { monitor, sent } = await setUp(t, [522]);
+  await monitor.wrap('payout', () => {})();
+  assert.deepEqual((await sent()).map(({ status }) => status), ['start', 'start', 'success']);
 });
 
 test('a slot that no instance ran is missed, and maxExecutions ends the watch', async (t) => {

@@ -99,6 +99,9 @@ func (c *Counter) Resume() (orphans []*Group) {
 	c.keyed = newKeyedHash(string(c.config.PlayerKey), c.secret.Get())
 	for key, g := range c.groups.All() {
 		g.key, g.rule, g.tally, g.affected = key, c.ruleOf(g.Rule, g.Names), c.tallies.Get(key), c.affected.Get(key)
+		if g.tally == nil {
+			g.tally = &Tally{} // Its row was unreadable.
+		}
 		if g.rule == nil {
 			g.rule = builtIn(g.Rule, alert.Error, 0, "")
 			orphans = append(orphans, g)

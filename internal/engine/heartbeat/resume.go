@@ -34,7 +34,8 @@ func (w *Watch) Resume(down clock.Gap, lists Lists) {
 	for key, inst := range w.instances.All() {
 		inst.job = w.jobs.Get(inst.Job)
 		if inst.job == nil {
-			w.instances.Delete(key) // Its job's row was unreadable.
+			// Its job's row was unreadable. The table's own Delete would index rows that have no job yet.
+			w.instances.Table.Delete(key)
 			continue
 		}
 		inst.Job, inst.job.instances = inst.job.key, append(inst.job.instances, inst)

@@ -45,7 +45,7 @@ func newGateway(config Config, counter *counting.Counter, around Surroundings, p
 
 // load indexes what was stored, and forgets the groups whose rule is gone.
 func (gw *gateway) load(orphans []*counting.Group, now time.Time) {
-	gw.incidents.load()
+	gw.incidents.load(now)
 	gw.runs.load()
 	gw.carried = findCarriedOver(gw.incidents)
 	for _, g := range orphans {
@@ -55,14 +55,15 @@ func (gw *gateway) load(orphans []*counting.Group, now time.Time) {
 
 func (gw *gateway) Resume(gap clock.Gap) {
 	gw.agents.Resume()
-	// A lower threshold, or what this store counted as an agent's, may be a breach now.
+	// A lower threshold, or what this store counted as an agent's, may be a breach now. A breach also
+	// lacks its incident if that row was unreadable.
 	for _, g := range gw.counter.Groups() {
 		if !g.Breached {
 			gw.counter.FindBreach(g)
-			if g.Breached {
-				g.Tally().Active = gw.clock.Awake(gap.To)
-				gw.incidents.open(g, gap.To)
-			}
+		}
+		if g.Breached && gw.incidents.byGroup[g] == nil {
+			g.Tally().Active = gw.clock.Awake(gap.To)
+			gw.incidents.open(g, gap.To)
 		}
 	}
 	gw.Skip(gap)

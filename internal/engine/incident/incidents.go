@@ -2,6 +2,7 @@ package incident
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/store"
@@ -43,12 +44,22 @@ func newIncidents(retention time.Duration, counter *counting.Counter, around Sur
 	return s
 }
 
-func (s *incidents) load() {
+func (s *incidents) load(now time.Time) {
 	for _, inc := range s.rows.All() {
 		if g := s.counter.Group(inc.Group); g != nil && !inc.GroupEnded {
 			s.index(inc, g)
+		} else if inc.Failure == nil {
+			s.resolveUnreadable(inc, now)
 		}
 	}
+}
+
+// resolveUnreadable ends an incident whose group's row was unreadable. Its next error opens another.
+func (s *incidents) resolveUnreadable(inc *incident, now time.Time) {
+	const why = "its stored errors could not be read"
+	rule, _, _ := strings.Cut(inc.State.Key, ":")
+	s.lifecycle.Resolve(&inc.State, alert.Alert{Type: rule, GroupKey: inc.Group, Severity: inc.State.ToldSeverity, Summary: why}, why, now)
+	s.remove(inc)
 }
 
 func (s *incidents) isOpen(inc *incident) bool { return s.rows.Get(inc.State.Key) == inc }

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
@@ -33,6 +34,8 @@ type Collector struct {
 	// Env has NAME=value entries, to which JOBWATCH_DATA=Data is added.
 	Env  []string
 	Data string
+	// ScrapeAt is for Args that move the metrics to another address.
+	ScrapeAt string
 
 	t              testing.TB
 	metricsAddress string
@@ -91,7 +94,7 @@ func (c *Collector) Crash() {
 // Metrics scrapes the collector's own metrics.
 func (c *Collector) Metrics() map[string]*dto.MetricFamily {
 	c.t.Helper()
-	response, err := http.Get("http://" + c.metricsAddress + "/metrics")
+	response, err := http.Get("http://" + cmp.Or(c.ScrapeAt, c.metricsAddress) + "/metrics")
 	require.NoError(c.t, err)
 	defer response.Body.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)

@@ -4,12 +4,14 @@ package testbed
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -111,4 +113,31 @@ func nobody(t testing.TB) *syscall.Credential {
 	gid, err := strconv.ParseUint(account.Gid, 10, 32)
 	require.NoError(t, err)
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+}
+
+// StartPgBouncer puts a pooler in transaction mode before the database of a DSN, and returns the DSN
+// that leads through it. Its two server connections take turns, so no client keeps a session.
+func (p *Postgres) StartPgBouncer(dsn string) string {
+	p.t.Helper()
+	program, address := Program(p.t, "pgbouncer", "run .ci/install/pgbouncer.sh"), FreeAddress(p.t)
+	host, port, _ := net.SplitHostPort(address)
+	serverHost, serverPort, _ := net.SplitHostPort(p.Address)
+	config := fmt.Sprintf(`[databases]
+* = host=%s port=%s
+[pgbouncer]
+listen_addr = %s
+listen_port = %s
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = 2
+server_round_robin = 1
+`, serverHost, serverPort, host, port)
+	require.NoError(p.t, os.WriteFile(filepath.Join(p.dir, port+".ini"), []byte(config), 0o644))
+	require.NoError(p.t, os.WriteFile(filepath.Join(p.dir, "users"), []byte(`"postgres" "`+PostgresPassword+`"`), 0o644))
+	cmd := exec.Command(program, port+".ini")
+	cmd.Dir, cmd.SysProcAttr = p.dir, &syscall.SysProcAttr{Credential: p.account}
+	StartProcess(p.t, cmd).WaitForLog("process up")
+	return strings.Replace(dsn, p.Address, address, 1)
 }
