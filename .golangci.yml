@@ -13,6 +13,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/connector/**"
+            - "${base-path}/converter/**"
             - "${base-path}/exporter/**"
             - "${base-path}/extension/**"
             - "${base-path}/processor/**"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -104,7 +105,10 @@ func printAttempts(p printer, list console.List[console.Delivery]) {
 		if i > 0 {
 			p.line("")
 		}
-		p.line("%s to %s: %s", d.Key, d.Destination, d.State)
+		p.line("%s to %s: %s", d.Key, cmp.Or(d.Destination, "no destination"), d.State)
+		if d.Hold != nil {
+			p.line("held: %s", d.Hold.Detail)
+		}
 		p.line("%s: %s", d.Alert.Status, d.Alert.Summary)
 		printTable(p, "ATTEMPT, RESULT, THEN WAITED, ANSWER", d.Attempts, func(a console.Attempt) []any {
 			return []any{localTime(a.At), attemptResult(a), time.Duration(a.WaitSeconds * float64(time.Second)).Round(time.Millisecond), a.Answer}

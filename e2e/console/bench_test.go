@@ -37,6 +37,9 @@ exporters: {webhook: {sending_queue: {num_consumers: 64}}}`, 2*jobs)
 	for _, call := range [][2]string{
 		{"overview", "status"},
 		{"incidents", "incidents?limit=25"},
+		{"why a key", "why?key=" + newest.Alert.IncidentKey},
+		{"why a job", "why?match=job=job-777"},
+		{"unrouted", "deliveries?state=unrouted"},
 		{"jobs", "jobs?limit=25"},
 		{"jobs searched", "jobs?limit=25&q=job-777"},
 		{"jobs last page", "jobs?limit=25&offset=99975"},

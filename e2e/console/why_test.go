@@ -159,6 +159,9 @@ func TestToldComesFromDeliveriesAlone(t *testing.T) {
 	s.hook.SetAnswer(answerWith(http.StatusBadRequest))
 	s.endRun("settle", checkin.Success, "")
 	s.waitForAnswer("job=settle", "Someone was told: sent to webhook; its resolve: not delivered to webhook.")
+	b := s.browse()
+	b.visit("#/incidents")
+	b.waitForText("sent to webhook; its resolve: not delivered to webhook")
 }
 
 func TestAFoldedAlertIsToldOnlyIfItsDigestArrives(t *testing.T) {
@@ -169,6 +172,7 @@ func TestAFoldedAlertIsToldOnlyIfItsDigestArrives(t *testing.T) {
 	s.fail("connection refused", "payout")
 	story := s.waitForAnswer("job=payout", "No one was told: not delivered to webhook, in a digest.")
 	assert.Equal(t, []any{hold.Folded, "webhook"}, []any{story.Holds[0].Reason, story.Holds[0].Destination})
+	s.browse().waitForText("not delivered to webhook, in a digest")
 
 	s.hook.SetAnswer(nil)
 	s.jobwatch(0, "replay", "--all")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -178,7 +179,7 @@ func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence
 	return consoleapi.AddedSilence{Silence: viewSilence(s, now), Matches: matches}, nil
 }
 
-func (c *alertConsole) cancelSilence(r *http.Request) (any, error) {
+func (c *alertConsole) cancelSilence(r *http.Request, _ struct{}) (any, error) {
 	now := time.Now()
 	s, err := c.ledger.cancelSilence(r.Context(), r.PathValue("id"), now)
 	if err != nil {
@@ -186,6 +187,20 @@ func (c *alertConsole) cancelSilence(r *http.Request) (any, error) {
 	}
 	c.record(r, "cancel", "silence %s (%s)", s.ID, s.Matchers())
 	return viewSilence(s, now), nil
+}
+
+// begin notes that an action is about to be done, until end is called. A note that a crash leaves
+// behind becomes the record of an interrupted action. A failure of storage is left to the action.
+func (c *alertConsole) begin(r *http.Request, body any) (end func()) {
+	if _, isSilence := body.(consoleapi.NewSilence); isSilence {
+		body = struct{}{} // Its matchers may name a player, and one that was stored is listed anyway.
+	}
+	text, _ := json.Marshal(body) // It has just been read from JSON.
+	key, detail := rand.Text(), c.redactor.Head(strings.TrimPrefix(r.URL.Path, consoleapi.Prefix)+" "+string(text), redact.MaxText)
+	_ = c.ledger.runner.Record(r.Context(), func(now time.Time) {
+		c.ledger.begun.Put(key, &storedAction{At: now.UTC(), By: caller(r), Action: "interrupted", Detail: detail})
+	})
+	return func() { _ = c.ledger.runner.Record(r.Context(), func(time.Time) { c.ledger.begun.Delete(key) }) }
 }
 
 // record notes an action that has been done. A failure to store the note does not undo the action,

@@ -18,6 +18,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/testutil/golden"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 func delivery(incident string, version int64, state string) console.Delivery {
@@ -164,4 +165,20 @@ func TestOnlyTheNewestActionsAreKept(t *testing.T) {
 	kept := ask[console.List[consoleapi.Action]](r, "GET actions?limit=10000", "")
 	assert.Equal(t, []any{10000, "10004", "5"}, []any{kept.Total, kept.Items[0].Detail, kept.Items[9999].Detail})
 	assert.Equal(t, 6, ask[console.List[consoleapi.Action]](r, "GET actions?q=1000&limit=1", "").Total, "1000, and 10000 to 10004")
+}
+
+// crashingPoller copies the store as a kill in the middle of a poll would leave it.
+type crashingPoller struct {
+	fakePoller
+	host, left *storetest.Host
+}
+
+func (p *crashingPoller) PollNow() { p.left = p.host.Crash() }
+
+func TestAnActionThatACrashInterruptsIsStillRecorded(t *testing.T) {
+	poller := &crashingPoller{fakePoller: fakePoller{name: "log_poll"}, host: storetest.NewHost()}
+	r := readyHarness(t, poller.host, "{}", poller)
+	ask[any](r, "POST pollers/poll", `{"name": "log_poll"}`)
+	assert.Equal(t, []string{`interrupted pollers/poll {"name":"log_poll"}`}, readyHarness(t, poller.left, "{}").recorded())
+	assert.Equal(t, []string{"poll log_poll"}, readyHarness(t, poller.host.Crash(), "{}").recorded())
 }

@@ -39,6 +39,8 @@ type ledger struct {
 	// actionRows is a ring: action n is in row n modulo maxKeptActions.
 	actionRows  store.Table[storedAction]
 	actionCount store.Cell[int]
+	// begun has the actions that are under way.
+	begun store.Table[storedAction]
 	// unrouted has, by incident key, the latest alert that no destination took.
 	unrouted *retention.Table[storedUnrouted]
 	// components is the roster, by id.
@@ -66,7 +68,7 @@ func (l *ledger) open(ctx context.Context, host component.Host) error {
 		Steps:   map[int]store.Step{1: l.migrateFrom1},
 		Parts: map[string]store.Part{
 			"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount,
-			"unrouted": l.unrouted, "components": &l.components, "pseudonym_key": &l.pseudonymKey,
+			"begun": &l.begun, "unrouted": l.unrouted, "components": &l.components, "pseudonym_key": &l.pseudonymKey,
 		},
 	}})
 }
@@ -77,6 +79,10 @@ func (l *ledger) Resume(clock.Gap) {
 		l.pseudonymKey.Set(rand.Text())
 	}
 	l.redaction.SetPseudonymKey(l.pseudonymKey.Get())
+	for key, action := range l.begun.All() {
+		l.putAction(action)
+		l.begun.Delete(key)
+	}
 	l.publish()
 }
 
@@ -145,11 +151,16 @@ func actionKey(n int) string { return strconv.Itoa(n % maxKeptActions) }
 
 func (l *ledger) addAction(ctx context.Context, action consoleapi.Action) error {
 	return l.runner.Update(ctx, func(time.Time) error {
-		n := l.actionCount.Get()
-		l.actionRows.Put(actionKey(n), new(storedAction(action)))
-		l.actionCount.Set(n + 1)
+		l.putAction(new(storedAction(action)))
 		return nil
 	})
+}
+
+// putAction needs the runner's lock.
+func (l *ledger) putAction(action *storedAction) {
+	n := l.actionCount.Get()
+	l.actionRows.Put(actionKey(n), action)
+	l.actionCount.Set(n + 1)
 }
 
 // actions lists the newest first.

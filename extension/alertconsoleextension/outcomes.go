@@ -9,7 +9,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // phrases says what each state means, before a destination's name.
@@ -33,7 +32,7 @@ func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) c
 	now, route := time.Now(), c.routeOf(r)
 	silences := c.Silences(now, now)
 	incident.Silenced = r.Status == alert.Firing && (silences.Cover(r.Alert) || r.failure != nil && silences.Cover(r.failure.Alert))
-	if incident.Hold == nil && slices.ContainsFunc(r.keys(), c.ledger.isUnrouted) {
+	if incident.Hold == nil && c.isUnrouted(r) {
 		incident.Hold = &unroutedHold
 	}
 
@@ -123,9 +122,10 @@ func (o outbox) outcome(ctx context.Context, messages []console.Delivery) consol
 	}
 	switch {
 	case firing.State == "": // The firing has expired.
-		newest.Text = "its resolve: " + newest.Text
+		newest.State, newest.Text = consoleapi.NoMessage, "its resolve: "+newest.Text
 		return newest
 	case firing.State == newest.State:
+		firing.Hold = cmp.Or(firing.Hold, newest.Hold)
 	case messages[0].Alert.Status == alert.Resolved:
 		firing.Text += "; its resolve: " + newest.Text
 	default:
@@ -142,14 +142,11 @@ func isSuperseded(d console.Delivery) bool {
 // outcomeOf follows a folded message to its digest.
 func (o outbox) outcomeOf(ctx context.Context, d console.Delivery) consoleapi.Outcome {
 	outcome := plainOutcome(o.name, d.State)
-	switch {
-	case d.State == console.Silenced:
-		outcome.Hold = &console.Hold{Reason: hold.Silenced, Detail: "a silence covered it at the destination"}
-	case d.State == console.Folded && !isSuperseded(d):
+	if d.State == console.Folded && !isSuperseded(d) {
 		outcome = plainOutcome(o.name, o.digestState(ctx, d))
 		outcome.Digest, outcome.Text = d.Into, outcome.Text+", in a digest"
-		outcome.Hold = &console.Hold{Reason: hold.Folded, Detail: "the digest " + d.Into + " stands for it"}
 	}
+	outcome.Hold = d.Hold
 	return outcome
 }
 

@@ -32,15 +32,15 @@ func (c *alertConsole) routes() http.Handler {
 		"GET silences":        c.listSilences,
 		"GET actions":         c.listActions,
 
-		"POST deliveries/replay":    withBody(c.replay),
-		"POST deliveries/discard":   withBody(c.discard),
-		"POST components/forget":    withBody(c.forget),
-		"POST test":                 withBody(c.sendTest),
-		"POST pollers/poll":         withBody(c.pollNow),
-		"POST jobs/pause":           withBody(c.pauseJob),
-		"POST jobs/resume":          withBody(c.resumeJob),
-		"POST silences":             withBody(c.addSilence),
-		"POST silences/{id}/cancel": c.cancelSilence,
+		"POST deliveries/replay":    action(c, c.replay),
+		"POST deliveries/discard":   action(c, c.discard),
+		"POST components/forget":    action(c, c.forget),
+		"POST test":                 action(c, c.sendTest),
+		"POST pollers/poll":         action(c, c.pollNow),
+		"POST jobs/pause":           action(c, c.pauseJob),
+		"POST jobs/resume":          action(c, c.resumeJob),
+		"POST silences":             action(c, c.addSilence),
+		"POST silences/{id}/cancel": action(c, c.cancelSilence),
 	} {
 		api.Handle(strings.Replace(route, " ", " "+consoleapi.Prefix, 1), c.serve(call))
 	}
@@ -65,8 +65,9 @@ func (c *alertConsole) serve(call call) http.HandlerFunc {
 	}
 }
 
-// withBody decodes a call's body. A misspelt field is refused, since ignoring it could widen an action.
-func withBody[T any](act func(*http.Request, T) (any, error)) call {
+// action decodes a call's body, and acts under a note that outlives a crash. A misspelt field is
+// refused, since ignoring it could widen the action.
+func action[T any](c *alertConsole, act func(*http.Request, T) (any, error)) call {
 	return func(r *http.Request) (any, error) {
 		var body T
 		decoder := json.NewDecoder(r.Body)
@@ -78,6 +79,7 @@ func withBody[T any](act func(*http.Request, T) (any, error)) call {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, refusal(http.StatusBadRequest, "read the body as JSON: %v", err)
 		}
+		defer c.begin(r, body)()
 		return act(r, body)
 	}
 }

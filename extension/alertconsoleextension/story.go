@@ -18,14 +18,14 @@ const maxStoryMessages = 24
 // story merges the decisions about an incident with what each destination did.
 func (c *alertConsole) story(ctx context.Context, r row, outboxes []outbox) consoleapi.Story {
 	s := consoleapi.Story{Incident: c.describe(ctx, r, outboxes), Holds: []consoleapi.DestinationHold{}, Steps: []consoleapi.Step{}}
-	if s.Hold != nil {
-		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: *s.Hold})
+	if r.Hold != nil {
+		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: *r.Hold})
 	}
-	if *cmp.Or(s.Hold, &unroutedHold) != unroutedHold && slices.ContainsFunc(r.keys(), c.ledger.isUnrouted) {
+	if c.isUnrouted(r) {
 		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: unroutedHold})
 	}
 	for _, decision := range r.Timeline {
-		s.Steps = append(s.Steps, consoleapi.Step{At: decision.At, Kind: decision.Kind, Text: decisionText(decision)})
+		s.Steps = append(s.Steps, decisionStep(decision))
 	}
 	for _, outcome := range s.Outcomes {
 		if outcome.Hold != nil {
@@ -45,12 +45,12 @@ func (c *alertConsole) story(ctx context.Context, r row, outboxes []outbox) cons
 	return s
 }
 
-// decisionText avoids the word "told", since an alert that leaves its source has reached no one yet.
-func decisionText(d console.Decision) string {
+// decisionStep says raised for told, since an alert that leaves its source has reached no one yet.
+func decisionStep(d console.Decision) consoleapi.Step {
 	if d.Kind == "told" {
-		return fmt.Sprintf("alert %d was raised: %s", d.Version, d.Why)
+		return consoleapi.Step{At: d.At, Kind: "raised", Text: fmt.Sprintf("alert %d: %s", d.Version, d.Why)}
 	}
-	return d.Why
+	return consoleapi.Step{At: d.At, Kind: d.Kind, Text: d.Why}
 }
 
 // absenceText explains an outcome that no delivery stands behind.
@@ -82,10 +82,8 @@ func (o outbox) steps(ctx context.Context, r row) (steps []consoleapi.Step) {
 		switch {
 		case outcome.Digest != "":
 			text = fmt.Sprintf("%s: folded into the digest %s, which is %s %s", what, outcome.Digest, phrase(outcome.State), o.name)
-		case isSuperseded(d):
-			text = what + ": another message about this incident stands for it at " + o.name
-		case outcome.Hold != nil:
-			text += ": " + outcome.Hold.Detail
+		case d.Hold != nil:
+			text += ", since " + d.Hold.Detail
 		}
 		steps = append(steps, consoleapi.Step{At: cmp.Or(d.EndedAt, d.QueuedAt), Kind: d.State, Destination: o.name, Delivery: d.Key, Text: text})
 	}
@@ -116,16 +114,19 @@ func storyAnswer(incident consoleapi.Incident) string {
 	var reasons []string
 	states := map[string]bool{}
 	for _, outcome := range incident.Outcomes {
-		reasons, states[outcome.State] = append(reasons, outcome.Text), true
+		text := outcome.Text
+		if outcome.Hold != nil && outcome.Digest == "" {
+			text += " (" + outcome.Hold.Detail + ")"
+		}
+		reasons, states[outcome.State] = append(reasons, text), true
 	}
-	if h := incident.Hold; h != nil {
+	if h := incident.Hold; h != nil && incident.AnyoneTold {
+		reasons = append(reasons, "later alerts are held, since "+h.Detail)
+	} else if h != nil {
 		reasons = slices.Insert(reasons, 0, h.Detail)
 	}
 	verdict := "No one was told"
 	switch {
-	case incident.AnyoneTold && incident.Hold != nil:
-		verdict, reasons[0] = "Someone was told", "further alerts are held, since "+reasons[0]
-		reasons = append(reasons[1:], reasons[0])
 	case incident.AnyoneTold:
 		verdict = "Someone was told"
 	case states[consoleapi.HandedOver] || states[consoleapi.Unknown] || states[consoleapi.NoMessage] && incident.Hold == nil:

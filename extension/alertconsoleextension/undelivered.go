@@ -30,7 +30,7 @@ func (c *alertConsole) findUndelivered(ctx context.Context, query console.Query,
 	if destination == nil && (query.State == "" || query.State == console.Unrouted) {
 		for _, note := range c.ledger.unroutedNotes() {
 			if a := note.Alert; (query.Incident == "" || query.Incident == a.IncidentKey) && query.Selects(console.Unrouted, a.IncidentKey, a.Game, a.Job, a.ErrorClass, a.Summary) {
-				found = append(found, undeliveredAlert(a, console.Unrouted, note.At))
+				found = append(found, undeliveredAlert(a, unroutedHold, note.At))
 			}
 		}
 	}
@@ -89,9 +89,10 @@ func (r row) lastDecision(kind string) time.Time {
 func (r row) heldDelivery() console.Delivery {
 	a := r.Alert
 	a.Status, a.Version = alert.Firing, a.Version+1
-	return undeliveredAlert(a, console.Silenced, cmp.Or(r.lastDecision("held"), r.LatestSeen))
+	return undeliveredAlert(a, *r.Hold, cmp.Or(r.lastDecision("held"), r.LatestSeen))
 }
 
-func undeliveredAlert(a alert.Alert, state string, at time.Time) console.Delivery {
-	return console.Delivery{Key: a.IdempotencyKey(), State: state, QueuedAt: at, EndedAt: at, Alert: a, Attempts: []console.Attempt{}}
+// undeliveredAlert has the hold's reason as its state.
+func undeliveredAlert(a alert.Alert, h console.Hold, at time.Time) console.Delivery {
+	return console.Delivery{Key: a.IdempotencyKey(), State: string(h.Reason), Hold: &h, QueuedAt: at, EndedAt: at, Alert: a, Attempts: []console.Attempt{}}
 }

@@ -33,6 +33,10 @@ func (c *alertConsole) routeOf(r row) wiring.Route {
 	return c.routeFrom(r.source)
 }
 
+func (c *alertConsole) isUnrouted(r row) bool {
+	return slices.ContainsFunc(r.keys(), c.ledger.isUnrouted)
+}
+
 func (c *alertConsole) routeFrom(source component.ID) wiring.Route {
 	route, known := c.routesBySource.Load(source)
 	if !known {

@@ -29,6 +29,8 @@ type question struct {
 	key   string
 	match map[string]string
 	limit int
+	// redactor lets a matcher on a private value meet its pseudonym, as in a silence.
+	redactor redact.Redactor
 }
 
 func readQuestion(r *http.Request) (q question, err error) {
@@ -56,7 +58,7 @@ func (q question) selects(a alert.Alert) bool {
 	if q.key != "" {
 		return a.GroupKey == q.key || job.Fold(a.Job) == job.Fold(q.key)
 	}
-	return silence.Silence{Match: q.match}.Covers(a)
+	return silence.Silence{Match: q.match, Redactor: q.redactor}.Covers(a)
 }
 
 // aboutJobs keeps the matchers that a job can meet without an alert. It reports whether there are any.
@@ -71,6 +73,7 @@ func (c *alertConsole) getWhy(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, refusal(http.StatusBadRequest, "%v", err)
 	}
+	q.match, q.redactor = withPseudonyms(q.match, c.redactor), c.redactor
 	ctx, rows, outboxes := r.Context(), c.sources.rows(), c.sources.outboxes()
 	why := consoleapi.Why{Now: time.Now().UTC()}
 	found, byKey := findByKey(ctx, q.key, rows, outboxes)

@@ -71,6 +71,7 @@ async function deliveryPage(key, destination) {
     items.map((delivery) => card(`To ${delivery.destination || 'no destination'}`, failedButtons(delivery),
       facts([
         ['State', badge(delivery.state)],
+        ['Held', delivery.hold?.detail],
         ['Key', code(delivery.key)],
         ['Queued', timeAndAge(delivery.queuedAt)],
         ['Ended', timeAndAge(delivery.endedAt)],

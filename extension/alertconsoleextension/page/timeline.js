@@ -11,7 +11,6 @@ export const timelineCard = ({ answer, anyoneTold, hold, status, steps }) => car
 
 /** @param {Step} step */
 const stepRow = ({ at, kind, destination = '', delivery, text }) => h('li', null,
-  // Its source's telling reaches no one by itself.
-  badge(kind === 'told' ? 'raised' : kind),
+  badge(kind),
   h('div.what', null, h('div', null, text),
     meta(h('time', { datetime: at }, fullTime(at)), delivery && link(address('deliveries', delivery, { destination }), 'message'))));

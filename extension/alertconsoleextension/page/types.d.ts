@@ -52,7 +52,7 @@ interface Destination {
 interface Attempt { at: string; class: string; status?: number; waitSeconds?: number; answer?: string }
 
 interface Delivery {
-  key: string; destination: string; state: string; queuedAt: string; endedAt?: string; into?: string;
+  key: string; destination: string; state: string; queuedAt: string; endedAt?: string; into?: string; hold?: Hold;
   alert: Alert; attempts: Attempt[] | null;
 }
 

@@ -41,7 +41,7 @@ type DestinationHold struct {
 // Step is one event in a story.
 type Step struct {
 	At time.Time `json:"at"`
-	// Kind is that of a [console.Decision] or, with a destination, the state of an [Outcome].
+	// Kind is opened, held, raised, joined or resolved or, with a destination, a state as in [Outcome].
 	Kind        string `json:"kind"`
 	Destination string `json:"destination,omitempty"`
 	// Delivery is the key of the delivery that it is about.
