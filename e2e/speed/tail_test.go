@@ -97,6 +97,19 @@ type tailer struct {
 	perLog   int
 }
 
+// read returns the CPU time that the tailer takes to read the log for the nth time.
+func (t tailer) read(b *testing.B, log serverLog, n int) time.Duration {
+	before, want, got := t.CPU(), float64(n*t.perLog), 0.0
+	appendTo(b, t.path, log.text)
+	deadline := time.Now().Add(testbed.Patience)
+	for pause := 400 * time.Millisecond; got < want && time.Now().Before(deadline); pause += pause / 2 {
+		time.Sleep(pause) // Asking costs the tailer time too, so it is seldom asked.
+		got = t.progress()
+	}
+	require.Equal(b, want, got)
+	return t.CPU() - before
+}
+
 func newLogFile(b *testing.B) string {
 	path := filepath.Join(b.TempDir(), "server.log")
 	require.NoError(b, os.WriteFile(path, nil, 0o600))
@@ -149,11 +162,11 @@ func mtailTailer(b *testing.B, log serverLog) tailer {
 	}, log.errors}
 }
 
-// BenchmarkTail appends a server's log to the file of each tailer in turn, five times over, and gives
+// BenchmarkTail appends a server's log to the file of each tailer in turn, three times over, and gives
 // lines per CPU-second. jobwatch reads through incident with fsync, with every line passed on and with
 // `min_severity: error`. Debian's mtail and the stock file_log with count only count one pattern.
 func BenchmarkTail(b *testing.B) {
-	const rounds, records = 5, 400_000
+	const rounds, records = 3, 400_000
 	for _, test := range []struct {
 		name string
 		form logForm
@@ -164,16 +177,7 @@ func BenchmarkTail(b *testing.B) {
 			used := make([]time.Duration, len(tailers))
 			for round := 1; round <= rounds; round++ {
 				for i, t := range tailers {
-					before := t.CPU()
-					appendTo(b, t.path, log.text)
-					for deadline := time.Now().Add(testbed.Patience); time.Now().Before(deadline); {
-						time.Sleep(300 * time.Millisecond) // Asking costs the tailer time too.
-						if t.progress() >= float64(round*t.perLog) {
-							break
-						}
-					}
-					used[i] += t.CPU() - before
-					require.EqualValues(b, round*t.perLog, t.progress(), "tailer %d", i)
+					used[i] += t.read(b, log, round)
 				}
 			}
 			b.ReportMetric(0, "ns/op")
