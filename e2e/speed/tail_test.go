@@ -215,6 +215,29 @@ func BenchmarkQuietFiles(b *testing.B) {
 	}
 }
 
+// BenchmarkBusyFiles gives the share of a core that following two files costs while about 1,000 lines a
+// second are written to them, each by itself.
+func BenchmarkBusyFiles(b *testing.B) {
+	const period = 10 * time.Second
+	dir, log := b.TempDir(), newServerLog(asText, 10_000)
+	paths := []string{filepath.Join(dir, "arena.log"), filepath.Join(dir, "lobby.log")}
+	for _, path := range paths {
+		require.NoError(b, os.WriteFile(path, nil, 0o600))
+	}
+	c := startLogTail(b, filepath.Join(dir, "*.log"), testbed.StartWebhook(b).URL)
+	ticks, before, start := time.Tick(period/time.Duration(log.lines)), c.CPU(), time.Now()
+	for line := range bytes.Lines(log.text) {
+		<-ticks
+		appendTo(b, paths[len(line)%2], line)
+	}
+	elapsed := time.Since(start).Seconds()
+	_, peak := c.Memory()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(log.lines)/elapsed, "lines/s")
+	b.ReportMetric(100*(c.CPU()-before).Seconds()/elapsed, "%-of-a-core")
+	b.ReportMetric(peak, "peak-MiB")
+}
+
 // BenchmarkLineToWebhook times error lines, each of a new group and the last of its file, from before
 // the write to the alert's arrival. That includes the wait for a trace.
 func BenchmarkLineToWebhook(b *testing.B) {

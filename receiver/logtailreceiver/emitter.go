@@ -52,8 +52,6 @@ type emitter struct {
 	open    *batch
 	refused []*batch
 	uids    strings.Builder
-	// sawError is set by an error record, and cleared by the caller.
-	sawError bool
 }
 
 func (e *emitter) add(from *source, r *logtext.Record) {
@@ -74,7 +72,6 @@ func (e *emitter) add(from *source, r *logtext.Record) {
 	for _, a := range r.Attributes {
 		b.size += len(a.Name) + len(a.Value)
 	}
-	e.sawError = e.sawError || r.Severity >= plog.SeverityNumberError
 }
 
 func (e *emitter) addResource(b *batch, path string) plog.LogRecordSlice {

@@ -192,7 +192,9 @@ func (h *harness) open(name string, flags int) *os.File {
 func (h *harness) writeTo(file *os.File, name, text string) {
 	_, err := file.WriteString(text)
 	require.NoError(h.t, err)
-	h.date(name, time.Now())
+	if !h.notified {
+		h.date(name, time.Now())
+	}
 }
 
 func (h *harness) date(name string, modified time.Time) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
 )
@@ -111,4 +112,38 @@ var disturbances = []func(*harness){
 			return nil
 		})
 	},
+}
+
+// Here the receiver runs in real time, so that its scans fall in the middle of rotations.
+func TestEachErrorCountsOnceThroughRotationsThatRaceWithScans(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits in real time")
+	}
+	for i := range 4 {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			h, s := newHarness(t, []string{logs, logsAndOlds}[i%2]), &server{name: "arena.log"}
+			rotate := []func(from, to string){h.rename, h.copyTruncate}[i/2]
+			h.notified = true
+			h.append(s.name, "")
+			h.start()
+			random := rand.New(rand.NewPCG(uint64(i), 0))
+			var written, got []string
+			for range 100 {
+				for range 1 + random.IntN(3) {
+					message := fmt.Sprintf("failure %d", len(written))
+					written = append(written, message)
+					h.append(s.name, "ERROR "+message+"\n"+strings.Repeat("INFO tick\n", random.IntN(100)))
+					time.Sleep(time.Duration(random.IntN(20)) * time.Millisecond)
+				}
+				rotate(s.name, s.rotate(h))
+			}
+			assert.Eventually(t, func() bool {
+				got = append(got, h.errors()...)
+				return len(got) >= len(written)
+			}, 30*time.Second, 10*time.Millisecond)
+			h.stop()
+			require.ElementsMatch(t, written, append(got, h.errors()...))
+		})
+	}
 }

@@ -26,11 +26,10 @@ import (
 )
 
 const (
-	// Offsets are stored this often, or as soon as there is time after an error. What a kill has read
-	// again has the same ids.
+	// Offsets are stored at most this often. What is read again after a kill has the same ids.
 	savePeriod = time.Second
 	retryWait  = 500 * time.Millisecond
-	// newsGap lets the lines of a busy file gather into batches.
+	// newsGap lets a burst of notifications be taken together.
 	newsGap = 20 * time.Millisecond
 	// drainTimeout is how long a stopping receiver goes on reading.
 	drainTimeout = 2 * time.Second
@@ -236,7 +235,7 @@ func (r *tailReceiver) readingIsDue() bool {
 
 func (r *tailReceiver) savingIsDue() bool {
 	t := r.tailer
-	return len(t.changed) > 0 && t.files.Settled() && (t.unstored || t.out.sawError && !r.readingIsDue() || !time.Now().Before(r.saveAt))
+	return len(t.changed) > 0 && t.files.Settled() && (t.unstored || !time.Now().Before(r.saveAt))
 }
 
 func (r *tailReceiver) save(ctx context.Context) error {
@@ -251,7 +250,7 @@ func (r *tailReceiver) save(ctx context.Context) error {
 	}
 	now := time.Now()
 	t.stored(now)
-	t.out.sawError, r.saveAt = false, now.Add(savePeriod)
+	r.saveAt = now.Add(savePeriod)
 	return nil
 }
 

@@ -12,9 +12,13 @@ import (
 	"github.com/jobwatch/jobwatch/receiver/logtailreceiver/internal/follow"
 )
 
-// busyPause is how long notifications are left while one file is written to again and again. The
-// kernel meanwhile folds them into one.
-const busyPause = 20 * time.Millisecond
+const (
+	// While files are busy, notifications are left to gather in the kernel for this long. Waking for
+	// each would cost far more than reading its line.
+	busyPause = 100 * time.Millisecond
+	// A notification that comes sooner than this after the last had been gathered already.
+	gatheredGap = 100 * time.Microsecond
+)
 
 // news is what notifications have said since it was last taken.
 type news struct {
@@ -50,6 +54,7 @@ func (w *watcher) start(wake func()) {
 func (w *watcher) run() {
 	var last fsnotify.Event
 	for {
+		began := time.Now()
 		var event fsnotify.Event
 		var open bool
 		select {
@@ -59,8 +64,11 @@ func (w *watcher) run() {
 		if !open {
 			return
 		}
+		waited := time.Since(began)
 		w.note(event)
-		if event == last {
+		// The kernel folds repeats that it holds, so a repeat also shows that it holds no more.
+		caughtUp := waited > gatheredGap || event == last
+		if caughtUp && waited < busyPause/4 {
 			time.Sleep(busyPause)
 		}
 		last = event

@@ -21,6 +21,8 @@ var (
 	errMoved    = errors.New("the file has been renamed or deleted")
 )
 
+func hasMoved(err error) bool { return errors.Is(err, errMoved) || errors.Is(err, fs.ErrNotExist) }
+
 // A suspicion is a new time that was seen on a file with the same bytes.
 type suspicion struct {
 	modified int64
@@ -55,7 +57,7 @@ func (s *Set) note(f *File, err error) bool {
 	case errors.Is(err, errReplaced), errors.Is(err, io.EOF):
 		f.replaced = true
 		s.ScanSoon()
-	case errors.Is(err, errMoved), errors.Is(err, fs.ErrNotExist):
+	case hasMoved(err):
 		s.ScanSoon()
 	default:
 		s.Patterns[f.Pattern].Unreadable[f.Path] = err

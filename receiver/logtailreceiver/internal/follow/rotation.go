@@ -16,6 +16,8 @@ const (
 	// truncated by then, it was the copy that copytruncate makes.
 	copyWait = 3 * time.Second
 	copyPoll = 100 * time.Millisecond
+
+	maxSearches = 5
 )
 
 // rotationSuffix is what rotation adds to a whole name, as in server.log.1 and 0.log.20260118-120000.
@@ -36,10 +38,21 @@ type possibleCopy struct {
 }
 
 func (s *Set) noteRotation(f *File) {
-	if r, noted := s.rotations[f.Origin]; !noted || f.Modified < r.since {
-		s.rotations[f.Origin] = rotation{path: f.Path, pattern: f.Pattern, since: f.Modified}
-	}
+	s.seekRelatives(f.Origin, rotation{path: f.Path, pattern: f.Pattern, since: f.Modified})
 	s.ScanSoon()
+}
+
+// seekAgain has the next search find a rotated file that no pattern would, whatever its name by then.
+func (s *Set) seekAgain(e entry) {
+	if e.origin != "" {
+		s.seekRelatives(e.origin, rotation{path: e.matched, pattern: e.pattern, since: e.modified})
+	}
+}
+
+func (s *Set) seekRelatives(origin string, r rotation) {
+	if noted, found := s.rotations[origin]; !found || r.since < noted.since {
+		s.rotations[origin] = r
+	}
 }
 
 // followRotations finds where the contents of the replaced files have gone, and adds to the unknown
@@ -49,14 +62,25 @@ func (s *scan) followRotations(replaced []*File) {
 		delete(s.files, f.Key)
 		s.noteRotation(f)
 	}
-	for key, held := range s.copies {
-		if current, err := statPath(held.path); err == nil && current.key == key && held.origin != "" && s.files[key] == nil {
-			s.unknown[key] = held.entry
+	for _, held := range s.copies {
+		s.seekAgain(held.entry)
+	}
+	// A search can miss a file that the next rotation renames meanwhile, and is then made again.
+	var relatives map[string][]entry
+	for range maxSearches {
+		relatives = s.findRelatives()
+		for _, f := range replaced {
+			if f.replaced {
+				s.passToCopy(f, relatives[f.Origin])
+			}
+		}
+		if s.listings.stillHold() {
+			break
 		}
 	}
-	relatives := s.findRelatives()
+	clear(s.rotations)
 	for _, f := range replaced {
-		if !s.passToCopy(f, relatives[f.Origin]) {
+		if f.replaced {
 			s.end(f)
 			s.passID(f, relatives[f.Origin])
 		}
@@ -83,7 +107,6 @@ func (s *scan) findRelatives() map[string][]entry {
 			}
 		}
 	}
-	clear(s.rotations)
 	return relatives
 }
 
@@ -102,6 +125,8 @@ func (s *scan) relativeOf(origin string, e entry) (entry, bool) {
 		return e, false
 	}
 	if listed, found := s.unknown[e.key]; found {
+		listed.info, listed.path = e.info, e.path
+		s.unknown[e.key] = listed
 		return listed, true
 	}
 	r := s.rotations[origin]
@@ -115,8 +140,8 @@ func (s *scan) relativeOf(origin string, e entry) (entry, bool) {
 	return e, true
 }
 
-// passToCopy has a truncated file go on in its copy, and reports whether there is one.
-func (s *scan) passToCopy(f *File, relatives []entry) bool {
+// passToCopy has a truncated file go on in its copy, if there is one. It is then no longer replaced.
+func (s *scan) passToCopy(f *File, relatives []entry) {
 	for _, e := range relatives {
 		if e.key == f.Key || s.files[e.key] != nil {
 			continue
@@ -133,9 +158,8 @@ func (s *scan) passToCopy(f *File, relatives []entry) bool {
 		f.Path, f.Matched, f.ChangedAt, f.MissingSince = e.matched, e.origin == "", s.now, time.Time{}
 		s.place(f, o)
 		s.handles.add(f, o.handle)
-		return true
+		return
 	}
-	return false
 }
 
 // isCopy allows for a copy that lacks the lines which were written just before the truncation.

@@ -2,11 +2,9 @@ package follow
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -212,7 +210,8 @@ func (s *scan) openEntry(e entry) (o opened, ok bool) {
 	if len(s.files) < MaxFiles {
 		o, err = s.open(e.path, e.key)
 	}
-	if errors.Is(err, errMoved) {
+	if hasMoved(err) {
+		s.seekAgain(e)
 		s.ScanSoon()
 	} else {
 		s.Patterns[e.pattern].fail(e.path, err)
@@ -241,19 +240,3 @@ func (s *scan) add(e entry, o opened, id uint64) *File {
 	return f
 }
 
-// listings has, for each directory that a scan has had to search, its regular files by inode.
-type listings map[string]map[uint64]entry
-
-func (l listings) of(directory string) map[uint64]entry {
-	if l[directory] == nil {
-		l[directory] = map[uint64]entry{}
-		names, _ := os.ReadDir(directory) // A pattern reports the directories that it cannot read.
-		for _, name := range names {
-			path := filepath.Join(directory, name.Name())
-			if current, err := statPath(path); err == nil && name.Type().IsRegular() {
-				l[directory][current.key.Inode] = entry{info: current, path: path}
-			}
-		}
-	}
-	return l[directory]
-}
