@@ -205,7 +205,7 @@ func (d *Decoder) readGroup() error {
 	if !o.found && (!d.location.optional || rest.Exists(d.location.inGroup)) {
 		return fmt.Errorf("an element of %q has no array at %q; it has %s", d.location.array, d.location.inGroup, describeKeys(rest))
 	}
-	shared := group{rest, hashContent(rest)}
+	shared := group{d.row.finder.scope(rest), hashContent(rest)}
 	for _, text := range d.held {
 		if err := d.emit(text, shared); err != nil {
 			return err

@@ -20,7 +20,7 @@ func (r *Row) identify(shared group) {
 	r.uid = append(r.uid[:0], r.decoder.source...)
 	var content *fastjson.Value
 	for _, part := range r.decoder.paths.id {
-		switch value := r.Find(part); {
+		switch value := r.find(part...); {
 		case !value.Exists():
 			content = r.scopes[0].json
 		case value.isComposite():

@@ -93,21 +93,24 @@ func parseLocation(records string) (l location) {
 
 // paths is the parsed [Fields].
 type paths struct {
-	id                                       []Path
-	time, message, severity, traceID, within Path
+	id                               [][]route
+	time, message, severity, traceID []route
+	within                           []part
+	noTime                           error // why a row is undated
 	// texts are the attributes with a meaning to jobwatch. The extras keep their JSON type.
 	texts, extras []attribute
 }
 
 type attribute struct {
 	name string
-	path Path
+	path []route
 }
 
 func parseFields(f Fields) paths {
 	p := paths{
-		time: ParsePath(f.Time), message: ParsePath(f.Message), severity: ParsePath(f.Severity),
-		traceID: ParsePath(f.TraceID), within: ParsePath(f.Within),
+		time: parseRoutes(f.Time), message: parseRoutes(f.Message), severity: parseRoutes(f.Severity),
+		traceID: parseRoutes(f.TraceID), within: parseParts(f.Within),
+		noTime: fmt.Errorf("%w at %q (`fields.time`)", errNoTime, strings.TrimSpace(f.Time)),
 		texts: parseAttributes(map[string]string{
 			record.Game: f.Game, record.Job: f.Job, record.ErrorType: f.ErrorClass, record.Deployment: f.Deployment,
 			record.Service: f.Service, record.Host: f.Host, record.RunID: f.RunID,
@@ -116,15 +119,15 @@ func parseFields(f Fields) paths {
 		}),
 		extras: parseAttributes(f.Attributes),
 	}
-	for part := range strings.SplitSeq(f.ID, "+") {
-		p.id = append(p.id, ParsePath(part))
+	for path := range strings.SplitSeq(f.ID, "+") {
+		p.id = append(p.id, parseRoutes(path))
 	}
 	return p
 }
 
 func parseAttributes(byName map[string]string) (attributes []attribute) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if path := ParsePath(byName[name]); len(path) > 0 {
+		if path := parseRoutes(byName[name]); len(path) > 0 {
 			attributes = append(attributes, attribute{name, path})
 		}
 	}

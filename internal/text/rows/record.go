@@ -29,7 +29,7 @@ func (r *Row) CopyTo(log plog.LogRecord, arrival time.Time) int {
 	r.copyTraceID(log)
 	size := r.copyTexts(log)
 	for _, a := range r.decoder.paths.extras {
-		if value := r.Find(a.path); value.Exists() {
+		if value := r.find(a.path...); value.Exists() {
 			size += copyValue(value, log.Attributes().PutEmpty(a.name))
 		}
 	}
@@ -115,14 +115,13 @@ func (r *Row) message() Value {
 
 // copySeverity takes the first alternative that is a known level. Its name tells the scale of a number.
 func (r *Row) copySeverity(log plog.LogRecord) {
-	path := r.decoder.paths.severity
-	for i, name := range path {
-		level := r.Find(path[i : i+1])
+	for _, route := range r.decoder.paths.severity {
+		level := r.find(route)
 		if !level.Exists() || level.isComposite() {
 			continue
 		}
 		log.SetSeverityText(validText(level.Text()))
-		log.SetSeverityNumber(logtext.Level(name, strings.TrimSuffix(log.SeverityText(), ".0")))
+		log.SetSeverityNumber(logtext.Level(route.path, strings.TrimSuffix(log.SeverityText(), ".0")))
 		if log.SeverityNumber() != plog.SeverityNumberUnspecified {
 			return
 		}
@@ -147,7 +146,7 @@ func (r *Row) readMessage(log plog.LogRecord) {
 
 func (r *Row) copyTraceID(log plog.LogRecord) {
 	var id pcommon.TraceID
-	r.text = r.Find(r.decoder.paths.traceID).appendText(r.text[:0])
+	r.text = r.find(r.decoder.paths.traceID...).appendText(r.text[:0])
 	// Google Cloud puts the project's name before the digits.
 	if start := len(r.text) - hex.EncodedLen(len(id)); start == 0 || start > 0 && r.text[start-1] == '/' {
 		if _, err := hex.Decode(id[:], r.text[start:]); err == nil {

@@ -3,7 +3,6 @@ package rows
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -27,16 +26,19 @@ type Row struct {
 
 	decoder *Decoder
 	finder  finder
-	scopes  []scope // the row, the parts named by Fields.Within, and its group
-	uid     []byte
-	text    []byte
-	ends    []int
+	scopes  []scope
+	names   initials // of all the scopes
+	// scopeOfPart has the index in scopes of each part, or zero if the row lacks it.
+	scopeOfPart []int
+	uid         []byte
+	text        []byte
+	ends        []int
 }
 
 // group is the rest of the object that holds a row's array, such as a stream's labels.
 type group struct {
-	json *fastjson.Value
-	sum  uint64
+	scope
+	sum uint64
 }
 
 // load makes r the row that text was parsed to, or else the one that could not be for the given reason.
@@ -47,21 +49,8 @@ func (r *Row) load(value *fastjson.Value, why error, text []byte, shared group) 
 		r.loadUnreadable(why, text, shared)
 		return
 	}
-	r.scopes = append(r.scopes[:0], r.finder.scope(value))
-	for _, part := range r.decoder.paths.within {
-		found := r.finder.findIn(&r.scopes[0], part)
-		if found == nil && shared.json != nil {
-			found = r.finder.find(shared.json, part)
-		}
-		if found != nil {
-			r.scopes = append(r.scopes, r.finder.scope(found))
-		}
-	}
-	if shared.json != nil {
-		r.scopes = append(r.scopes, r.finder.scope(shared.json))
-	}
+	r.loadScopes(value, shared)
 	r.identify(shared)
-
 	r.readTime()
 }
 
@@ -80,44 +69,15 @@ func (r *Row) readTime() {
 	path := r.decoder.paths.time
 	r.Time, r.TimeErr = time.Time{}, errNoTime
 	for i := 0; i < len(path) && errors.Is(r.TimeErr, errNoTime); i++ {
-		r.text = r.Find(path[i : i+1]).appendText(r.text[:0])
+		r.text = r.find(path[i]).appendText(r.text[:0])
 		r.Time, r.TimeErr = parseTime(r.text, r.decoder.zone)
 	}
 	if errors.Is(r.TimeErr, errNoTime) {
-		r.TimeErr = fmt.Errorf("%w at %q (`fields.time`)", r.TimeErr, strings.Join(path, " | "))
+		r.TimeErr = r.decoder.paths.noTime
 	}
-}
-
-// Find returns the value at a path.
-func (r *Row) Find(path Path) Value {
-	for _, alternative := range path {
-		for i := range r.scopes {
-			if found := r.finder.findIn(&r.scopes[i], alternative); found != nil {
-				return Value{found}
-			}
-		}
-	}
-	return Value{}
-}
-
-// findText is Find for a meaning that is text. Stores differ in whether `log` or `host` is the text
-// or an object around it, so an object counts only if nothing else is found.
-func (r *Row) findText(path Path) (object Value) {
-	for _, alternative := range path {
-		for i := range r.scopes {
-			switch found := (Value{r.finder.findIn(&r.scopes[i], alternative)}); {
-			case !found.Exists():
-			case !found.is(fastjson.TypeObject):
-				return found
-			case !object.Exists():
-				object = found
-			}
-		}
-	}
-	return object
 }
 
 func (r *Row) isRecognised() bool {
 	p := &r.decoder.paths
-	return r.Find(p.time).Exists() || r.Find(p.id[0]).Exists() && r.Find(p.message).Exists()
+	return r.find(p.time...).Exists() || r.find(p.id[0]...).Exists() && r.find(p.message...).Exists()
 }
