@@ -188,11 +188,13 @@ func TestWhyExplainsGroupsJobsAndNamesThatItDoesNotKnow(t *testing.T) {
 	s.endRun("payout", checkin.Start, "")
 	s.post("jobs/pause", consoleapi.Target{Name: "backup", Game: game})
 
+	groupKey := get[consoleapi.Why](s, "why?key=matchmaker").Groups.Items[0].GroupKey
 	for _, c := range []struct {
 		status         int
 		question, want string
 	}{
 		{0, "job=matchmaker", `No such job is watched(?s).*under its threshold: .* has 2 failures; the rule game_job_failure needs 5 failures`},
+		{0, groupKey, `under its threshold`},
 		{0, "job=settle", `It is healthy`},
 		{0, "Payout", `It is running`},
 		{0, "job=back*", `It is paused`},

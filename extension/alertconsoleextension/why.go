@@ -1,7 +1,9 @@
 package alertconsoleextension
 
 import (
+	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,6 +63,19 @@ func (q question) selects(a alert.Alert) bool {
 	return silence.Silence{Match: q.match, Redactor: q.redactor}.Covers(a)
 }
 
+// query asks first for the start of the job's or the game's name, which spares a source from building
+// an alert for each of its incidents while it is locked.
+func (q question) query() console.Query {
+	name, _, _ := strings.Cut(cmp.Or(q.match["job"], q.match["game"]), "*")
+	if redact.HasPseudonym(name) {
+		name = ""
+	}
+	if _, err := hex.DecodeString(q.key); err != nil { // It is no group's key.
+		name = q.key
+	}
+	return console.Query{Text: strings.ToLower(name), Match: q.selects, Limit: q.limit}
+}
+
 // aboutJobs keeps the matchers that a job can meet without an alert. It reports whether there are any.
 func (q question) aboutJobs() (_ question, ok bool) {
 	q.match = maps.Clone(q.match)
@@ -80,10 +95,9 @@ func (c *alertConsole) getWhy(r *http.Request) (any, error) {
 	var jobs console.List[console.Job]
 	why.Groups.Items = []console.Group{}
 	if !byKey {
-		query := console.Query{Match: q.selects, Limit: q.limit}
-		found, why.Groups = rows.search(query), c.sources.groups(query)
+		found, why.Groups = rows.search(q.query()), c.sources.groups(q.query())
 		if jobQuestion, ok := q.aboutJobs(); ok {
-			jobs = c.sources.jobs(console.Query{Match: jobQuestion.selects, Limit: q.limit})
+			jobs = c.sources.jobs(jobQuestion.query())
 		}
 	}
 	why.Incidents = console.View(found, func(r row) consoleapi.Story { return c.story(ctx, r, outboxes) })
