@@ -25,7 +25,9 @@ var zoneNames = []struct {
 // zoneNameAt returns the position in zoneNames, counted from one, of the word at i, and the word's end.
 func zoneNameAt(text string, i int) (position uint8, end int) {
 	end = skip(text, i, upper)
-	if last := at(text, end-1); end-i < 3 || end-i > 4 || is(at(text, end), word) || last != 'T' && last != 'C' && last != 'K' && text[i] != 'W' {
+	// A level usually stands here, and its first or last letter rules it out.
+	likely := at(text, end-1) == 'T' || at(text, end-1) == 'C' || at(text, end-1) == 'K' || at(text, i) == 'W' && at(text, i+1) == 'I'
+	if !likely || is(at(text, end), word) {
 		return 0, i
 	}
 	for j := range zoneNames {

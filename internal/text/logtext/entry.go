@@ -121,14 +121,15 @@ func (e *entry) judge(l *line) verdict {
 	case crash:
 		return acceptIf(indented && e.implied == fatal)
 	case dump, banner, prelude:
-		return acceptIf(e.phase == inDump || e.phase == inTraceback)
+		// Mono has two headings, but the same one again is another crash.
+		return acceptIf(e.phase == inDump && at(l.text, 0) != at(e.first.text, 0) || e.phase == inTraceback && indented)
 	case traceback:
 		// An uncaught error follows whatever was logged last.
 		return acceptIf(e.phase == inChain || e.severity() >= failure && !e.framed && !e.excepted && len(e.strays) == 0 ||
 			indented && e.phase == inTraceback)
 	case exception:
 		if !indented {
-			return acceptIf(e.awaitsException(l))
+			return e.judgeException(l)
 		}
 	case nodePlace:
 		if !indented && e.phase != inDump && !e.awaitsText() {
@@ -146,17 +147,24 @@ func acceptIf(belongs bool) verdict {
 	return refuse
 }
 
-func (e *entry) awaitsException(l *line) bool {
+func (e *entry) judgeException(l *line) verdict {
 	switch {
-	case e.phase == inTraceback, e.phase == inNodePreamble, e.phase == inDump, e.awaitsText() && e.matters():
-		return true
+	case e.phase == inTraceback, e.phase == inNodePreamble, e.phase == inDump:
+		return accept
 	case e.framed, e.excepted, e.afterBlank && !e.first.stamp.found, len(e.strays) > 0, l.stamp.found, l.implied == fatal:
-		return false
-	case e.first.severity == warning:
-		// Unity prints its exceptions bare, after warnings that have nothing to do with them.
-		return e.first.stamp.found || strings.Contains(typeName(l.text), ".")
+		return refuse
+	case e.first.severity != warning:
+		return acceptIf(e.first.severity >= failure)
 	}
-	return e.first.severity >= failure
+	// Under a warning, an exception is harmless. Java's and .NET's loggers name its package, and those
+	// of Node.js give its frames. Unity prints one bare, after a warning that has nothing to do with it.
+	switch name := typeName(l.text); {
+	case strings.Contains(name, "."):
+		return accept
+	case strings.HasSuffix(name, "Error") && e.first.stamp.found:
+		return stray
+	}
+	return refuse
 }
 
 // awaitsText reports whether the only line so far leaves its message to the next.
@@ -297,7 +305,11 @@ func (e *entry) see(l *line) {
 		if e.lines == 1 && e.severity() >= failure {
 			e.phase = inUnrealPrelude
 		}
-	case unmarked, sequel, death, detail:
+	case death:
+		if e.lines > 1 {
+			e.implied = fatal
+		}
+	case unmarked, sequel, detail:
 	}
 }
 

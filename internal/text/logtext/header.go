@@ -122,9 +122,11 @@ func (l *line) readKlog(text string) bool {
 // readUnreal reads `[ 17]LogNet: Error: message`. A line that names no verbosity has that of Log.
 func (l *line) readUnreal(text string) bool {
 	start := 0
-	if at(text, 0) == '[' && at(text, 4) == ']' && is(text[3], digit) {
-		start = 5
-	} else if !strings.HasPrefix(text, "Log") || !is(at(text, 3), upper) {
+	if at(text, 0) == '[' {
+		start = skip(text, 1, space|digit) + 1
+	}
+	hasFrameCount := at(text, start-1) == ']'
+	if !hasFrameCount && (!strings.HasPrefix(text, "Log") || !is(at(text, 3), upper)) {
 		return false
 	}
 	end := skip(text, start, word)
@@ -143,6 +145,10 @@ func (l *line) readUnreal(text string) bool {
 		} else {
 			l.mark, l.implied = unmarked, unknown
 		}
+	}
+	// Elsewhere, a program may well outlive a failed assertion.
+	if l.mark == prelude && strings.HasPrefix(l.text, "Assertion") {
+		l.implied = fatal
 	}
 	return true
 }

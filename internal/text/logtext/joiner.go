@@ -340,6 +340,9 @@ func shortened(text string) string { return strings.ToValidUTF8(text[:min(len(te
 // yieldFields makes a record of a line of JSON or logfmt, which no other line can go on from.
 func (j *Joiner) yieldFields(f *fields, l *line, w *wrapper, s span) {
 	r := &j.record
+	if f.has(clefField) && f.values[levelField].rank <= numberRank {
+		f.values[levelField], f.severity = value{}, info // A number under `level` is the user's own property.
+	}
 	r.Severity = f.severity
 	var inner Record
 	if r.Severity == unknown {
@@ -375,10 +378,7 @@ func (j *Joiner) yieldFields(f *fields, l *line, w *wrapper, s span) {
 
 // readMessage finds the level of JSON that has no field for it.
 func (j *Joiner) readMessage(f *fields) (inner Record) {
-	switch {
-	case f.has(clefField):
-		return Record{Severity: info}
-	case f.has(messageField) && j.depth < maxDepth:
+	if f.has(messageField) && j.depth < maxDepth {
 		inner = j.parser.text(f.text(messageField), j.calendar.near, j.depth+1)
 	}
 	if inner.Severity == unknown && (f.has(stackField) || f.has(causeField)) {

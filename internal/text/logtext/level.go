@@ -43,7 +43,7 @@ func Level(field, value string) plog.SeverityNumber {
 	if !is(at(value, 0), digit) {
 		return wordLevel(value)
 	}
-	number, err := strconv.Atoi(value)
+	number, err := strconv.Atoi(strings.TrimSuffix(value, ".0"))
 	switch {
 	case err != nil:
 		return plog.SeverityNumberUnspecified

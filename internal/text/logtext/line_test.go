@@ -155,7 +155,7 @@ func TestTextIsOneRecord(t *testing.T) {
 
 func TestTheFieldPicksTheScaleOfALevelsNumber(t *testing.T) {
 	for _, c := range [][3]string{
-		{"level", "20", "Debug"}, {"level", "30", "Info"}, {"level", "40", "Warn"}, {"level", "50", "Error"}, {"level", "60", "Fatal"},
+		{"level", "20", "Debug"}, {"level", "30.0", "Info"}, {"level", "40", "Warn"}, {"level", "50", "Error"}, {"level", "60", "Fatal"},
 		{"levelno", "30", "Warn"}, {"levelno", "40", "Error"}, {"PRIORITY", "3", "Error"}, {"", "6", "Info"}, {"", "0", "Fatal"},
 		{"severity_number", "17", "Error"}, {"severityNumber", "0", "Unspecified"}, {"level", "400", "Error"}, {"level", "20000", "Info"},
 		{"", "ERROR+2", "Error"}, {"", "Warning", "Warn"}, {"", "loud", "Unspecified"}, {"", "3 rows", "Unspecified"},
@@ -179,11 +179,15 @@ func TestLinesJoinIntoRecords(t *testing.T) {
 		"ERROR:root:a\n" + python + "INFO:root:b":                         "Error 5, Info 1",
 		"12:00:00 TypeError: x\n12:00:00     at f (a.js:1:2)\n12:00:01 b": "Error 2, Unspecified 1",
 		"SCRIPT ERROR: @shop/main.lua:27: nil\n> handler (@shop/a:80)":    "Error 2",
-		"[2026.10.18-12.00.04:000][ 4]LogCore: Error: Assertion failed\n[2026.10.18-12.00.04:000][ 4]LogCore: Error: [Callstack] 0x1 Game!f()": "Error 2",
-		"12:00:00 ERROR a\nround is over\nmatch started":          "Error 1, Unspecified 1, Unspecified 1",
-		"12:00:00 ERROR query failed:\nselect 1\nround is over":   "Error 2, Unspecified 1",
-		"12:00:00 ERROR a\n" + java + java + "panic: b\npanic: b": "Error 5, Error 4, Fatal 1, Fatal 1",
-		"ERROR " + strings.Repeat("x", 1<<20) + "\nINFO b":        "Error 1, Info 1",
+		"[2026.10.18-12.00.04:000][ 4]LogCore: Error: Assertion failed: a\n[2026.10.18-12.00.04:000][ 4]LogCore: Error: [Callstack] 0x1 Game!f()": "Fatal 2",
+		"12:00:00 ERROR a\nround is over\nmatch started":                            "Error 1, Unspecified 1, Unspecified 1",
+		"12:00:00 ERROR query failed:\nselect 1\nround is over":                     "Error 2, Unspecified 1",
+		"12:00:00 ERROR a\n" + java + java + "panic: b\npanic: b":                   "Error 5, Error 4, Fatal 1, Fatal 1",
+		"12:00:00 WARN a\nNullReferenceException: b\nA.B () (at A.cs:1)":            "Warn 1, Error 2",
+		"12:00:00 WARN a\nError: b\n    at f (a.js:1:2)\n12:00:00 WARN a\nError: c": "Warn 3, Warn 1, Error 1",
+		"SyntaxError: a\n    at f (a.js:1:2)\n\nNode.js v20.0.0":                    "Fatal 4",
+		"Crash!!!\nat 0x10\nCrash!!!":                                               "Fatal 2, Fatal 1",
+		"ERROR " + strings.Repeat("x", 1<<20) + "\nINFO b":                          "Error 1, Info 1",
 	} {
 		var got []string
 		for _, r := range read(t, logtext.Options{}, log).records {

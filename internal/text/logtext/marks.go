@@ -80,7 +80,7 @@ var leadingSigns = []sign{
 	{`File "`, frame, unknown},
 	// Node.js
 	{"Node.js v", death, unknown},
-	{"FATAL ERROR: ", dump, fatal},
+	{"FATAL ERROR: ", crash, fatal},
 	{"Uncaught ", exception, fatal},
 	// .NET, Mono and Unity
 	{"Unhandled exception", crash, fatal},
@@ -121,7 +121,7 @@ var leadingSigns = []sign{
 	{"luajit: ", crash, fatal},
 	{"stack traceback:", frame, unknown},
 	// PHP
-	{"PHP Fatal error: ", dump, fatal},
+	{"PHP Fatal error: ", crash, fatal},
 	{"PHP Parse error: ", crash, fatal},
 	// Rust and C++
 	{"stack backtrace:", sequel, unknown},

@@ -68,7 +68,7 @@ func trimRight(text string) string {
 
 // number reads between least and most digits at i. It returns their end, or -1.
 func number(text string, i, least, most int) (value, end int) {
-	for end = i; end < i+most && is(at(text, end), digit); end++ {
+	for end = i; uint(end) < uint(len(text)) && end < i+most && text[end]-'0' <= 9; end++ {
 		value = value*10 + int(text[end]-'0')
 	}
 	if end < i+least {

@@ -63,7 +63,7 @@ type usualField struct {
 // usualFields is in the order of the meanings. To read another logger, add its names here.
 func usualFields(f Fields) []usualField {
 	return []usualField{
-		levelField: {configured: f.Severity, paths: `level severity log.level levelname level_name lvl loglevel log_level logLevel @l
+		levelField: {configured: f.Severity, paths: `@l level severity log.level levelname level_name lvl loglevel log_level logLevel
 			Level LogLevel Severity @level severity_text severityText SeverityText record.level.name levelno severity_number severityNumber`},
 		timeField: {configured: f.Time, paths: `time timestamp @timestamp ts @t occurredAt Timestamp Time asctime datetime timeMillis
 			instant.epochSecond record.time.timestamp __REALTIME_TIMESTAMP t date`},

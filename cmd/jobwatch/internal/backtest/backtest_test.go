@@ -65,9 +65,11 @@ func replayed(t *testing.T, yaml string, logs ...string) (alerts []string, total
 }
 
 // records returns what the engine would be given.
-func records(t *testing.T, log string) []record.Record {
+func records(t *testing.T, log string) []record.Record { return recordsOf(t, input(log)) }
+
+func recordsOf(t *testing.T, in Input) []record.Record {
 	b := start(t, everything)
-	require.NoError(t, b.Read(input(log)))
+	require.NoError(t, b.Read(in))
 	var all []byte
 	require.NoError(t, b.sorter.each(func(_ int64, data []byte) error {
 		all = append(all, data...)

@@ -92,7 +92,10 @@ func (b *Backtest) read(in Input) error {
 
 // isRows tells what an API sent from what a JSON logger wrote.
 func (r *reader) isRows(head []byte) bool {
-	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	first, rest := bytes.TrimSpace(head), []byte(nil)
+	if end := bytes.IndexAny(first, "\r\n"); end >= 0 {
+		first, rest = first[:end], bytes.TrimSpace(first[end:])
+	}
 	switch {
 	case !rowsStart.Match(head):
 		return false
@@ -100,8 +103,10 @@ func (r *reader) isRows(head []byte) bool {
 		return true
 	case r.config.hasTailer && !r.config.hasPoller:
 		return false
+	case !json.Valid(first) && !bytes.HasPrefix(rest, []byte("{")):
+		return true // One document has many lines.
 	}
-	return !json.Valid(first) || r.isKnownRow(first) || !isLoggersJSON(head)
+	return r.isKnownRow(first) || !isLoggersJSON(head)
 }
 
 // isKnownRow reports whether log_poll's fields, or else the default ones, fit a line.

@@ -48,6 +48,7 @@ receivers:
 
 func TestJSONLinesAreRowsUnlessALoggerWroteThem(t *testing.T) {
 	for log, want := range map[string]string{
+		`{"level":30,"msg":"torn` + "\r" + `{"level":40}`: "Info Warn",
 		row(noon): "Error",
 		`{"time":1792324800,"message":"an export"}`: "Error",
 		`{"@t":"2026-10-18T12:00:00Z","@mt":"a"}`:   "Info",
