@@ -33,8 +33,10 @@ func (f *fields) has(m meaning) bool { return f.values[m].rank > 0 }
 // set keeps the best value of each meaning. Of two under one name, the first is the logger's own.
 func (f *fields) set(n *node, raw string) {
 	switch raw {
-	case "", `""`, "null", "false", "<nil>", "nil":
-		if raw != "false" && !n.isWrapper() {
+	case "", "null", "false", "<nil>", "nil":
+		return
+	case `""`:
+		if n.name != "MESSAGE" { // journald's blank lines are part of a trace.
 			return
 		}
 	}
@@ -47,9 +49,6 @@ func (f *fields) set(n *node, raw string) {
 	}
 }
 
-// isWrapper reports whether the node holds a wrapped line, which may be blank.
-func (n *node) isWrapper() bool { return n.name == "MESSAGE" }
-
 // accepts keeps a usual name from taking a value that was not meant, such as `"error": 0` or a whole job.
 func (t target) accepts(raw string) bool {
 	switch c := raw[0]; {
@@ -60,7 +59,7 @@ func (t target) accepts(raw string) bool {
 	case c == '{':
 		return t.meaning == messageField
 	}
-	return raw != "false" && (t.meaning != causeField && t.meaning != stackField || !is(raw[0], digit) && raw != "true")
+	return t.meaning != causeField && t.meaning != stackField || !is(raw[0], digit) && raw != "true"
 }
 
 func (f *fields) setLevel(t target, raw string) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -238,6 +239,7 @@ func FuzzAnySplitOrRestartGivesTheSameRecords(f *testing.F) {
 	for _, text := range fixtures(f) {
 		f.Add(text, uint64(1))
 	}
+	f.Add(`{"MESSAGE":,"log":\n"}`+"\n"+`{"log":\n"`, uint64(1))
 	f.Add(toUTF16(f, unicode.LittleEndian, "INFO \u0a0d\r\nERROR 🎲\r\n\tat A.b(A.java:1)\r\nINFO c"), uint64(2))
 	parser, strict := newParser(f, logtext.Options{}), newParser(f, logtext.Options{MinSeverity: plog.SeverityNumberError})
 	f.Fuzz(func(t *testing.T, text string, seed uint64) { checkReader(t, parser, strict, text, seed) })
@@ -293,5 +295,23 @@ func BenchmarkLine(b *testing.B) {
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*lines), "ns/line")
 			})
 		}
+	}
+}
+
+func TestDamagedLinesGiveTheSameRecordsAfterAnySplitOrRestart(t *testing.T) {
+	const damage = "\n\r\x00\x1b\xff\\\"[]{}<>:=|,. \t-#0é"
+	all := fixtures(t)
+	names := slices.Sorted(maps.Keys(all))
+	parser, strict := newParser(t, logtext.Options{}), newParser(t, logtext.Options{MinSeverity: plog.SeverityNumberError})
+	for seed := range uint64(3000) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		lines := slices.Collect(strings.Lines(all[names[random.IntN(len(names))]]))
+		lines = lines[random.IntN(len(lines)):]
+		text := strings.Join(lines[:min(len(lines), 6)], "")
+		for range 1 + random.IntN(6) {
+			at := random.IntN(len(text))
+			text = text[:at] + string([]byte{damage[random.IntN(len(damage))]}) + text[min(len(text), at+random.IntN(1<<random.IntN(7))):]
+		}
+		checkReader(t, parser, strict, text, seed)
 	}
 }

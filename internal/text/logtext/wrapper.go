@@ -141,7 +141,7 @@ func (w *wrapper) unwrapJSON(f *fields) (inner string, ok bool) {
 		w.format, w.source = "docker", f.text(streamField)
 		// Without the escape that ends every line, most need no copy.
 		raw := f.values[dockerField].raw
-		if content, ended := strings.CutSuffix(raw, `\n"`); ended && strings.IndexByte(content, '\\') < 0 {
+		if content, ended := strings.CutSuffix(raw, `\n"`); ended && at(content, 0) == '"' && strings.IndexByte(content, '\\') < 0 {
 			inner = content[1:]
 		} else {
 			inner = f.text(dockerField)
