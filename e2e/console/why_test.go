@@ -2,8 +2,10 @@ package console
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -272,13 +274,24 @@ service: {pipelines: {logs/alerts: {processors: [incident, filter]}}}`)
 	assert.Equal(t, 1, s.status().Unrouted, "a restart does not take it round the processor")
 }
 
-func TestAStockExporterTakesEverythingAndIsOnlyKnownToHaveBeenHandedIt(t *testing.T) {
+func TestTheDebugExporterDoesNotHideThatNoOneIsTold(t *testing.T) {
 	s := startJobs(t, `
-exporters: {webhook: {conditions: ["false"]}, debug: {verbosity: normal}}
+exporters: {webhook: {conditions: ["false"]}, debug: }
 service: {pipelines: {logs/alerts: {exporters: [webhook, debug]}}}`)
 	s.fail("ledger is corrupt", "settle")
-	s.WaitForLog("incidentKey")
-	story := s.waitForAnswer("job=settle", "No one is known to have been told: not taken by the conditions of webhook; handed over to debug.")
+	testbed.Eventually(t, "the alert is unrouted", func() bool { return s.status().Unrouted == 1 })
+}
+
+func TestAStockExporterTakesEverythingAndIsOnlyKnownToHaveBeenHandedIt(t *testing.T) {
+	var exported atomic.Bool
+	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { exported.Store(true) }))
+	t.Cleanup(backend.Close)
+	s := startJobs(t, `
+exporters: {webhook: {conditions: ["false"]}, otlp_http: {endpoint: "`+backend.URL+`", sending_queue: {enabled: false}}}
+service: {pipelines: {logs/alerts: {exporters: [webhook, otlp_http]}}}`)
+	s.fail("ledger is corrupt", "settle")
+	testbed.Eventually(t, "the alert is exported", exported.Load)
+	story := s.waitForAnswer("job=settle", "No one is known to have been told: not taken by the conditions of webhook; handed over to otlp_http.")
 	require.Empty(t, story.Holds)
 	s.Stop() // Whatever was to be noted has been by now.
 	s.Start()

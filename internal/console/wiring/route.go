@@ -2,6 +2,7 @@ package wiring
 
 import (
 	"slices"
+	"strings"
 
 	"go.opentelemetry.io/collector/component"
 )
@@ -47,6 +48,13 @@ func (w Wiring) RouteFrom(source component.ID) Route {
 			route.Processed = true
 			route.Deferred = route.Deferred || c.defers()
 		}
+	}
+	// Beside a webhook these are for looking on, and must not hide that no one is told.
+	if len(route.Webhooks) > 0 {
+		route.Stock = slices.DeleteFunc(route.Stock, func(id string) bool {
+			exporterType, _, _ := strings.Cut(id, "/")
+			return exporterType == "debug" || exporterType == "nop"
+		})
 	}
 	return route
 }

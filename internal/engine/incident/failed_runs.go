@@ -246,7 +246,9 @@ func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group,
 		return false
 	}
 	key := f.incidentThatLogged(g)
-	if slices.ContainsFunc(others, func(other *counting.Group) bool { return f.incidentThatLogged(other) == key && byLastError(other, g) > 0 }) {
+	if slices.ContainsFunc(others, func(other *counting.Group) bool {
+		return f.incidentThatLogged(other) == key && byLastError(other, g) > 0
+	}) {
 		return false
 	}
 	inc := cmp.Or(r.incidents.rows.Get(key), f.ended(key))

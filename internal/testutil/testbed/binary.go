@@ -60,7 +60,7 @@ func Binary(t testing.TB, pkg string) string {
 	if binary, ok := built[pkg]; ok {
 		return binary
 	}
-	dir, args := Path("bin/test"), []string{"build"}
+	dir, args := Path("bin/test"), []string{"build", "-ldflags=-w"} // Without DWARF it links in half the time.
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		dir, args = Path("bin/race"), append(args, "-race")
 	}
