@@ -31,6 +31,7 @@ type checks struct {
 	receiver    string
 	resource    map[string]string
 	silentAfter time.Duration
+	redactor    redact.Redactor
 
 	unreadableSince map[string]time.Time
 	last            map[string]failure
@@ -57,11 +58,11 @@ func (c *checks) run(files *follow.Set, grewAt, now time.Time) (failures map[str
 		unreadableSince[pattern.Glob] = since
 		a := c.alert(typeUnreadable, pattern.Glob, alert.Plural(len(pattern.Unreadable), "log file")+" of "+pattern.Glob+" cannot be read")
 		a.LatestError = strings.Join(describeErrors(pattern.Unreadable), "\n")
-		failures[a.GroupKey] = failure{a.Redacted(redact.Redactor{}), now.Sub(since) >= unreadableGrace}
+		failures[a.GroupKey] = failure{a.Redacted(c.redactor), now.Sub(since) >= unreadableGrace}
 	}
 	if c.silentAfter > 0 && now.Sub(grewAt) >= c.silentAfter {
 		a := c.alert(typeSilent, "", fmt.Sprintf("No log file of %s has grown for %v", c.receiver, c.silentAfter))
-		failures[a.GroupKey] = failure{a.Redacted(redact.Redactor{}), true}
+		failures[a.GroupKey] = failure{a.Redacted(c.redactor), true}
 	}
 	changed = c.last == nil || !maps.EqualFunc(failures, c.last, func(a, b failure) bool {
 		return a.certain == b.certain && a.Summary == b.Summary && a.LatestError == b.LatestError

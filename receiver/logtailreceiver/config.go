@@ -12,6 +12,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 	"github.com/jobwatch/jobwatch/receiver/logtailreceiver/internal/follow"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	Pattern     string         `mapstructure:"pattern"`
 
 	Storage *component.ID `mapstructure:"storage"`
+	// Redaction applies to the names of files where they are shown. Lines are passed on as they came.
+	Redaction redact.Config `mapstructure:"redaction"`
 }
 
 // Unmarshal implements [confmap.Unmarshaler].

@@ -22,6 +22,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/receiver/logtailreceiver/internal/metadata"
 )
 
@@ -81,12 +82,13 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 		Kind: component.KindReceiver, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo,
 		Scope: metadata.ScopeName, Storage: config.Storage,
 	}
+	redactor := redact.New(config.Redaction)
 	r := &tailReceiver{
 		settings: settings, config: config, next: next, telemetry: telemetry,
 		runner: runner.New(self), queue: pending.NewQueue[alert.Alert](), loop: loop.New(),
 		tailer: newTailer(parser, &emitter{origin: self.Origin(), resource: resource, next: next, report: report}),
-		checks: checks{receiver: settings.ID.String(), resource: resource, silentAfter: config.SilentAfter},
-		view:   view{receiver: settings.ID.String(), logger: settings.Logger},
+		checks: checks{receiver: settings.ID.String(), resource: resource, silentAfter: config.SilentAfter, redactor: redactor},
+		view:   view{receiver: settings.ID.String(), logger: settings.Logger, redactor: redactor},
 	}
 	r.layout = store.Layout{Version: 1, Parts: r.state.parts()}
 	r.incidents = newIncidents(lifecycle.Settings{Console: &r.runner.Console, Emit: r.queue.Add, Log: lifecycle.DebugLog(settings.Logger)}, r.layout.Parts)
@@ -109,6 +111,7 @@ func withHost(configured map[string]string) (map[string]string, error) {
 
 // Start implements [component.Component]. It scans, so that a file which is made afterwards is new.
 func (r *tailReceiver) Start(ctx context.Context, host component.Host) error {
+	console.ShareRedaction(host, r.view.redactor, nil)
 	err := r.runner.Start(ctx, host, runner.Plan{Layout: r.layout, Core: r.incidents, Queue: r.queue, Next: r.next, Source: r})
 	if err != nil {
 		return err

@@ -42,6 +42,7 @@ func isBinary(s logtext.Stats) bool { return s.Format == "binary" }
 type view struct {
 	receiver string
 	logger   *zap.Logger
+	redactor redact.Redactor
 	shown    atomic.Pointer[[]console.Tail]
 
 	// due is when to publish again, or the zero time if nothing has been read since.
@@ -91,7 +92,7 @@ func (v *view) publish(t *tailer, watchErr error) {
 	}
 	tails := make([]console.Tail, len(sources))
 	for i, pattern := range t.files.Patterns {
-		tails[i] = describe(pattern, sources[i])
+		tails[i] = v.describe(pattern, sources[i])
 		tails[i].Receiver = v.receiver
 		if watchErr != nil {
 			tails[i].Notes = append(tails[i].Notes, "changes are found only by scans, seconds late: "+watchErr.Error())
@@ -116,7 +117,7 @@ func (v *view) warn(tails []console.Tail) {
 	v.warned = warned
 }
 
-func describe(pattern *follow.Pattern, sources []*source) console.Tail {
+func (v *view) describe(pattern *follow.Pattern, sources []*source) console.Tail {
 	tail := console.Tail{Pattern: pattern.Glob}
 	top := console.NewTop(listedFiles, func(a, b *source) int {
 		return cmp.Or(cmp.Compare(b.file.Modified, a.file.Modified), cmp.Compare(a.file.Location, b.file.Location))
@@ -134,10 +135,10 @@ func describe(pattern *follow.Pattern, sources []*source) console.Tail {
 		top.Add(s)
 	}
 	slices.Sort(tail.Formats)
-	tail.Files, tail.Notes = console.View(top.Sorted(), (*source).view), notesOn(sources)
+	tail.Files, tail.Notes = console.View(top.Sorted(), v.describeFile), v.notesOn(sources)
 
 	for _, text := range describeErrors(pattern.Unreadable) {
-		tail.Problems = append(tail.Problems, "cannot read: "+shown(text))
+		tail.Problems = append(tail.Problems, "cannot read: "+v.redacted(text))
 	}
 	if !matched && len(pattern.Unreadable) == 0 {
 		tail.Problems = append(tail.Problems, "no file matches")
@@ -148,7 +149,7 @@ func describe(pattern *follow.Pattern, sources []*source) console.Tail {
 	return tail
 }
 
-func notesOn(sources []*source) (notes []string) {
+func (v *view) notesOn(sources []*source) (notes []string) {
 	counts, firsts := make([]int, len(fileNotes)), make([]string, len(fileNotes))
 	for _, s := range sources {
 		stats := s.stats()
@@ -162,9 +163,9 @@ func notesOn(sources []*source) (notes []string) {
 	for i, note := range fileNotes {
 		switch {
 		case counts[i] == 1:
-			notes = append(notes, shown(firsts[i])+": "+note.text)
+			notes = append(notes, v.redacted(firsts[i])+": "+note.text)
 		case counts[i] > 1:
-			notes = append(notes, shown(firsts[i])+" and "+alert.Plural(counts[i]-1, "other file")+": "+note.text)
+			notes = append(notes, v.redacted(firsts[i])+" and "+alert.Plural(counts[i]-1, "other file")+": "+note.text)
 		}
 	}
 	if len(sources) > follow.MaxOpen {
@@ -173,17 +174,17 @@ func notesOn(sources []*source) (notes []string) {
 	return notes
 }
 
-func (s *source) view() console.TailedFile {
+func (v *view) describeFile(s *source) console.TailedFile {
 	f, stats := s.file, s.stats()
 	path := f.Path
 	if !f.Matched {
 		path = f.Location
 	}
 	return console.TailedFile{
-		Path: shown(path), Format: stats.Format, BehindBytes: f.Behind(), Lines: stats.Lines, Leveled: stats.Leveled,
+		Path: v.redacted(path), Format: stats.Format, BehindBytes: f.Behind(), Lines: stats.Lines, Leveled: stats.Leveled,
 		Modified: time.Unix(0, f.Modified).UTC(), Rotated: !f.Matched,
 	}
 }
 
-// shown redacts a text with a file's name, which may be that of a player.
-func shown(text string) string { return redact.Redactor{}.Head(text, redact.MaxText) }
+// redacted is for a text with a file's name, which may be that of a player.
+func (v *view) redacted(text string) string { return v.redactor.Head(text, redact.MaxText) }

@@ -8,6 +8,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // carriedOver has the incidents that were open at an upgrade, by what their groups are about. The
@@ -60,6 +61,20 @@ func continues(sample, former counting.Sample) bool {
 	if sample.OwnClass {
 		return sample.Class == former.Class
 	}
-	normalized := func(text string) []byte { return fingerprint.Append(nil, text, "") }
-	return bytes.HasPrefix(normalized(sample.Error), normalized(former.Error)) && bytes.Equal(normalized(sample.Stack), normalized(former.Stack))
+	return bytes.HasPrefix(normalizedAlike(sample.Error, former.Error)) && bytes.Equal(normalizedAlike(sample.Stack, former.Stack))
+}
+
+// normalizedAlike normalizes two texts that may have been redacted and cut by different rules. Of texts
+// that were cut, only the start that both have kept counts.
+func normalizedAlike(a, b string) (normalA, normalB []byte) {
+	const cutMark = "…"
+	wary := redact.Redactor{}.Wary()
+	a, _, cutA := strings.Cut(wary.All(a), cutMark)
+	b, _, cutB := strings.Cut(wary.All(b), cutMark)
+	if cutA || cutB {
+		wordsA, wordsB := strings.SplitAfter(a, " "), strings.SplitAfter(b, " ")
+		shared := min(len(wordsA), len(wordsB)) - 1 // The last may be half a word.
+		a, b = strings.Join(wordsA[:shared], ""), strings.Join(wordsB[:shared], "")
+	}
+	return fingerprint.Append(nil, a, ""), fingerprint.Append(nil, b, "")
 }

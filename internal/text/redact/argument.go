@@ -12,7 +12,8 @@ var betweenArguments = regexp.MustCompile(`^(?:\\*["'])?(?:,\s*|[ \t]+(?:\\\r?\n
 // argumentAfter returns the next argument without its quotes, or an empty span.
 func argumentAfter(text string, end int) span {
 	between := betweenArguments.FindString(firstBytes(text[end:], maxName))
-	if between == "" {
+	// Within one word, a comma parts only quoted strings.
+	if between == "" || between == "," {
 		return span{end, end, Mask}
 	}
 	return argumentAt(text, end+len(between))
@@ -27,16 +28,28 @@ func argumentAt(text string, start int) span {
 	if quote == "" {
 		return span{start, start + unquotedLength(text[start:]), Mask}
 	}
-	start += len(quote)
+	return quotedArgument(text, start+len(quote), quote)
+}
+
+func quotedArgument(text string, start int, quote string) span {
 	end := start + quotedLength(text[start:], quote)
-	// A shell writes a quote within quotes as '\'' or '"'"'.
 	for {
-		joint := len(text[end:]) - len(strings.TrimPrefix(strings.TrimPrefix(text[end:], `'\''`), `'"'"'`))
+		joint := shellQuoteLength(text[end:])
 		if joint == 0 {
 			return span{start, end, Mask}
 		}
 		end += joint + quotedLength(text[end+joint:], quote)
 	}
+}
+
+// shellQuoteLength measures a leading quote within quotes, as a shell writes one.
+func shellQuoteLength(text string) int {
+	for _, quote := range []string{`'\''`, `'"'"'`} {
+		if strings.HasPrefix(text, quote) {
+			return len(quote)
+		}
+	}
+	return 0
 }
 
 // unquotedLength measures a word, without what closes the list or the quotation around the command.
@@ -65,7 +78,7 @@ func attachedValue(text string, flag int) span {
 		return argumentAt(text, start)
 	}
 	escapes := len(text[:flag-1]) - len(strings.TrimRight(text[:flag-1], `\`))
-	return span{start, start + quotedLength(text[start:], leadingQuote(text[flag-1-min(escapes, maxEscapes):])), Mask}
+	return quotedArgument(text, start, leadingQuote(text[flag-1-min(escapes, maxEscapes):]))
 }
 
 // bulkStringAfter returns the next string of Redis's protocol, or an empty span.

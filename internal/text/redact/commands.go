@@ -94,8 +94,12 @@ func (c *command) readWord(start, end int) int {
 	switch {
 	case isAnyOf(word[0], "-+") && (!isVisible(before) || isQuote(before) || isAnyOf(before, "[(,=")):
 		return c.readFlag(start, end)
-	case word == "AUTH" || word == "auth" && (isQuote(before) || before == '\n'):
+	case word == "AUTH" || word == "auth" && (isQuote(before) || before == '\n' || c.tool == tools["redis-cli"]):
 		return c.readAuth(start, end)
+	case (word == "requirepass" || word == "masterauth") && before != '-':
+		if value := argumentAfter(c.text, end); !startsWithProse(value.of(c.text)) {
+			return c.note(value)
+		}
 	}
 	// A word that goes on, as mysql:8 and http:// do, is not a program's name. Nor is a flag's value.
 	t, isTool := tools[strings.TrimSuffix(word, ".exe")]
@@ -134,6 +138,9 @@ func (c *command) readFlag(start, end int) int {
 	if len(flag)-len(name) != 1 || flag[0] != '-' {
 		return 0
 	}
+	if all(name, isLetter) && isAnyOf(name[len(name)-1], c.tool.logins) && !isVisible(at(c.text, end)) {
+		name = name[len(name)-1:] // It ends a cluster, as in -fsSu.
+	}
 	isAttached := len(name) > 1 || isAttachedValue(c.text, start, end)
 	isLogin := isAnyOf(name[0], c.tool.logins) || flag == "-u"
 	if !isLogin && !isAnyOf(name[0], c.tool.short) && (!isAttached || !isAnyOf(name[0], c.tool.attached)) {
@@ -161,7 +168,7 @@ func (c *command) kindOfFlag(flag, name string) kind {
 		return public
 	}
 	if k := c.kindOf(name); k.is(credential) || k != public && flag[1] == '-' {
-		return k
+		return k &^ maybeKey
 	}
 	return public
 }
@@ -213,7 +220,7 @@ func (c *command) readAuth(start, end int) int {
 		}
 		return value != "" && !isPlainWord(strings.TrimRight(value, ".,:;")) && !hasAnyPrefix(value, "<", "(", "-") && !strings.HasSuffix(value, ":")
 	}
-	isAlone := second.start == second.end && !startsWithProse(first.of(c.text)) && c.text[start] == 'A'
+	isAlone := second.start == second.end && !startsWithProse(first.of(c.text)) && !isQuote(at(c.text, start-1))
 	switch {
 	case second.start < second.end && (first.of(c.text) == "default" || c.tool == tools["redis-cli"]),
 		isValue(second) && !startsWithProse(first.of(c.text)) && (isValue(first) || isPlainWord(first.of(c.text))):

@@ -10,11 +10,13 @@ import (
 
 var portThenPath = regexp.MustCompile(`^[\w.-]+:\d+[/?]`)
 
-// isUserInfo leaves http://host:7777/pkg@latest. A database's path has no @, so there it is a password.
+// isUserInfo leaves http://host:7777/pkg@latest. A database's path has no @, so there it is a password
+// or in the query.
 func isUserInfo(text string, s *span) bool {
 	scheme := lastWord(text[:s.start])
 	isWeb := scheme == "http" || scheme == "https" || scheme == "ws" || scheme == "wss"
-	return !isWeb || !portThenPath.MatchString(s.of(text))
+	_, query, _ := strings.Cut(s.of(text), "?")
+	return !portThenPath.MatchString(s.of(text)) || !isWeb && !strings.Contains(query, "=")
 }
 
 // hasNoScheme leaves mailto:a@b and an image's digest.

@@ -3,6 +3,7 @@ package redact
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // A scope says how much a search removes. Each includes those before it.
@@ -46,7 +47,7 @@ func (f finder) sparingKept(text string, search func(finder, string) []span) []s
 	}
 	if kept := f.kept(text); len(kept) > 0 {
 		f.scope = credentials
-		spans = append(search(f, text), subtract(spans, kept)...)
+		spans = subtract(spans, subtract(kept, search(f, text)))
 	}
 	return append(masksIn(text), spans...)
 }
@@ -59,21 +60,29 @@ func (f finder) kept(text string) []span {
 }
 
 // findInLayers searches the text as it is, and again after undoing each layer of escapes.
-func (f finder) findInLayers(text string) []span {
+func (f finder) findInLayers(text string) []span { return f.findBelow(layer{text: text}, true) }
+
+func (f finder) findBelow(l layer, plusIsSpace bool) (spans []span) {
 	// maxLayers is how many encodings within each other are seen through.
 	const maxLayers = 6
-	var spans []span
-	for l, depth := (layer{text: text}), 0; ; depth++ {
-		inner, escaped := l.unescaped()
-		innermost := !escaped || depth == maxLayers
-		for _, s := range f.findInLayer(l.text, innermost) {
-			spans = append(spans, l.inOriginal(s))
-		}
-		if innermost {
-			return spans
-		}
-		l = inner
+	innermost := l.depth == maxLayers || !hasEscape(l.text)
+	for _, s := range f.findInLayer(l.text, innermost) {
+		spans = append(spans, l.inOriginal(s))
 	}
+	if innermost {
+		return spans
+	}
+	inner := l.unescaped(plusIsSpace)
+	// A + is a space in a form and itself in a path, and nothing says which this is.
+	if plusIsSpace && strings.Contains(l.text, "+") {
+		if literal := l.unescaped(false); literal.text != inner.text && literal.text != l.text {
+			spans = append(spans, f.findBelow(literal, false)...)
+		}
+	}
+	if inner.text == l.text {
+		inner.depth = maxLayers
+	}
+	return append(spans, f.findBelow(inner, plusIsSpace)...)
 }
 
 func (f finder) findInLayer(text string, innermost bool) []span {

@@ -59,3 +59,7 @@ func hasJoined(text string, separator byte, n int, class func(byte) bool) bool {
 	}
 	return true
 }
+
+func mayHavePgpass(text string) bool {
+	return hasJoined(text, ':', 4, func(c byte) bool { return isNameByte(c) || c == '*' })
+}

@@ -13,6 +13,7 @@ type layer struct {
 	text string
 	// origins has the offset in the original of each byte, and of the end. The original has none.
 	origins []int32
+	depth   int
 }
 
 func (l layer) origin(i int) int {
@@ -24,15 +25,12 @@ func (l layer) origin(i int) int {
 
 func (l layer) inOriginal(s span) span { return span{l.origin(s.start), l.origin(s.end), s.mask} }
 
-// unescaped undoes one layer of the escapes of URLs, JSON, string literals and HTML, if there are any.
-func (l layer) unescaped() (inner layer, changed bool) {
-	if !hasEscape(l.text) {
-		return l, false
-	}
+// unescaped undoes one layer of the escapes of URLs, JSON, string literals, shells and HTML.
+func (l layer) unescaped(plusIsSpace bool) layer {
 	text, origins := make([]byte, 0, len(l.text)), make([]int32, 0, len(l.text)+1)
 	inForm := false
 	for i := 0; i < len(l.text); {
-		if endsForm(at(l.text, i-1)) {
+		if plusIsSpace && endsForm(at(l.text, i-1)) {
 			inForm = isForm(l.text[i:])
 		}
 		meaning, length := leadingEscape(l.text[i:])
@@ -50,13 +48,13 @@ func (l layer) unescaped() (inner layer, changed bool) {
 		}
 		i += length
 	}
-	return layer{string(text), append(origins, int32(l.origin(len(l.text))))}, true //nolint:gosec // As above.
+	return layer{string(text), append(origins, int32(l.origin(len(l.text)))), l.depth + 1} //nolint:gosec // As above.
 }
 
 func hasEscape(text string) bool {
 	for i := range len(text) {
 		switch text[i] {
-		case '%', '\\', '&':
+		case '%', '\\', '&', '\'':
 			if _, length := leadingEscape(text[i:]); length > 0 {
 				return true
 			}
@@ -75,7 +73,7 @@ func endsForm(c byte) bool { return c <= ' ' || c == '"' }
 // isForm reports whether a text starts with a word in which + stands for a space.
 func isForm(text string) bool {
 	word := text[:run(text, func(c byte) bool { return !endsForm(c) })]
-	return strings.Contains(word, "%") || strings.Contains(word, "+-")
+	return (strings.Contains(word, "%") || strings.Contains(word, "+-")) && !strings.Contains(word, "%20")
 }
 
 // leadingEscape returns the meaning and length of the escape that text starts with, or no length.
@@ -90,6 +88,10 @@ func leadingEscape(text string) (meaning string, length int) {
 		entity := text[:min(len(text), name+len("&;"))]
 		if strings.HasSuffix(entity, ";") && len(html.UnescapeString(entity)) == 1 {
 			return html.UnescapeString(entity), len(entity)
+		}
+	case '\'':
+		if n := shellQuoteLength(text); n > 0 {
+			return "'", n
 		}
 	case '\\':
 		return leadingBackslashEscape(text)

@@ -144,6 +144,11 @@ func (s *scan) readEntry(f field) (end int, isEntry bool) {
 			s.note(s.entry.kind, s.entry.valueAt+from, s.entry.valueAt+to)
 			s.entry.kind, s.entry.valueAt = public, 0
 		}
+		if s.entry.kind != public && strings.HasPrefix(rest[len(name):], "\"\r\n\r\n") {
+			// A part of a multipart form.
+			start := f.start + strings.Index(s.text[f.start:], "\r\n\r\n") + len("\r\n\r\n")
+			return s.note(s.entry.kind, start, start+run(s.text[start:], isInLine)), true
+		}
 		// In key="Password" value="…", the first is no secret.
 		return 0, s.entry.kind != public && strings.EqualFold(f.name, word) && !some(name, isDigit) && strings.Contains(lowerASCII(rest), "value")
 	case !entryValues[word]:
@@ -164,7 +169,9 @@ func (s *scan) bounds(f field, k kind) (from, to int) {
 	before, rest := s.text[:f.nameStart], s.text[f.start:]
 	switch f.separator {
 	case '>':
-		if strings.HasSuffix(before, "<") && f.bare {
+		// A usage line has <password> too, but with a space after it and no closing tag.
+		isUsage := at(rest, 0) == ' ' && !strings.Contains(firstBytes(rest, MaxLabel), "</")
+		if strings.HasSuffix(before, "<") && f.bare && !isUsage {
 			return 0, indexOrEnd(rest, "</"+f.name)
 		}
 		return 0, 0

@@ -40,7 +40,7 @@ const maxName = 64
 var endings = func() map[string]kind {
 	kinds := map[string]kind{}
 	for k, names := range map[kind]string{
-		credential: `password passwd pwd pw psw pswd pass passcode passwordhash passwordconfirm passwordconfirmation
+		credential: `password pasword passwrd passwort passwd pwd pw psw pswd pass passcode passwordhash passwordconfirm passwordconfirmation
 			requirepass sshpass secret secretvalue secretstring secretid credential cred psk salt pepper otp totp dsn
 			apikey accesskey accesskeyid secretkey privatekey accountkey authkey appkey clientkey serverkey masterkey
 			encryptionkey signingkey subscriptionkey functionskey licensekey sessionkey routingkey pingkey playerkey
@@ -85,7 +85,7 @@ var (
 func (f finder) kindOf(name string) kind {
 	k := builtInKindOf(name)
 	switch {
-	case k.is(credential) && !k.is(anyKey|maybeKey):
+	case k.is(credential) && !k.is(anyKey|maybeKey|directory):
 		return k
 	case f.scope != credentials && len(f.names) > 0 && slices.Contains(f.names, squeeze(name)):
 		return personal | k&credential
@@ -128,8 +128,8 @@ func kindOfKey(qualifier string) kind {
 	switch word := lastWord(qualifier); {
 	case word == "" || lookupKeys[word]:
 		return public
-	case !some(qualifier, isLower):
-		return credential | anyKey // A variable of the environment.
+	case !some(qualifier, isLower) || hasAnyPrefix(qualifier, "X-", "x-"):
+		return credential | directory // A variable of the environment, or a header.
 	}
 	return credential | anyKey | maybeKey
 }
@@ -164,10 +164,18 @@ func squeeze(name string) string { return separators.Replace(strings.ToLower(nam
 
 var (
 	ticketNumber = regexp.MustCompile(`^#?(?:[A-Z][A-Z0-9]{1,9}-|[A-Z]{2,5})?\d{1,8}[.,:;)]?$`)
-	// storageKey matches a path, and words or numbers joined by punctuation.
-	storageKey = regexp.MustCompile(`^(?:/?(?:[a-z]{2}[a-z0-9._-]{1,30}|v?\d{1,4})/\S*|` +
-		`[A-Za-z][a-z]+\d{0,2}(?:[:._/-]+(?:[A-Za-z]?[a-z]{1,14}\d{0,2}|v?\d+))*[:./](?:[A-Za-z]?[a-z]{1,14}\d{0,2}|\d+)(?:[_-](?:[a-z]+|\d+))*)[.,:;]?$`)
+	storagePath  = regexp.MustCompile(`^/?(?:[a-z]{2}[a-z0-9._-]{1,30}|v?\d{1,4})/[\w./=:@-]*[.,;]?$`)
+	hasExtension = regexp.MustCompile(`\.[a-z0-9]{2,7}[.,:;]?$`)
+	// joinedWords matches words or numbers with a colon or a dot among them.
+	joinedWords = regexp.MustCompile(`^[A-Za-z][a-z]+\d{0,2}(?:[:._/-]+(?:[A-Za-z]?[a-z]{1,14}\d{0,2}|v?\d+))*` +
+		`[:.](?:[A-Za-z]?[a-z]{1,14}\d{0,2}|\d+)(?:[_-](?:[a-z]+|\d+))*[.,:;]?$`)
 )
+
+// isStorageKey knows daily/3.dump and board:eu:7. Base64 has slashes too, but no extension.
+func isStorageKey(value string) bool {
+	return storagePath.MatchString(value) && (!some(value, isUpper) || !looksRandom(value) || hasExtension.MatchString(value)) ||
+		joinedWords.MatchString(value)
+}
 
 var switches = setOf(`true false yes no null nil none undefined <nil>`)
 
@@ -186,7 +194,7 @@ func (f finder) hides(k kind, value string) bool {
 		return true
 	case k.is(plural) && len(value) <= maxCount && all(value, isDigit):
 		return false
-	case k.is(maybeKey) && !looksRandom(value), k.is(anyKey) && storageKey.MatchString(value):
+	case k.is(maybeKey) && !looksRandom(value), k.is(anyKey) && isStorageKey(value):
 		return false
 	case f.wary:
 		return true
@@ -195,7 +203,8 @@ func (f finder) hides(k kind, value string) bool {
 	case k.is(ticket):
 		return !ticketNumber.MatchString(value)
 	case k.is(directory):
-		return at(value, 0) != '/'
+		isPath := at(value, 0) == '/' && !looksRandom(value) || storagePath.MatchString(value) && hasExtension.MatchString(value)
+		return !isPath
 	}
 	return true
 }

@@ -81,7 +81,7 @@ func wideStretch(text string, high int) int {
 		return 0
 	}
 	isASCII := func(c byte) bool { return '\t' <= c && c <= '~' }
-	if n >= minASCII && run(text[:n], isASCII) == n {
+	if n >= minASCII && all(text[:n], isASCII) && some(text[:n], isSpace) {
 		return 0
 	}
 	return n

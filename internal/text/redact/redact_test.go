@@ -174,7 +174,7 @@ func checkAround(t *testing.T, before, after string) {
 	secrets := []string{"zqxj@example.invalid", "ghp_zqxj" + filler(32), "redis://:zqxj@cache"}
 	text := before + " " + secrets[len(before)%len(secrets)] + " " + after
 	limit := []int{40, MaxText}[len(after)%2]
-	for _, redact := range []func(string, int) string{r.Head, r.Tail} {
+	for _, redact := range []func(string, int) string{r.Head, r.Tail, r.Excerpt} {
 		got := redact(text, limit)
 		if !strings.Contains(before+after, "zqxj") {
 			require.NotContains(t, got, "zqxj", "%q", text)
@@ -188,7 +188,8 @@ var configured = New(Config{Patterns: []string{`CARD-\d+`}, Keep: []string{`443`
 
 func TestAnyMixOfSyntaxLeaksNothingAndSettles(t *testing.T) {
 	parts := append(strings.Fields(`user body token players key pwd = : :: ; , & . @ / // - " ' \" \ \n { } [ ] ( ) < > %3D %20
-		a b v é 1 443 red ::1 1.2.3.4 2001:db8::1 76561197960265729 CARD-1 Bearer http:// [redacted] [ip] [player] …`), " ", " ", "\n", "\xff")
+		a b v é 1 443 red ::1 1.2.3.4 2001:db8::1 76561197960265729 CARD-1 Bearer http:// [redacted] [ip] [player] …
+		mysql -p --token AUTH name value returned %22 &amp; \u0040 + match session 10.0.0.1`), " ", " ", "\n", "\xff", "\x00")
 	random := rand.New(rand.NewPCG(1, 2))
 	mix := func() (text string) {
 		for range random.IntN(10) {
@@ -214,8 +215,11 @@ func BenchmarkRedact(b *testing.B) {
 		"private": "player 76561197960265729 from 203.0.113.9:7777 failed: token=abc",
 		"trace":   strings.Repeat("\tat com.example.arena.Room.tick(Room.java:41) ~[server.jar:?]\n", 30),
 	}
-	for _, unit := range []string{"a", ":", "1.", "a@", "://a:", "user=", "user: ", "players=1 ", "pwd=a,", `pwd={"`, `\`, "<pwd>", "user '", "-----BEGIN PRIVATE" + " KEY", "ey.ey"} {
-		for _, size := range []int{1 << 10, 8 << 10} {
+	for _, unit := range []string{
+		"a", ":", "1.", "a@", "://a:", "user=", "user: ", "players=1 ", "pwd=a,", `pwd={"`, `\`, "<pwd>", "user '", "-----BEGIN PRIVATE" + " KEY", "ey.ey",
+		"%25", "a+-", "mysql -p'", "--key a/", "-u,", "-u=", "AUTH ", "AUTH,", "key=ab/", "{value:", "name:pwd ", "'pwd',", "body:", "1.2.3.4 ", "ghp_.", " in (", "\n", "a\x00", "sqlplus,", "--pwd,", "'--pwd',",
+	} {
+		for _, size := range []int{16 << 10, 256 << 10} {
 			texts[fmt.Sprintf("%q to %d", unit, size)] = strings.Repeat(unit, size/len(unit))
 		}
 	}
@@ -223,7 +227,7 @@ func BenchmarkRedact(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(texts[name])))
 			for b.Loop() {
-				Redactor{}.Head(texts[name], 8<<10)
+				Redactor{}.Excerpt(texts[name], MaxText)
 			}
 		})
 	}

@@ -43,7 +43,9 @@ var credentialRules = []rule{
 		`(?:^|[\s"'=(])([\w.-]+[:/][^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+):\d{2,5}\b`), confirm: hasNoScheme},
 	// Go and Python quote the start of a password with a slash in it, which they take for a port.
 	{gate: has("invalid port", "port could not"), pattern: regexp.MustCompile(`invalid port ":([^"]*)" after host|Port could not be cast to integer value as '([^']*)'`)},
-	{gate: has(":5432:", ":*:"), pattern: regexp.MustCompile(`[\w.*-]:(?:5432|\*):[\w*-]+:[\w*-]+:([^\s"']+)`)}, // .pgpass
+	// A line of .pgpass, whose host is no part of an IPv6 address.
+	{gate: mayHavePgpass, pattern: regexp.MustCompile(`(?:^|[\s"'])[\w-]*[.*g-z][\w.-]*:(?:\d{4,5}|\*):[A-Za-z*][\w-]*:[A-Za-z*][\w-]*:([^\s"']+)`)},
+	{gate: has("setuser"), pattern: regexp.MustCompile(`(?i)\bsetuser\b[^>\n]{1,200}[ "']>([^\s"']+)`)}, // Redis
 
 	// Addresses that are secrets. Some clients print the path apart from its host.
 	{gate: has("hook", "/bot", "ping.com", "/ping"), pattern: regexp.MustCompile(
@@ -52,20 +54,20 @@ var credentialRules = []rule{
 	{gate: has("/services/t", "/workflows/t", "/triggers/t", "/triggers/e"), pattern: regexp.MustCompile(
 		`/(?:services|workflows|triggers)/([TE][A-Z0-9]+/[A-Z0-9]+/[^\s"'<>\\]+)`)},
 
-	{gate: has("bearer"), manyLines: true, pattern: regexp.MustCompile(`(?i)\bbearer(?:\s+|:\s*)["']?(\w[^\s"'\\,;<>)}\]]*)`), confirm: isNoProse},
-	{gate: has("basic"), pattern: regexp.MustCompile(`(?i)\bbasic\s+([a-z0-9+/]+=*)`), confirm: isUserAndPassword},
+	{gate: has("bearer"), manyLines: true, pattern: regexp.MustCompile(`(?i)\bbearer(?:[\s+]+|:\s*)["']?(\w[^\s"'\\,;<>)}\]]*)`), confirm: isNoProse},
+	{gate: has("basic"), pattern: regexp.MustCompile(`(?i)\bbasic[\s+]+([a-z0-9+/]+=*)`), confirm: isUserAndPassword},
 	{gate: has(".ey"), pattern: regexp.MustCompile(`ey[\w-]{8,}\.ey[\w-]{2,}\.[\w-]*`)},
 	{gate: has("akia", "asia", "abia", "acca", "a3t"), pattern: regexp.MustCompile(`\b(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b`)},
 	// A Discord bot's token.
 	{gate: both(hasRun(58, isNameByte, "."), has("bot", "discord")), pattern: regexp.MustCompile(`[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}`)},
 	// Those of Telegram, Entra, Terraform, Twilio, Airtable and MaxMind.
-	{gate: both(hasRun(29, isNameByte, ""), has(":aa", "q~", ".atlasv1.", "_mmk")), pattern: regexp.MustCompile(
+	{gate: has(":aa", "q~", ".atlasv1.", "_mmk"), pattern: regexp.MustCompile(
 		`\b\d{6,12}:AA[\w-]{30,}|[\w~.]{3}\dQ~[\w~.-]{31,}|\w+\.atlasv1\.[\w=-]{40,}|\b\w{36}_mmk\b`)},
 	{gate: hasRun(32, isHex, ""), pattern: regexp.MustCompile(`\bSK[0-9a-fA-F]{32}\b|\bpat\w{14}\.[0-9a-f]{64}\b`)},
 
 	{
-		gate: has("password ", "secret ", "token ", "key ", "ticket ", "identified ", "requirepass", "masterauth"), pattern: regexp.MustCompile(
-			`(?i)(?:password|secret|token|api[ _-]?key|ticket|identified (?:with \w+ )?by|requirepass|masterauth) +(?:is +|was +)?(` + quoted + `|[^\s"',;)]+)`),
+		gate: has("password ", "secret ", "token ", "key ", "ticket ", "identified "), pattern: regexp.MustCompile(
+			`(?i)(?:password|secret|token|api[ _-]?key|ticket|identified (?:with \w+ )?by) +(?:is +|was +)?(` + quoted + `|[^\s"',;)]+)`),
 		confirm: looksSecret,
 	},
 }

@@ -52,7 +52,7 @@ func SecretsOfSetting(name, value string) []string {
 	secrets, value := SecretsIn(value), strings.TrimSpace(value)
 	f := Redactor{}.finder(credentials)
 	k := f.kindOf(name)
-	isPath := at(value, 0) == '/' && storageKey.MatchString(value)
+	isPath := at(value, 0) == '/' && isStorageKey(value)
 	if len(value) < minSecret || !f.hides(k, value) || isPath || k.is(generated) && isPlainWord(value) {
 		return secrets
 	}
