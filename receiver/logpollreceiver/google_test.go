@@ -1,9 +1,12 @@
 package logpollreceiver
 
 import (
+	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -11,6 +14,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -18,7 +22,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/receiver/receivertest"
-	"golang.org/x/oauth2/jws"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/receiver/logpollreceiver/internal/metadata"
@@ -45,16 +48,27 @@ func (g *google) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	assert.Empty(g.t, req.Header.Get("X-For-The-API"))
-	assertion := req.PostFormValue("assertion")
-	if jws.Verify(assertion, &g.key.PublicKey) != nil {
+	claims, isSigned := g.verify(req.PostFormValue("assertion"))
+	if !isSigned {
 		text(http.StatusBadRequest, `{"error": "invalid_grant"}`)(w, req)
 		return
 	}
-	claims, err := jws.Decode(assertion)
-	assert.NoError(g.t, err)
 	assert.Equal(g.t, []string{"reader@example.invalid", readLogsScope, g.url + "/token"}, []string{claims.Iss, claims.Scope, claims.Aud})
 	g.issued++
 	send(w, object{"access_token": fmt.Sprint("hushhush-", g.issued), "token_type": "Bearer", "expires_in": g.lifetime})
+}
+
+// verify reads a JSON web token, and checks it against the current key.
+func (g *google) verify(token string) (claims struct{ Iss, Scope, Aud string }, isSigned bool) {
+	parts := strings.Split(token, ".")
+	decode := func(part string) []byte {
+		data, err := base64.RawURLEncoding.DecodeString(part)
+		assert.NoError(g.t, err)
+		return data
+	}
+	assert.NoError(g.t, json.Unmarshal(decode(parts[1]), &claims))
+	digest := sha256.Sum256([]byte(parts[0] + "." + parts[1]))
+	return claims, rsa.VerifyPKCS1v15(&g.key.PublicKey, crypto.SHA256, digest[:], decode(parts[2])) == nil
 }
 
 func (g *google) change(change func()) {

@@ -107,8 +107,12 @@ func (f *finder) child(v *fastjson.Value, name string) (found *fastjson.Value) {
 // element finds a position, or a tag written as {"key": name, "value": …} or as "name:value".
 func (f *finder) element(list []*fastjson.Value, name string) *fastjson.Value {
 	if name != "" && '0' <= name[0] && name[0] <= '9' {
-		if i, err := strconv.Atoi(name); err == nil && i < len(list) {
+		digits, _, leadsOn := strings.Cut(name, ".")
+		switch i, err := strconv.Atoi(digits); {
+		case err == nil && i < len(list) && !leadsOn:
 			return list[i]
+		case err == nil:
+			return nil
 		}
 	}
 	for _, tag := range list {
