@@ -119,24 +119,21 @@ func assertConsoleShowsAll(t *testing.T, api string) {
 	}
 }
 
-// FuzzWhateverIsAcknowledgedSurvivesARestartAndIsShown runs its seeds as a test, and more with -fuzz.
-func FuzzWhateverIsAcknowledgedSurvivesARestartAndIsShown(f *testing.F) {
-	f.Add(uint64(1))
-	f.Add(uint64(2))
-	f.Fuzz(func(t *testing.T, seed uint64) {
-		w, _, api := harnessWithWebhook(t)
-		random := rand.New(rand.NewPCG(seed, 0))
-		w.collector.Start()
-		for range 3 {
-			for range 5 {
-				testbed.SendLogs(t, w.otlp, oddRecords(t, random))
-			}
-			assertConsoleShowsAll(t, api)
-			w.collector.Crash()
-			require.NotContains(t, w.collector.Log(), "could not be read, and are set aside")
-			assertConsoleShowsAll(t, api)
+// This is seeded by -seed. Go's own fuzzing allows an input ten seconds, which restarts can pass.
+func TestWhateverIsAcknowledgedSurvivesARestartAndIsShown(t *testing.T) {
+	t.Parallel()
+	w, _, api := harnessWithWebhook(t)
+	random := rand.New(rand.NewPCG(*seed, 0))
+	w.collector.Start()
+	for range 5 {
+		for range 5 {
+			testbed.SendLogs(t, w.otlp, oddRecords(t, random))
 		}
-	})
+		assertConsoleShowsAll(t, api)
+		w.collector.Crash()
+		require.NotContains(t, w.collector.Log(), "could not be read, and are set aside")
+		assertConsoleShowsAll(t, api)
+	}
 }
 
 // editJournal lets edit change, in place, what each part has written to a store's file.
