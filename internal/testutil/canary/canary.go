@@ -57,11 +57,11 @@ var encodings = []func(string) string{
 // Text returns a text with a secret under up to four encodings, and at times in UTF-16 as well.
 func Text(random *rand.Rand) string {
 	const alphabet = "abcXYZ019-_.!$*+/"
-	secret := Start + "7"
+	secret := []byte(Start + "7")
 	for range random.IntN(12) {
-		secret += string(alphabet[random.IntN(len(alphabet))])
+		secret = append(secret, alphabet[random.IntN(len(alphabet))])
 	}
-	text := fmt.Sprintf(containers[random.IntN(len(containers))], secret+End)
+	text := fmt.Sprintf(containers[random.IntN(len(containers))], string(secret)+End)
 	for range random.IntN(5) {
 		text = encodings[random.IntN(len(encodings))](text)
 	}

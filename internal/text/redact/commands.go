@@ -20,7 +20,7 @@ var tools = func() map[string]tool {
 		`mongo mongosh mongodump mongorestore mongoexport mongoimport mongostat cqlsh mydumper myloader sshpass
 		 mcrcon rcon rcon-cli login rabbitmqadmin`: {short: "p"},
 		`redis-cli valkey-cli keydb-cli redis-benchmark`:                {short: "a"},
-		`sqlcmd bcp osql isql zip unzip mosquitto_pub mosquitto_sub p4`: {short: "P"},
+		`sqlcmd bcp osql isql zip unzip mosquitto_pub mosquitto_sub p4`: {short: "P"}, //nolint:misspell // The broker spells it so.
 		`ipmitool`: {short: "Pk"},
 		`ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami`: {short: "w"},
 		`snmpget snmpwalk`:                {short: "cAX"},

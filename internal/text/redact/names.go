@@ -31,7 +31,7 @@ const (
 	anyBody
 )
 
-func (k kind) is(any kind) bool { return k&any != 0 }
+func (k kind) is(anyOf kind) bool { return k&anyOf != 0 }
 
 const maxName = 64
 

@@ -84,8 +84,8 @@ func appendSecrets(secrets []string, v reflect.Value) []string {
 			value := v.FieldByName("Value").String()
 			return append(append(secrets, SecretsOfSetting(v.FieldByName("Name").String(), value)...), RandomParts(value)...)
 		}
-		for i := range v.NumField() {
-			secrets = appendSecrets(secrets, v.Field(i))
+		for _, field := range v.Fields() {
+			secrets = appendSecrets(secrets, field)
 		}
 	default:
 	}

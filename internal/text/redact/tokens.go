@@ -15,8 +15,8 @@ var tokenPrefixes = func() map[[2]byte][]tokenPrefix {
 			dor_v1_ dp.pt. dp.st. dt0c01. duffel_test_ duffel_live_ CLOJARS_ bedrock-api-key- FLWSECK fo1_ fm1a_ fm1r_ fm2_ fio-u-
 			HRKU- lin_api_ sha256~ pplx- pscale_tkn_ pscale_oauth_ pscale_pw_ PMAK- pypi-AgE rdme_ tk-us- xkeysib- sm_aat_ sm_pat_
 			sm_sat_ shippo_live_ shippo_test_ shpat_ shpca_ shppa_ shpss_ sgp_ sq0atp- sq0csp- hvs. hvb. dckr_pat_ tskey- s-s4t2
-			NRAK- NRII- ZXlK LTAI AKCp ABSK EZAK EZTK`,
-		true: `npm_ hf_ api_org_ ntn_ pnu_ pul- ico- dapi rubygems_ SG. cmVmd EAA API- v1.0- 4b1d pat. sat. s. key-`,
+			NRAK- NRII- ZXlK LTAI AKCp ABSK EZAK EZTK SG. EAAA`,
+		true: `npm_ hf_ api_org_ ntn_ pnu_ pul- ico- dapi rubygems_ cmVmd EAA API- v1.0- 4b1d pat. sat. s. key-`,
 	} {
 		for prefix := range strings.FieldsSeq(prefixes) {
 			start := [2]byte{prefix[0], prefix[1]}
