@@ -37,6 +37,7 @@ type Joiner struct {
 	parser   *Parser
 	yield    func(*Record)
 	calendar calendar
+	usual    usualHeaders
 	// keepsAll means that Options.MinSeverity is ignored.
 	keepsAll bool
 	// depth counts the messages in JSON that this text is inside.
@@ -222,7 +223,14 @@ func (j *Joiner) read(text string) {
 			return
 		}
 	}
-	j.line.read(text, &j.fields)
+	if j.usual.read(&j.line, text) {
+		return
+	}
+	l := &j.line
+	l.read(text, &j.fields)
+	if l.level != "" && l.severity < min(j.parser.minSeverity, warning) && !j.keepsAll {
+		j.usual.learn(l, text)
+	}
 }
 
 // place adds the line that has been read to its writer's record, or begins another with it.
