@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// A batch is full at this size, which is well within the 4 MiB that a gRPC server takes.
-	maxBatchSize = 1 << 20
+	// A batch is full at this size, which is within the 4 MiB that a gRPC server takes.
+	maxBatchSize = 2 << 20
 	// recordOverhead stands for a record's id and times in that size.
 	recordOverhead = 64
 
