@@ -239,4 +239,3 @@ func (s *scan) add(e entry, o opened, id uint64) *File {
 	s.handles.add(f, o.handle)
 	return f
 }
-
