@@ -188,8 +188,12 @@ func (d *drawer) addRun(j *job, slot time.Duration, a ailment, lateness time.Dur
 	if lateness > 0 {
 		delay = d.between(0, lateness)
 	}
+	isPolled := lateness > time.Minute && d.chance(0.5)
 	for i, f := range a.logs {
 		s := d.addError(f, j.game, r.from+time.Duration(i+1)*time.Second, delay, d.chance(0.05))
+		if isPolled {
+			s.arrives = d.up(r.to + delay)
+		}
 		s.run, s.fields["job"], s.fields["deployment"] = r, j.name, r.deployment
 		r.logged = append(r.logged, s)
 	}
@@ -277,7 +281,7 @@ func (d *drawer) drawSilences() {
 		j := pick(d, d.jobs...)
 		s := &silence{span: d.span(pick(d, 10*time.Minute, 70*time.Minute), afterRestart)}
 		s.matcher = pick(d, matcher{"job", j.name}, matcher{"job", j.name}, matcher{"game", j.game}, matcher{"game", j.game},
-			matcher{"team", "economy"}, matcher{"type", failed}, matcher{"type", errorRule})
+			matcher{"team", "economy"}, matcher{"type", failed}, matcher{"type", errorRule}, matcher{"type", errorRule})
 		if s.field == "job" && d.chance(0.5) && !slices.ContainsFunc(d.silences, func(other *silence) bool { return other.paused == j }) {
 			s.paused, s.to = j, d.up(s.to-afterRestart)+afterRestart
 		}

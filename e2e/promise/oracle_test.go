@@ -63,7 +63,10 @@ func untold(d *day, seen transcript) (breaches []breach) {
 			what := fmt.Sprintf("%s %q of %s ", s.fields["type"], s.text, clockOf(s.happened)) + fmt.Sprintf(format, args...)
 			breaches = append(breaches, breach{o, s.arrives, s.fields["job"], s.word, what})
 		}
-		if d.isUnrouted(s) && len(d.holds(s, span{s.happened, s.arrives + time.Second})) == 0 && !slices.Contains(seen.why[s], "unrouted") {
+		// A destination that has taken an incident also takes its later versions, whatever its route.
+		isTaken := slices.ContainsFunc(d.outlets, func(o *outlet) bool { return isTold(s, seen.messages[o], d.deadline(o, s, s.arrives)) })
+		isHeld := len(d.holds(s, span{s.happened, s.arrives + time.Second})) > 0
+		if d.isUnrouted(s) && !isTaken && !isHeld && !slices.Contains(seen.why[s], "unrouted") {
 			report(nil, "has no route, and the console names the holds %q", seen.why[s])
 		}
 		for _, o := range d.outlets {
@@ -98,7 +101,7 @@ func isTold(s *sighting, messages []message, deadline time.Duration) bool {
 			continue
 		}
 		isOver := slices.ContainsFunc(messages[i:], func(later message) bool {
-			return later.IncidentKey == m.IncidentKey && later.resolves && timeOf(later) < s.happened
+			return later.IncidentKey == m.IncidentKey && later.resolves && timeOf(later) < s.happened && !goesOnAlone(s, later, messages)
 		})
 		// Nothing resolves the list of what a silence has left.
 		isOldList := isList(m) && timeOf(m) < s.happened-resolveAfter
@@ -107,6 +110,16 @@ func isTold(s *sighting, messages []message, deadline time.Duration) bool {
 		}
 	}
 	return false
+}
+
+// goesOnAlone reports whether a digest has resolved because the sighting's job left it, with another
+// cause, for a message of its own that is still open.
+func goesOnAlone(s *sighting, resolve message, messages []message) bool {
+	if s.run == nil || !strings.HasPrefix(resolve.IncidentKey, "digest:") {
+		return false
+	}
+	soFar := slices.DeleteFunc(slices.Clone(messages), func(m message) bool { return timeOf(m) > s.happened })
+	return slices.ContainsFunc(saying(s.run.job.name, open(soFar)), func(m message) bool { return m.at.After(resolve.at.Add(-pace)) })
 }
 
 // couldNotWatch reports whether a run was missed while jobwatch was down, or did not expect it.

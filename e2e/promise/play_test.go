@@ -94,9 +94,9 @@ func routeByTeam(team string) string {
 	return fmt.Sprintf(`conditions: ['log.attributes["labels"] != nil and log.attributes["labels"]["team"] == %q']`, team)
 }
 
-// steps lists the day's events in order. Of those that waited for a restart, the oldest is first.
+// steps lists the day's events in order.
 func (d *day) steps() []step {
-	steps := slices.Concat(d.outageSteps(), d.silenceSteps(), d.senderSteps(), d.whySteps())
+	steps := slices.Concat(d.outageSteps(), d.silenceSteps(), d.checkInSteps(), d.errorSteps(), d.whySteps())
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
 	return append(steps, step{at: dayEnds + grace/2, do: func(*stage) {}})
 }
@@ -136,9 +136,9 @@ func (d *day) silenceSteps() (steps []step) {
 	return steps
 }
 
-func (d *day) senderSteps() (steps []step) {
-	sent := func(at time.Duration, r record, job, word, story string) {
-		steps = append(steps, step{at: at, job: job, word: word, story: story, do: func(s *stage) { s.send(r) }})
+func (d *day) checkInSteps() (steps []step) {
+	sent := func(at time.Duration, r record, job, story string) {
+		steps = append(steps, step{at: at, job: job, story: story, do: func(s *stage) { s.send(r) }})
 	}
 	for _, j := range d.jobs {
 		for _, r := range j.runs {
@@ -148,24 +148,35 @@ func (d *day) senderSteps() (steps []step) {
 			}
 			if r.from < dayEnds && j.sendsStart {
 				story := map[string]string{missedFinish: j.name + " starts, and hangs"}[r.outcome]
-				sent(d.up(r.from), r.checkIn("start", r.from), j.name, "", story)
+				sent(d.up(r.from), r.checkIn("start", r.from), j.name, story)
 			}
 			switch {
 			case r.from >= dayEnds:
 			case r.outcome == good:
-				sent(d.up(r.to), r.checkIn("success", r.to), j.name, "", j.name+" succeeds")
+				sent(d.up(r.to), r.checkIn("success", r.to), j.name, j.name+" succeeds")
 			case r.outcome == failed:
-				sent(d.up(r.to), r.checkIn("failure", r.to), j.name, "", fmt.Sprintf("%s fails, printing %q", j.name, r.output))
+				sent(d.up(r.to), r.checkIn("failure", r.to), j.name, fmt.Sprintf("%s fails, printing %q", j.name, r.output))
 			}
 		}
 	}
+	return steps
+}
+
+// errorSteps sends the errors that arrive together as one batch, with the first of them.
+func (d *day) errorSteps() (steps []step) {
+	batches := map[time.Duration][]record{}
 	for _, s := range d.sightings {
-		if s.isLogged() {
-			story := fmt.Sprintf("%s logs %q (%s, dated %s)", cmp.Or(s.fields["job"], s.fields["game"]), s.text, s.record().severity, clockOf(s.happened))
-			sent(s.arrives, s.record(), s.fields["job"], s.word, story)
+		if !s.isLogged() {
+			continue
 		}
+		r, send := s.record(), func(*stage) {}
+		if len(batches[s.arrives]) == 0 {
+			send = func(st *stage) { st.send(batches[s.arrives]...) }
+		}
+		batches[s.arrives] = append(batches[s.arrives], r)
+		story := fmt.Sprintf("%s logs %q (%s, dated %s)", cmp.Or(s.fields["job"], s.fields["game"]), s.text, r.severity, clockOf(s.happened))
+		steps = append(steps, step{at: s.arrives, job: s.fields["job"], word: s.word, story: story, do: send})
 	}
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
 	return steps
 }
 
