@@ -160,6 +160,20 @@ func TestAWaitingChatMessageGivesWayOnlyToTheSameCause(t *testing.T) {
 	})
 }
 
+func TestAChatIsToldThatACauseFiredThoughItHasHeardOfAnother(t *testing.T) {
+	for cause, heading := range map[string]string{"ledger is corrupt": "✅ Resolved", "disk is full": "✅ Fired and resolved"} {
+		run(t, "format: slack", func(t *testing.T, h *harness) {
+			h.send(saying(firing("a"), "ledger is corrupt"))
+			later := saying(version(firing("a"), 2), cause)
+			h.send(later, resolved(later))
+			time.Sleep(time.Minute)
+			accepted := h.hook.accepted()
+			require.Equal(t, []string{"a:1", "a:3"}, keys(accepted))
+			assert.Contains(t, string(accepted[1].Body), heading)
+		})
+	}
+}
+
 func TestPagerDutyIsPagedAgainForAnotherCauseOrAHigherSeverity(t *testing.T) {
 	run(t, pagerDuty, func(t *testing.T, h *harness) {
 		a := saying(firing("a"), "ledger 7 is corrupt")

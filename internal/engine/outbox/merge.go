@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -27,8 +28,9 @@ func (o *Outbox) merge(s *stream, a alert.Alert, now time.Time) {
 	r, next := s.pending[0], s.pending[1]
 	if r.Status == alert.Firing {
 		e := o.withdraw(r, now)
-		if !e.Heard && next.Status == alert.Resolved {
-			// The resolve is now the incident's only message, so no earlier silence may hold it back.
+		toldItsCause := func(earlier *row) bool { return earlier.State == Delivered && earlier.Cause == r.Cause }
+		if next.Status == alert.Resolved && (!e.Heard || !slices.ContainsFunc(s.before(r), toldItsCause)) {
+			// The resolve is now the only message about this cause, so no earlier silence may hold it back.
 			next.Unannounced, next.Forced = true, true
 		}
 	}
