@@ -78,10 +78,10 @@ func (d *drawer) word() string {
 	}
 }
 
-// fault returns one that is no variant of another: its text is short, or differs in two words.
+// fault returns one that is no variant of another: its text is short, even after a prefix, or differs in two words.
 func (d *drawer) fault() fault {
 	word := d.word()
-	return fault{word, pick(d, word+" is corrupt", word+" timed out", "cannot open the "+word+" of "+d.word())}
+	return fault{word, pick(d, word+" overflowed", word+" vanished", "cannot open the "+word+" of "+d.word())}
 }
 
 func (d *drawer) drawDowntimes() {

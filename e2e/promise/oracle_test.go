@@ -77,7 +77,7 @@ func untold(d *day, seen transcript) (breaches []breach) {
 			if isTold(s, seen.messages[o], deadline) {
 				continue
 			}
-			holds := d.holds(s, span{s.happened, d.sendable(o, s, s.arrives)})
+			holds := d.holds(s, span{s.happened, d.sendable(o, s, s.arrives) + pace})
 			if len(holds) == 0 {
 				report(o, "is not told by %s, and nothing holds it", clockOf(deadline))
 				continue
