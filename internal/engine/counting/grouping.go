@@ -87,13 +87,17 @@ func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 		if key == record.Environment && text == "" {
 			continue // Where no environment is named, the key is the same as without this attribute.
 		}
-		shown, part := private.Attribute(key, text), text
+		attribute := key
+		if key == keyClass {
+			attribute = record.ErrorType // The record's private values must not rewrite its class.
+		}
+		shown, part := private.Attribute(attribute, text), text
 		if shown != text {
 			n.setPseudonym(key, private.Pseudonym(key, text))
 		}
 		// A plain hash of a private value would let a guess be confirmed. The wary redactor decides, so
 		// that the key is the same whether or not the value may be shown.
-		if shown != text || private.Wary().Attribute(key, text) != text {
+		if shown != text || private.Wary().Attribute(attribute, text) != text {
 			part = hex.EncodeToString(c.keyed.sum(text))
 		}
 		if withFingerprint {
