@@ -266,6 +266,10 @@ func doubled(d *day, seen transcript) (breaches []breach) {
 			if r == nil || slices.Contains(opened[r], m.IncidentKey) {
 				continue
 			}
+			// A failure that was held until the run's errors had resolved has no incident left to join.
+			if opener := first[m.IncidentKey]; opener.Type == failed && timeOf(opener) >= r.from+resolveAfter {
+				continue
+			}
 			opened[r] = append(opened[r], m.IncidentKey)
 			if len(opened[r]) > incidentsAllowed(r) {
 				what := fmt.Sprintf("the run of %s has opened %v", clockOf(r.from), opened[r])
