@@ -51,6 +51,22 @@ func TestADigestsHeadlineNamesItsCause(t *testing.T) {
 	})
 }
 
+func TestAMemberThatLeavesItsDigestAtOnceIsStillToldWithItsFirstCause(t *testing.T) {
+	all := chatAndPager()
+	inWorld(t, "{}", all, func(t *testing.T, w *world) {
+		for i := range 5 {
+			w.sendEach(jobLogs(fmt.Sprint("job-", i), "connection refused"))
+		}
+		for _, job := range []string{"job-3", "job-4"} {
+			w.sendEach(jobFails(job, "ledger mismatch").with(pairs{"game.name": "arena", "job.every": "24h"}))
+		}
+		time.Sleep(time.Minute)
+		for _, d := range all {
+			assert.NotEmpty(t, saying("job-4", saying("connection refused", d.firing())), d.name)
+		}
+	})
+}
+
 func TestTwelvePlayersNamesInOneStatementAreFourPages(t *testing.T) {
 	all := chatAndPager()
 	inWorld(t, "{}", all, func(t *testing.T, w *world) {

@@ -40,6 +40,9 @@ func (o *Outbox) passToDigest(d *digest, e *episode, a alert.Alert, now time.Tim
 	byFields := policy != nil && policy.By != nil && d.Kind == related
 	outgrown := a.Severity.Compare(d.Alert.Severity) > 0 && (d.Kind == related || d.Kind.mixed())
 	if policy == nil || otherCause && !byFields || outgrown {
+		if d.Open == 1 && d.Changed {
+			o.announce(d, now) // Its last members must not be named only in a resolve.
+		}
 		o.leave(e, a.IncidentKey, now)
 		return false
 	}

@@ -28,7 +28,10 @@ func (o *Outbox) merge(s *stream, a alert.Alert, now time.Time) {
 	r, next := s.pending[0], s.pending[1]
 	if r.Status == alert.Firing {
 		e := o.withdraw(r, now)
-		toldItsCause := func(earlier *row) bool { return earlier.State == Delivered && earlier.Cause == r.Cause }
+		// Each message of a digest may name new members.
+		toldItsCause := func(earlier *row) bool {
+			return earlier.State == Delivered && earlier.Cause == r.Cause && r.Cause != digestCause
+		}
 		if next.Status == alert.Resolved && (!e.Heard || !slices.ContainsFunc(s.before(r), toldItsCause)) {
 			// The resolve is now the only message about this cause, so no earlier silence may hold it back.
 			next.Unannounced, next.Forced = true, true
