@@ -199,6 +199,15 @@ func TestErrorsThatASilenceLeftUntoldJoinTheRunThatLogsThemAgain(t *testing.T) {
 	})
 }
 
+func TestAFirstAlertWithTheOutputOfEarlierRunsIsNoRepeat(t *testing.T) {
+	run(t, "", func(t *testing.T, r *harness.Harness) {
+		held := jobFailed(1, "ledger is corrupt\nconnection timed out")
+		held.Count = 2
+		r.Send(failure(), held)
+		assert.Zero(t, r.Expect(firing+"1", jobFiring+"2")[1].Repeats)
+	})
+}
+
 func TestASilenceOnTheErrorsHoldsTheirRunButNoOtherCause(t *testing.T) {
 	run(t, "", func(t *testing.T, r *harness.Harness) {
 		r.SilenceWhere("errorClass", "Timeout", 24*time.Hour)
