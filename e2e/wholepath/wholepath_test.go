@@ -3,6 +3,7 @@ package wholepath
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -192,23 +193,26 @@ func TestAcknowledgedAlertsOutliveAnOutageAndThreeKills(t *testing.T) {
 }
 
 func TestABadAnswerFailsThePollAndLeavesTheCursor(t *testing.T) {
+	start := time.Now().Add(-20 * time.Minute).Truncate(time.Second)
+	during := failures("during", 1, start.Add(time.Minute))
 	for name, answer := range map[string]http.HandlerFunc{
 		"HTML": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>Sign in</html>") },
 		"broken JSON": func(w http.ResponseWriter, _ *http.Request) {
-			_, _ = fmt.Fprintf(w, `[{"id": "a", "occurredAt": %q}, {"id": `, time.Now().Format(time.RFC3339))
+			// The whole row counts at once, and not again when the API is well.
+			whole, _ := json.Marshal(during[0])
+			_, _ = fmt.Fprintf(w, `[%s, {"id": `, whole)
 		},
 		"too slow": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGame(t)
 			g.collector.Args = append(g.collector.Args, "--set=receivers.log_poll.timeout=1s")
-			start := time.Now().Add(-20 * time.Minute).Truncate(time.Second)
 			g.api.Add(failures("before", 1, start)...)
 			g.collector.Start()
 			g.waitForPolls(2)
 
 			g.answerWith(answer)
-			g.api.Add(failures("during", 1, start.Add(time.Minute))...)
+			g.api.Add(during...)
 			g.hook.WaitFor(alert.TypeFailed, alert.Firing)
 			failedPolls := len(g.api.Polls())
 			g.answerWith(nil)
