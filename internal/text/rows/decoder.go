@@ -90,6 +90,7 @@ func (d *Decoder) Decode(r io.Reader, yield func(*Row) error) (envelope Envelope
 	d.buffer.Reset(r)
 	text, err := Text(d.buffer)
 	d.stream.reset(text, d.MaxSize)
+	inLines := false
 	for first := true; err == nil; first = false {
 		switch next := d.stream.peek(); {
 		case d.stream.atEnd():
@@ -97,7 +98,10 @@ func (d *Decoder) Decode(r io.Reader, yield func(*Row) error) (envelope Envelope
 		case next == '{' && d.location.array != "":
 			envelope, err = d.readEnvelope()
 		case next == '{':
+			inLines = true
 			err = d.readLine(first)
+		case inLines || d.location.array == "" && next != '[' && next != '<': // The latter begins a web page.
+			err = d.readText()
 		case next == 'n' || next == '[' && d.location.array == "":
 			err = d.readArray(d.readElement)
 		case next == '[':
@@ -138,6 +142,23 @@ func (d *Decoder) readLine(first bool) error {
 		return fmt.Errorf("the reply is one object, and %w (is `records` the path to its array of rows?)", why)
 	}
 	return fmt.Errorf("the reply is an object with %s; set `records` to the path of its array of rows, or `fields.time` if it is itself a row", describeKeys(value))
+}
+
+// readText reads the lines up to the next object as one row that cannot be read. Text that ends the reply
+// is no row: that is how an API says that it has failed after sending its status.
+func (d *Decoder) readText() error {
+	notRows := d.stream.unexpected("an object or an array of rows")
+	text := bytes.Clone(bytes.TrimSpace(d.stream.restOfLine()))
+	if string(text) == "null" {
+		return nil
+	}
+	for d.stream.peek() != '{' {
+		if len(d.stream.restOfLine()) == 0 {
+			return notRows
+		}
+	}
+	d.row.load(nil, errSyntax, text, group{})
+	return d.yield(&d.row)
 }
 
 func (d *Decoder) noEnd() error {

@@ -145,6 +145,26 @@ func (s *scanner) scan(onFirstLine bool) ([]byte, error) {
 	}
 }
 
+// restOfLine is value for a line that is not JSON. It is empty only where the stream has no more.
+func (s *scanner) restOfLine() []byte {
+	size := 0
+	for {
+		chunk := firstLine(s.buf[s.next+size:])
+		size += len(chunk)
+		if bytes.HasSuffix(chunk, []byte("\n")) {
+			break
+		}
+		size = min(size, MaxRowSize+1)
+		s.buf = s.buf[:s.next+size]
+		if !s.fill() {
+			break
+		}
+	}
+	text := s.buf[s.next : s.next+min(size, MaxRowSize+1)]
+	s.next += size
+	return text
+}
+
 func firstLine(text []byte) []byte {
 	if end := bytes.IndexByte(text, '\n'); end >= 0 {
 		return text[:end+1]

@@ -67,6 +67,25 @@ func TestALineEndsARowThatIsCutOrHasAStrayQuote(t *testing.T) {
 	}
 }
 
+func TestTextBetweenLinesHoldsUpNoRow(t *testing.T) {
+	for name, line := range map[string]string{
+		"words":           "no such player",
+		"a number":        "42",
+		"a string":        `"text"`,
+		"a row's end":     `ed out", "job": "a"}`,
+		"a zero byte":     "\x00",
+		"a stack trace":   "panic: nil map\n\n[signal SIGSEGV]\n\tmain.go:12",
+		"more than a row": strings.Repeat("x", 17<<20),
+	} {
+		got := decode(t, newDecoder(t, nil), strings.Join([]string{line, first, line, second, "[ERROR] " + line, first, "null"}, "\n"))
+		var classes []any
+		for _, f := range got {
+			classes = append(classes, f[record.ErrorType])
+		}
+		assert.Equal(t, []any{"unreadable_row", "Timeout", "unreadable_row", nil, "unreadable_row", "Timeout"}, classes, name)
+	}
+}
+
 func TestARowWhoseEndIsLostFailsTheReplyAfterTheRowsBeforeIt(t *testing.T) {
 	const stray = `{"message": "a 5" disk"}`
 	for name, rest := range map[string]string{
