@@ -92,12 +92,18 @@ func suggest(wrong string, known []string) string {
 	const maxTypos = 2
 	wrong = strings.ToLower(wrong)
 	distance := func(key string) int { return levenshtein.ComputeDistance(wrong, key) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+	// Swapped letters count as two typos, so among equals the key with the same letters wins.
+	otherLetters := func(key string) int { return levenshtein.ComputeDistance(sortLetters(wrong), sortLetters(key)) }
+	nearest := slices.MinFunc(known, func(a, b string) int {
+		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(otherLetters(a), otherLetters(b)))
+	})
 	if distance(nearest) <= max(maxTypos, len(wrong)/3) {
 		return "did you mean " + nearest + "?"
 	}
 	return "the keys here are " + strings.Join(known, ", ")
 }
+
+func sortLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
 
 func join(path, key string) string {
 	if path == "" {

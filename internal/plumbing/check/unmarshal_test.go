@@ -79,6 +79,10 @@ func TestAMistakeIsRefusedWithItsKeyAndItsMend(t *testing.T) {
 	}
 }
 
+func TestSwappedLettersAreNearerThanOtherLetters(t *testing.T) {
+	assert.Equal(t, "did you mean url?", suggest("ulr", []string{"tls", "url"}))
+}
+
 func decode(t *testing.T, text string) (jobs []job, err error) {
 	var document yaml.Node
 	require.NoError(t, yaml.Unmarshal([]byte(text), &document))
