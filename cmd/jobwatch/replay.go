@@ -55,7 +55,9 @@ func newFailedDeliveriesCommand(verb, done, short, together string) *cobra.Comma
 		}
 		err = r.print(command, result, func(p printer) {
 			p.line("%s %s.", done, alert.Plural(result.Count, "alert"))
-			if !selection.All && result.Count > len(keys)-len(result.NotFound) {
+			tookOthers := !selection.All && result.Count > len(keys)-len(result.NotFound)
+			holdsResolves := verb == "discard" && !selection.Unrouted && result.Count > 0
+			if tookOthers || holdsResolves {
 				p.line("%s", together)
 			}
 			for _, key := range result.NotFound {

@@ -48,7 +48,7 @@ func TestFailedAlertsAreFoundAndReplayedFromATerminal(t *testing.T) {
 	s.jobwatch(1, "deliveries", "no-such-key")
 	s.jobwatch(2, "replay")
 	assert.Contains(t, s.jobwatch(2, "deliveries", "--state", "faild"), "must be one of")
-	assert.Equal(t, "Discarded 1 alert.\n", s.jobwatch(0, "discard", failed[1].Key))
+	assert.Regexp(t, `^Discarded 1 alert\.\n.*no resolve follows`, s.jobwatch(0, "discard", failed[1].Key))
 	assert.Equal(t, "Replayed 1 alert.\nNo failed delivery has the key typo.\n", s.jobwatch(1, "replay", failed[0].Key, "typo"))
 	assert.Equal(t, failed[0].Key, s.hook.WaitForAlerts(1)[0].IdempotencyKey())
 	assert.Equal(t, "Replayed 2 alerts.\n", s.jobwatch(0, "replay", "--all"))
