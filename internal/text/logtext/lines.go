@@ -16,7 +16,9 @@ const (
 // splitter cuts bytes into lines, which LF, CR or CRLF ends.
 type splitter struct {
 	// yield is given valid UTF-8 without colours.
-	yield    func(text string, start, end int64)
+	yield func(text string, start, end int64)
+	// isError judges the parts of a line that was flushed before its end came.
+	isError  func(text string) bool
 	encoding uint32
 	// start is the offset of the unfinished line, and offset that of the next byte.
 	start, offset int64
@@ -26,6 +28,8 @@ type splitter struct {
 	bytes []byte
 	units []uint16
 	isCut bool
+	// flushed is the start of the unfinished line, if that was yielded already and was no error.
+	flushed string
 
 	cut, binary int64
 }
@@ -146,31 +150,37 @@ func (s *splitter) isMidLine() bool {
 
 // flush ends an unfinished line. Half a unit of UTF-16 stays, or all that follows would be misread.
 func (s *splitter) flush() {
-	if s.isMidLine() {
-		s.endKept()
+	if !s.isMidLine() {
+		return
+	}
+	earlier := s.flushed
+	part := s.endKept()
+	if len(earlier)+len(part) <= MaxRecord && !s.isError(part) && !s.isError(earlier+part) {
+		s.flushed = earlier + part
 	}
 }
 
-func (s *splitter) endKept() {
+func (s *splitter) endKept() (text string) {
 	if s.isCut {
 		s.cut++
 	}
 	s.isCut = false
 	// The buffers are let go, since a tailer has thousands of readers.
 	if s.encoding == encodingUTF8 {
-		text := string(s.bytes)
-		s.bytes = nil
-		s.endLine(text, false)
-		return
+		text, s.bytes = string(s.bytes), nil
+	} else {
+		text, s.units = string(utf16.Decode(s.units)), nil
 	}
-	text := string(utf16.Decode(s.units))
-	s.units = nil
 	s.endLine(text, false)
+	return text
 }
 
 func (s *splitter) endLine(text string, clean bool) {
 	start := s.start
 	s.start = s.offset - int64(len(s.bytes))
+	if s.flushed != "" {
+		text, clean = s.mended(text), false
+	}
 	if !clean && !isClean(text) {
 		if isBinary(text) {
 			s.binary++
@@ -179,6 +189,18 @@ func (s *splitter) endLine(text string, clean bool) {
 		text = cleaned(text)
 	}
 	s.yield(text, start, s.start)
+}
+
+// mended returns the whole of a line that was flushed too early, if it is an error. A buffered writer
+// can pause anywhere, and for any time. Otherwise what was flushed may have been a prompt, and the
+// rest is a line of its own.
+func (s *splitter) mended(rest string) string {
+	whole := s.flushed + rest
+	s.flushed = ""
+	if s.isError(whole) {
+		return whole
+	}
+	return rest
 }
 
 func isClean(text string) bool {

@@ -1,6 +1,7 @@
 package logtext
 
 import (
+	"cmp"
 	"time"
 )
 
@@ -58,7 +59,11 @@ type Reader struct {
 func (p *Parser) NewReader(from Checkpoint, yield func(*Record)) *Reader {
 	joiner := p.NewJoiner(yield)
 	joiner.settled = from.Offset
-	return &Reader{splitter{yield: joiner.add, encoding: from.State, start: from.Offset, offset: from.Offset}, joiner}
+	isError := func(text string) bool {
+		r := p.Text(text, joiner.calendar.near)
+		return r.Severity >= failure && r.Message != ""
+	}
+	return &Reader{splitter{yield: joiner.add, isError: isError, encoding: from.State, start: from.Offset, offset: from.Offset}, joiner}
 }
 
 // StartDay is for a saved log that is read whole. Its times without a date then begin on that day and
@@ -116,6 +121,11 @@ func (r *Reader) Stats() Stats {
 	stats := Stats{
 		Format: j.format, Lines: j.lines + s.binary, Leveled: j.leveled, Cut: j.cut + s.cut, Binary: s.binary,
 		UnknownZone: j.calendar.unknownZone, Dateless: j.calendar.dateless,
+	}
+	for _, n := range j.lanes {
+		if n.isOpen && cmp.Or(n.entry.severity(), n.entry.wrapper.severity) != unknown {
+			stats.Leveled += n.entry.lines
+		}
 	}
 	switch {
 	case s.binary > j.lines:

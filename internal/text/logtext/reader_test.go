@@ -156,6 +156,33 @@ func TestTheReaderSaysWhatItWaitsFor(t *testing.T) {
 	}
 }
 
+func TestAnErrorIsFoundWhereverItsWriterOutwaitsTheReader(t *testing.T) {
+	for _, line := range []string{
+		"2027-01-04 12:00:04 ERROR x", "[2027.01.04-12.00.04:000][ 42]LogCore: Error: x", "E0104 12:00:04.000000 7 a.go:1] x",
+		`{"time":1799064004000,"msg":"x","level":50}`, "ts=2027-01-04T12:00:04Z level=error msg=x", "panic: x",
+	} {
+		for first := range len(line) {
+			for second := first; second < len(line); second++ {
+				h := newHarness(newParser(t, logtext.Options{MinSeverity: plog.SeverityNumberError}), logtext.Checkpoint{})
+				h.finish(line[:first]).finish(line[first:second]).finish(line[second:] + "\nINFO next\n")
+				told := slices.ContainsFunc(h.records, func(r logtext.Record) bool { return r.Message != "" })
+				assert.True(t, told, "%q, %q, %q", line[:first], line[first:second], line[second:])
+			}
+		}
+	}
+}
+
+func TestACrashAfterAPromptIsALineOfItsOwn(t *testing.T) {
+	h := read(t, logtext.Options{MinSeverity: plog.SeverityNumberError}, "Loading the map").finish("panic: x\n")
+	assert.Equal(t, "Fatal: panic: x\n", describe(h.records))
+}
+
+func TestTheLinesOfAnUnfinishedRecordCountAsHavingItsLevel(t *testing.T) {
+	h := newHarness(newParser(t, logtext.Options{}), logtext.Checkpoint{})
+	h.Feed([]byte("ERROR x\n\tat A.b(A.java:1)\n"), modified)
+	assert.Equal(t, logtext.Stats{Format: "text", Lines: 2, Leveled: 2}, h.Stats())
+}
+
 func TestAWriterThatFallsQuietIsNotHeldBackByABusyOne(t *testing.T) {
 	h := newHarness(newParser(t, logtext.Options{MinSeverity: plog.SeverityNumberError}), logtext.Checkpoint{})
 	h.Feed([]byte("2027-01-04T09:00:59Z stderr F ERROR a\n2027-01-04T09:01:00Z stdout F INFO b\n"), modified)
