@@ -40,6 +40,10 @@ type entry struct {
 	// These say what the entry has had: frames, a frame that only a trace has, and an exception's line.
 	framed, traced, excepted bool
 	afterBlank               bool
+	// inFrames means that the latest lines are frames, of a trace in which all are indented.
+	inFrames bool
+	// died means that a shell has reported the program's end.
+	died bool
 
 	// strays follow the span, and are not yet in the text.
 	strays []strayLine
@@ -158,9 +162,13 @@ func (e *entry) see(l *line) {
 	case e.phase == inTraceback && strings.HasSuffix(l.text, "+------------------------------------"):
 		e.phase = usual
 	}
+	e.inFrames = beginsIndentedFrames(l) || e.inFrames && is(at(l.text, 0), space) && l.mark != sequel
 	switch l.mark {
 	case frame:
 		e.framed, e.traced = true, true
+		if e.lines == 1 && isSyntaxErrorPlace(l.text) {
+			e.phase = inTraceback
+		}
 	case call:
 		e.framed = true
 	case exception, crash:
@@ -190,8 +198,15 @@ func (e *entry) see(l *line) {
 		if e.lines > 1 {
 			e.implied = fatal
 		}
+	case killed:
+		e.phase, e.died = usual, true
 	case unmarked, sequel, detail:
 	}
+}
+
+// beginsIndentedFrames leaves out Go, which puts a function's name above each place, with no indent.
+func beginsIndentedFrames(l *line) bool {
+	return l.mark == frame && (is(at(l.text, 0), space) && !isGoPlace(trimLeft(l.text)) || l.text == "stack traceback:")
 }
 
 // isPythonMain recognises the outermost frame of an exception that nothing caught.

@@ -22,6 +22,8 @@ type header struct {
 	// prose counts the words that read as a sentence, the first of which is at proseStart.
 	prose, proseStart int
 	indented          bool
+	// uptime means that the line begins with a count of seconds, which stands for a time.
+	uptime bool
 }
 
 // readTime reads a time at i, which may be in brackets.
@@ -133,7 +135,7 @@ func (h *header) takeLevel(l *line, start int) bool {
 	}
 	switch {
 	case !h.isLabel(start, l.stamp.found):
-		if !h.beginsSentence(start, l.stamp.found) {
+		if !h.beginsSentence(start, l.stamp.found || h.uptime) {
 			return false
 		}
 		l.state(severity, name, h.text[start:])

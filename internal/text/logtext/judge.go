@@ -26,7 +26,9 @@ func (e *entry) judge(l *line) verdict {
 	}
 	indented := is(at(l.text, 0), space)
 	switch l.mark {
-	case frame, call, detail:
+	case frame:
+		return acceptIf(e.phase != usual || !isSyntaxErrorPlace(l.text))
+	case call, detail:
 		return accept
 	case sequel:
 		return acceptIf(indented || e.matters() || e.framed)
@@ -36,6 +38,9 @@ func (e *entry) judge(l *line) verdict {
 		return acceptIf(e.reason != "" || indented)
 	case death:
 		return acceptIf(e.implied == fatal || l.implied == unknown && e.implied == failure)
+	case killed:
+		// After other lines, or a report like it, it is that of the next run.
+		return acceptIf(e.implied == fatal && len(e.strays) == 0 && !e.died)
 	case crash:
 		return acceptIf(indented && e.implied == fatal)
 	case dump, banner, prelude:
@@ -100,6 +105,9 @@ func (e *entry) judgeUnmarked(l *line, indented bool) verdict {
 		e.phase == inDump && !dated && e.lines < maxDumpLines,
 		e.awaitsText() && e.matters() && !dated:
 		return accept
+	case e.inFrames && e.phase == usual:
+		// Any frames below this line are those of another failure.
+		return refuse
 	case len(e.strays) < maxStrays && e.matters() && (!dated || e.phase == inGoroutines):
 		return stray
 	}

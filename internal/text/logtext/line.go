@@ -34,9 +34,9 @@ func (l *line) read(text string, f *fields) {
 	}
 	// A padded level or time is the only header that has an indent.
 	start := skip(text, 0, space)
-	uptime := start > 0 && is(text[start], digit) && at(text, skip(text, start, digit)) == '.'
+	uptime := isUptime(text[start:])
 	padded := start == 0 || text[0] == ' ' && (start <= 2 || uptime)
-	h := header{text: text}
+	h := header{text: text, uptime: uptime}
 	if padded && h.readTime(l, start) {
 		l.text = text[skipOne(text, h.pos, ' '):]
 	}
@@ -60,6 +60,12 @@ func (l *line) read(text string, f *fields) {
 		return
 	}
 	l.readMarks()
+}
+
+// isUptime recognises the seconds since the start, with which Factorio begins a line.
+func isUptime(text string) bool {
+	point := skip(text, 0, digit)
+	return point > 0 && at(text, point) == '.' && is(at(text, point+1), digit) && at(text, skip(text, point+1, digit)) == ' '
 }
 
 // readMarks is for a line that states no level.

@@ -1,6 +1,7 @@
 package logtext
 
 import (
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -25,9 +26,11 @@ const (
 	// sequel goes on with a trace, and cannot begin one.
 	sequel
 	exception
-	// crash begins a runtime's last words, and death is what the shell or the runtime adds to them.
+	// crash begins a runtime's last words, and death is what the runtime adds to them.
 	crash
 	death
+	// killed is what a shell says of a program that a signal has ended.
+	killed
 	// dump begins a crash report whose lines have no common shape.
 	dump
 	goroutine
@@ -116,8 +119,20 @@ var leadingSigns = []sign{
 	// Godot
 	{"at: ", call, unknown},
 	{"handle_crash: Program crashed", dump, fatal},
+	// Source
+	{"Engine error: ", crash, fatal},
+	// Elixir and Erlang
+	{"** (", exception, failure},
+	{"=CRASH REPORT====", exception, failure},
+	{"Kernel pid terminated ", crash, fatal},
+	// Redis
+	{"=== REDIS BUG REPORT START", dump, fatal},
 	// Lua
 	{"lua: ", crash, fatal},
+	{"lua5.1: ", crash, fatal},
+	{"lua5.2: ", crash, fatal},
+	{"lua5.3: ", crash, fatal},
+	{"lua5.4: ", crash, fatal},
 	{"luajit: ", crash, fatal},
 	{"stack traceback:", frame, unknown},
 	// PHP
@@ -127,19 +142,37 @@ var leadingSigns = []sign{
 	{"stack backtrace:", sequel, unknown},
 	{"note: run with `RUST_BACKTRACE", sequel, unknown},
 	{"note: Some details are omitted", sequel, unknown},
+	{"fatal runtime error: ", death, fatal},
+	{"memory allocation of ", crash, fatal},
 	{"terminate called ", crash, fatal},
+	{"libc++abi: terminating", crash, fatal},
 	{"what(): ", sequel, unknown},
+	// glibc
 	{"*** stack smashing detected", crash, fatal},
+	{"*** buffer overflow detected", crash, fatal},
 	{"double free or corruption", crash, fatal},
-	{"Segmentation fault", death, fatal},
+	{"corrupted double-linked list", crash, fatal},
+	{"corrupted size vs. prev_size", crash, fatal},
+	{"free(): ", crash, fatal},
+	{"malloc(): ", crash, fatal},
+	{"realloc(): ", crash, fatal},
+	{"munmap_chunk(): ", crash, fatal},
+	{"malloc_consolidate(): ", crash, fatal},
+	{"Fatal glibc error: ", crash, fatal},
+	{"Segmentation fault", killed, fatal},
 }
 
 // innerSigns stand anywhere in a line that has no level.
 var innerSigns = []sign{
 	{"' panicked at ", crash, fatal},
 	{") panicked at ", crash, fatal},
-	{"(core dumped)", death, fatal},
-	{" Segmentation fault", death, fatal},
+	{" has overflowed its stack", crash, fatal},
+	{": Assertion `", crash, fatal},
+	{": error while loading shared libraries: ", crash, fatal},
+	{": symbol lookup error: ", crash, fatal},
+	{"[SM] Exception reported: ", exception, failure},
+	{"(core dumped)", killed, fatal},
+	{" Segmentation fault", killed, fatal},
 	{": segfault at ", crash, fatal},
 	{"memory: Killed process ", crash, fatal},
 	{"exited, code=dumped", crash, fatal},
@@ -172,12 +205,16 @@ func leadingMark(text string) (mark, plog.SeverityNumber) {
 func shapeMark(text string) (mark, plog.SeverityNumber) {
 	last := at(text, len(text)-1)
 	switch {
-	case isException(text):
+	case isException(text), isException(afterScriptTag(text)):
 		return exception, failure
+	case isSignalReport(text):
+		return killed, fatal
 	case last == ':' && strings.HasPrefix(text, "goroutine ") && strings.HasSuffix(text, "]:"):
 		return goroutine, failure
 	case last == ')' && (isUnityFrame(text) || isFiveMFrame(text)), text == "}":
 		return call, unknown
+	case is(last, digit) && isGarrysModFrame(text):
+		return frame, unknown
 	case is(last, word) && isGoPlace(text):
 		return frame, unknown
 	case is(last, digit) && isNodePlace(text):
@@ -246,10 +283,42 @@ func isFiveMFrame(text string) bool {
 	return found && strings.Contains(rest, "@") && (len(lead) <= len("^3") || strings.Contains(lead, "script:"))
 }
 
+// afterScriptTag returns what follows FiveM's `[ script:shop] `, or nothing.
+func afterScriptTag(text string) string {
+	if at(text, 0) != '[' || !strings.HasPrefix(trimLeft(text[1:]), "script:") {
+		return ""
+	}
+	_, rest, _ := strings.Cut(text, "] ")
+	return rest
+}
+
+// isGarrysModFrame recognises `1. buy - addons/shop/init.lua:12`.
+func isGarrysModFrame(text string) bool {
+	return strings.HasPrefix(text, "1. ") && strings.Contains(text, " - ") && strings.Contains(text, ".lua:")
+}
+
+// fatalSignals are a shell's names for the signals of a crash, and for that of the out-of-memory killer.
+var fatalSignals = [...]string{"Aborted", "Killed", "Bus error", "Illegal instruction", "Floating point exception", "Trace/breakpoint trap"}
+
+// isSignalReport recognises dash's bare `Aborted`, and bash's `start.sh: line 3:  77 Aborted    ./arena`.
+func isSignalReport(text string) bool {
+	if _, rest, found := strings.Cut(text, ": line "); found {
+		process := skipOne(rest, skip(rest, 0, digit), ':')
+		report := rest[skip(rest, process, space|digit):]
+		return slices.ContainsFunc(fatalSignals[:], func(name string) bool { return strings.HasPrefix(report, name) })
+	}
+	return slices.Contains(fatalSignals[:], text)
+}
+
 // isGoPlace recognises `/src/room.go:41 +0x1d`.
 func isGoPlace(text string) bool {
 	place, rest, _ := strings.Cut(text, " ")
 	return (rest == "" || strings.HasPrefix(rest, "+0x")) && strings.Contains(place, ".go:") && endsInLineNumber(place)
+}
+
+// isSyntaxErrorPlace recognises Python's `  File "room.py", line 1`, which needs no heading above it.
+func isSyntaxErrorPlace(text string) bool {
+	return strings.HasPrefix(text, `  File "`) && strings.HasSuffix(strings.TrimRight(text, "0123456789"), `", line `)
 }
 
 func isNodePlace(text string) bool {
