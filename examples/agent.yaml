@@ -14,6 +14,7 @@ receivers:
     # On Kubernetes, these are the cluster's own pods and jobwatch's.
     exclude: ["/var/log/pods/{kube-system,jobwatch}_*/**"]
     resource:
+      service.name: ${env:GAME_SERVICE:-""} # empty means the container's name, on Kubernetes
       host.name: ${env:JOBWATCH_NODE:-""}
 
 processors:
