@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -122,6 +123,24 @@ func TestAKillAfterTheFirstPageOfANewestFirstAPILosesNoOlderPage(t *testing.T) {
 		r.serve(tokenAPI(rows, 25))
 		r.crash(tokens)
 		r.requireOnce(rows)
+	})
+}
+
+func TestWronglyDatedRowsAtTheEndOfAPageDoNotEndNewestFirstPaging(t *testing.T) {
+	bubble(t, func(r *harness) {
+		pages := [][]sample.Row{
+			slices.Concat(series("newer-", 3, ago(time.Minute), -time.Second), series("misdated-", 2, ago(1000*time.Hour), -time.Second)),
+			series("older-", 5, ago(2*time.Minute), -time.Second),
+		}
+		r.serve(func(w http.ResponseWriter, req *http.Request) {
+			if intParam(req, "token") == 0 {
+				send(w, object{"rows": pages[0], "next": 1})
+				return
+			}
+			send(w, object{"rows": pages[1]})
+		})
+		r.start(strings.Replace(tokens, "type: token", "type: token, newest_first: true", 1))
+		r.requireOnce(slices.Concat(pages[0][:3], pages[1]))
 	})
 }
 

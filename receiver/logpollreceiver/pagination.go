@@ -43,9 +43,7 @@ type page struct {
 	rows           int
 	sum            uint64 // of its rows
 	oldest, newest time.Time
-	// last is the time of the last row that has one.
-	last time.Time
-	keys sortKeys
+	keys           sortKeys
 }
 
 // sortKeys finds where the next page of search_after begins. More rows may share the last key, so
@@ -112,7 +110,7 @@ func (p *pager) note(got *page, row *rows.Row) {
 	if row.TimeErr != nil {
 		return
 	}
-	got.oldest, got.newest, got.last = agenda.Earliest(got.oldest, row.Time), agenda.Latest(got.newest, row.Time), row.Time
+	got.oldest, got.newest = agenda.Earliest(got.oldest, row.Time), agenda.Latest(got.newest, row.Time)
 	// A row from the future says nothing of how far the source has come.
 	if !row.Time.After(p.window.to) {
 		p.reached = agenda.Latest(p.reached, row.Time)
@@ -149,7 +147,8 @@ func (p *pager) turn(got page) error {
 	p.overshot = p.overshot || p.NewestFirst && got.newest.Sub(p.window.to) > time.Minute
 	full := got.rows >= p.PageSize
 	switch {
-	case !got.last.IsZero() && p.isBehind(got.last.Add(time.Second)): // Rows may be in order only to the second.
+	case !got.newest.IsZero() && p.isBehind(got.newest.Add(time.Second)):
+		// It takes a whole page, since a row may have a wrong date, and the order may hold only to the second.
 	case p.Type == byLink:
 		return p.followLink(at, got)
 	case p.Type == byToken:

@@ -206,7 +206,7 @@ func TestASentryThatIgnoresItsBoundsIsReadOnlyAsFarAsTheWindow(t *testing.T) {
 	bubble(t, func(r *harness) {
 		history, recent := series("old-", 1000, ago(11*24*time.Hour), time.Minute), series("new-", 150, ago(59*time.Minute), time.Second)
 		r.startPreset("sentry", projects["sentry"], oldSentry, slices.Concat(history, recent))
-		assert.Len(r.t, r.requests, 2)
+		assert.Len(r.t, r.requests, 3)
 		r.wait(3 * time.Hour)
 		r.requireSuccess()
 		r.requireOnce(recent)
