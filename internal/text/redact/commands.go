@@ -44,7 +44,7 @@ var (
 	// These make a flag a switch, as in --no-password.
 	switchPrefixes = []string{"no-", "skip-", "ask-", "prompt-", "use-", "with-", "without-", "show-", "enable-", "disable-"}
 	// These flags take a credential, though their names do not say so.
-	credentialFlags = setOf(`key passin passout storepass keypass srcstorepass deststorepass oauth2-bearer sv_setsteamaccount`)
+	credentialFlags = setOf(`key passin passout storepass keypass srcstorepass deststorepass oauth2-bearer sv_setsteamaccount serial`)
 )
 
 func isWordByte(c byte) bool { return isAlnum(c) || isAnyOf(c, "_.-+") }
@@ -94,7 +94,7 @@ func (c *command) readWord(start, end int) int {
 	switch {
 	case isAnyOf(word[0], "-+") && (!isVisible(before) || isQuote(before) || isAnyOf(before, "[(,=")):
 		return c.readFlag(start, end)
-	case word == "AUTH" || word == "auth" && (isQuote(before) || before == '\n' || c.tool == tools["redis-cli"]):
+	case word == "AUTH" || word == "AUTH2" || word == "auth" && (isQuote(before) || before == '\n' || c.tool == tools["redis-cli"]):
 		return c.readAuth(start, end)
 	case (word == "requirepass" || word == "masterauth") && before != '-':
 		if value := argumentAfter(c.text, end); !startsWithProse(value.of(c.text)) {

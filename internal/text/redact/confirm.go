@@ -24,6 +24,14 @@ func hasNoScheme(text string, s *span) bool {
 	return !hasAnyPrefix(s.of(text), "mailto:", "sip:", "jdbc:") && !strings.HasPrefix(text[s.end:], "@sha256:")
 }
 
+var readsSecretFromInput = has("password-stdin", "passphrase-fd", "--with-token", "-pass stdin", "chpasswd")
+
+// isPipedSecret looks both ways, since the commands of a pipeline are traced in any order.
+func isPipedSecret(text string, s *span) bool {
+	const reach = 200
+	return readsSecretFromInput(lastBytes(text[:s.start], reach)) || readsSecretFromInput(firstBytes(text[s.end:], reach))
+}
+
 func isInKubernetesSecret(text string, s *span) bool {
 	const reach = 400
 	around := lastBytes(text[:s.start], reach) + firstBytes(text[s.end:], reach)

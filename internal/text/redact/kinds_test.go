@@ -46,6 +46,25 @@ func TestCommandLines(t *testing.T) {
 	)
 }
 
+func TestSecretsThatStandApartFromTheirNames(t *testing.T) {
+	checkMarked(t, Redactor{},
+		"+ echo «sesame»\n+ docker login -u ci --password-stdin registry", "+ gh auth login --with-token\n+ printf %s «'open sesame'»",
+		"echo -n «sesame» | gpg --passphrase-fd 0 -d save.gpg", "+ echo starting\n+ ./settle",
+		`return character(s) in header value: «'sesame\n'»`, `Invalid header value b«'sesame\n'»`, `«"sesame\n"» is an invalid header value`,
+		"Incorrect API key provided: «s3same42»", "the token provided: expired", "aws configure set aws_secret_access_key «s3same42»",
+		"MIGRATE 10.0.0.9 6379 board 0 5000 AUTH2 «mover» «s3same42»", "Unity -batchmode -serial «SC-AAAA-BBBB» -quit",
+		"no adapter for '«ops:sesame»@db/realm'", "Island?ServerPassword=«sesame»?MaxPlayers=70", "password=«what?ever»",
+	)
+}
+
+func TestAWrappedErrorIsNoValue(t *testing.T) {
+	checkMarked(t, Redactor{},
+		"decode body: json: cannot unmarshal string", "load user: redis: nil", "read password: open /run/secrets/db: no such file",
+		`ban player: Post "http://admin/ban": EOF`, "load user: «bob:» not found", "password: «redis»",
+		`refresh token: {"error":"invalid_grant","refresh_token":"«sesame»"}`, `token: «{"value":"sesame"}»`,
+	)
+}
+
 func TestPairs(t *testing.T) {
 	checkMarked(t, Redactor{},
 		"[(b'cookie', b'«a=1; b=2»'), (b'host', b'db')]", "[('email', '«Al»')]", "['user', 'score', 'email', 'rank']",

@@ -23,9 +23,19 @@ func startsWithProse(text string) bool {
 // sentenceStart matches an ordinary word or an error's name, and then more words.
 var sentenceStart = regexp.MustCompile(`^(?:[A-Za-z][a-z]{0,13}(?:'t|-[a-z]{2,12})?|[A-Z]{2,14}|[\w.]*(?:Error|Exception)|[1-5]\d\d)[:,]? [^\s=]+(?:\s|$)`)
 
+// wrappedError matches how the errors of Go's libraries start, which follow a step such as "load user: ".
+// The packages are listed because "load user: bob: not found" has the same shape.
+var wrappedError = regexp.MustCompile(`^(?:(?:json|yaml|xml|proto|gzip|tls|x509|oauth2|http2|redis|mongo|pgx|jwt|(?:crypto|net|encoding)/\w+|strconv\.\w+): \w|` +
+	`(?:open|stat) \.?/|(?:Get|Post|Put|Patch|Delete) \\*"http|exit status \d)`)
+
+// errorObject matches an API's refusal, as in `refresh token: {"error":"invalid_grant"}`.
+var errorObject = regexp.MustCompile(`^\{\s*\\*["']error\w*\\*["']:`)
+
 // explains reports whether what follows a name and a colon is an explanation, and no value.
 func explains(k kind, text string) bool {
-	return startsWithProse(text) || k.is(generated) && sentenceStart.MatchString(firstBytes(text, maxName))
+	text = firstBytes(text, maxName)
+	return startsWithProse(text) || wrappedError.MatchString(text) ||
+		k.is(generated) && (sentenceStart.MatchString(text) || errorObject.MatchString(text))
 }
 
 // isPlainWord reports whether a text could be a word of a sentence.

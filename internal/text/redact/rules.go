@@ -40,9 +40,15 @@ var credentialRules = []rule{
 	{gate: has("@tcp(", "@unix("), pattern: regexp.MustCompile(`([^\s"']+)@(?:tcp|unix)\(`)},
 	{gate: has("jdbc:oracle:"), pattern: regexp.MustCompile(`jdbc:oracle:\w+:([^\s@/]+/\S+)@`)},
 	{gate: both(has("@"), has(":", "/")), pattern: regexp.MustCompile(
-		`(?:^|[\s"'=(])([\w.-]+[:/][^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+):\d{2,5}\b`), confirm: hasNoScheme},
+		`(?:^|[\s"'=(])([\w.-]+[:/][^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+):\d{1,5}\b|` +
+			`(?:^|[\s"'=(])([\w.-]+:[^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+)/\w`), confirm: hasNoScheme},
 	// Go and Python quote the start of a password with a slash in it, which they take for a port.
 	{gate: has("invalid port", "port could not"), pattern: regexp.MustCompile(`invalid port ":([^"]*)" after host|Port could not be cast to integer value as '([^']*)'`)},
+	// HTTP clients quote a header without its name when they refuse it, as for a key that ends in a line break.
+	{gate: has("header value"), pattern: regexp.MustCompile(`(?i)header value:? b?(` + quoted + `|"\S+)|(` + quoted + `) is an invalid header value`)},
+	// A shell's trace shows what is piped into a login.
+	{gate: readsSecretFromInput, manyLines: true, confirm: isPipedSecret, pattern: regexp.MustCompile(
+		`(?m)\b(?:echo(?: -n)?|printf \S*%s\S*) (` + quoted + `|[^\s|]+)(?: ?\||\r?$)`)},
 	// A line of .pgpass, whose host is no part of an IPv6 address.
 	{gate: mayHavePgpass, pattern: regexp.MustCompile(`(?:^|[\s"'])[\w-]*[.*g-z][\w.-]*:(?:\d{4,5}|\*):[A-Za-z*][\w-]*:[A-Za-z*][\w-]*:([^\s"']+)`)},
 	{gate: has("setuser"), pattern: regexp.MustCompile(`(?i)\bsetuser\b[^>\n]{1,200}[ "']>([^\s"']+)`)}, // Redis
@@ -66,8 +72,9 @@ var credentialRules = []rule{
 	{gate: hasRun(32, isHex, ""), pattern: regexp.MustCompile(`\bSK[0-9a-fA-F]{32}\b|\bpat\w{14}\.[0-9a-f]{64}\b`)},
 
 	{
-		gate: has("password ", "secret ", "token ", "key ", "ticket ", "identified "), pattern: regexp.MustCompile(
-			`(?i)(?:password|secret|token|api[ _-]?key|ticket|identified (?:with \w+ )?by) +(?:is +|was +)?(` + quoted + `|[^\s"',;)]+)`),
+		gate: has("password ", "passphrase ", "secret ", "token ", "key ", "ticket ", "identified "), pattern: regexp.MustCompile(
+			`(?i)(?:password|passphrase|secret|token|(?:api|access|secret|license|server)[ _-]?key|ticket|identified (?:with \w+ )?by) +` +
+				`(?:(?:is|was|provided|supplied|given|received|used|sent):? +)?(` + quoted + `|[^\s"',;)]+)`),
 		confirm: looksSecret,
 	},
 }

@@ -46,6 +46,10 @@ func bareLength(text string) int {
 			if n := run(rest, isNameByte); n == 0 && (at(rest, 0) <= ' ' || leadingQuote(rest) != "") || n > 0 && (at(rest, n) == '=' || at(rest, n) == ':') {
 				return i
 			}
+		case '?': // Unreal parts its options so.
+			if n := run(rest, isLetter); n > 1 && at(rest, n) == '=' {
+				return i
+			}
 		case '"', '\'', ')', '}', ']':
 			if next := at(rest, 0); next <= ' ' || strings.IndexByte(`"')}],;:.`, next) >= 0 {
 				return i
