@@ -52,6 +52,26 @@ func looksSecret(text string, s *span) bool {
 	return len(value) >= minLength && (leadingQuote(value) != "" || some(value, isDigit))
 }
 
+// opensSomething tells "Steam key 4F0A…" from "cache key 4f0a…" and "key season_9_rewards".
+func opensSomething(text string, s *span) bool {
+	before := lowerASCII(lastBytes(text[:s.start], maxName))
+	qualifier := before[:max(0, strings.LastIndex(before, "key"))]
+	if lookupKeys[lastWord(qualifier)] || strings.Contains(qualifier, "bucket") {
+		return false
+	}
+	value := s.of(text)
+	return looksRandom(value) && some(value, isDigit) && !isStorageKey(value)
+}
+
+// isOfPublicSetting judges a value by the line above it.
+func isOfPublicSetting(f finder, text string, s span) bool {
+	before := lastBytes(text[:s.start], 2*MaxLabel)
+	above := strings.TrimSpace(before[:max(0, strings.LastIndexByte(before, '\n'))])
+	name := above[strings.LastIndexByte(above, '\n')+1:]
+	// For a missing setting it prints all the others, each with its name.
+	return at(text, s.start) == '{' || !f.hides(f.kindOf(name), s.of(text))
+}
+
 func isUserAndPassword(text string, s *span) bool {
 	decoded, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(s.of(text), "=")) // What decodes is enough.
 	return slices.Contains(decoded, ':') && !isPlainWord(s.of(text))
@@ -59,7 +79,12 @@ func isUserAndPassword(text string, s *span) bool {
 
 var fileName = regexp.MustCompile(`(?i)\.(?:png|jpe?g|gif|webp|svg|js|mjs|ts|lua|json|jar|service)$`)
 
-func isNoFileName(text string, s *span) bool { return !fileName.MatchString(s.of(text)) }
+var inAuthority = regexp.MustCompile(`://[^\s/?#"]*$`)
+
+// isMailbox leaves icon@2x.png, and the host after a URL's password, which another rule removes.
+func isMailbox(text string, s *span) bool {
+	return !fileName.MatchString(s.of(text)) && !inAuthority.MatchString(lastBytes(text[:s.start], MaxLabel))
+}
 
 // endsName leaves file names and versions, as in /users/v2.js.
 func endsName(text string, s *span) bool {

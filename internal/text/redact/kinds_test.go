@@ -54,6 +54,12 @@ func TestSecretsThatStandApartFromTheirNames(t *testing.T) {
 		"Incorrect API key provided: «s3same42»", "the token provided: expired", "aws configure set aws_secret_access_key «s3same42»",
 		"MIGRATE 10.0.0.9 6379 board 0 5000 AUTH2 «mover» «s3same42»", "Unity -batchmode -serial «SC-AAAA-BBBB» -quit",
 		"no adapter for '«ops:sesame»@db/realm'", "Island?ServerPassword=«sesame»?MaxPlayers=70", "password=«what?ever»",
+		"append: «\"open\nsesame\"» is an invalid header value", `missing "=" after "«sesame»" in connection info string`,
+		"API_KEY_STEAM=«s3same42» SECRET_NAME=ArenaProd7 TOKEN_TTL=3600", "using Steam key «4F0A9C2B7D1E6A3F»", "cache key 4f0a9c2b7d1e6a3f",
+		`{"key":"«4F0A9C2B7D1E6A3F»"}`, `{"key":"SeasonPassLevel"}`, "password for ops is «s3same42»", "password for user ops: expired",
+		"api_key\n  Too short [input_value=«'sesame'», input_type=str]", "port\n  Not a number [input_value='http', input_type=str]",
+		"vault login «sesame»", "vault login -method=oidc", "rabbitmqctl add_user ops «sesame»", "signtool sign /p «sesame» Game.exe",
+		"sed -i s/__PASSWORD__/«sesame»/ server.cfg", "redis://«:open sesame»@cache:6379/0",
 	)
 }
 
@@ -62,7 +68,12 @@ func TestAWrappedErrorIsNoValue(t *testing.T) {
 		"decode body: json: cannot unmarshal string", "load user: redis: nil", "read password: open /run/secrets/db: no such file",
 		`ban player: Post "http://admin/ban": EOF`, "load user: «bob:» not found", "password: «redis»",
 		`refresh token: {"error":"invalid_grant","refresh_token":"«sesame»"}`, `token: «{"value":"sesame"}»`,
+		"save player: java.sql.SQLException: deadlock", "read body: stream error: INTERNAL_ERROR", "parse body: «hello from Al»", "auth: 3 of 12 are down",
 	)
+}
+
+func TestTheHostOfADSNIsNoMailbox(t *testing.T) {
+	checkMarked(t, Redactor{}, "postgres://«ops:sesame»@db.internal:5432/x", "smtp://«al@example.invalid:sesame»@mail.internal", "http://api/x?to=«al@example.invalid»")
 }
 
 func TestPairs(t *testing.T) {

@@ -181,7 +181,7 @@ func (s *scan) bounds(f field, k kind) (from, to int) {
 		return pairedValue(before, rest, k)
 	case ':':
 		isPort := isDigit(at(rest, 0)) && (strings.HasSuffix(before, "//") || strings.HasSuffix(before, "@"))
-		if isPort || f.bare && at(rest, 0) == ' ' && explains(k, rest[1:]) {
+		if isPort || f.bare && at(rest, 0) == ' ' && (explains(k, rest[1:]) || isFailedTransfer(before, k, rest[1:])) {
 			return 0, 0
 		}
 		if from, to = valueBelow(rest); to > from && !k.is(plural) {

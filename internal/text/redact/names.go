@@ -44,7 +44,7 @@ var endings = func() map[string]kind {
 			requirepass sshpass secret secretvalue secretstring secretid credential cred psk salt pepper otp totp dsn
 			apikey accesskey accesskeyid secretkey privatekey accountkey authkey appkey clientkey serverkey masterkey
 			encryptionkey signingkey subscriptionkey functionskey licensekey sessionkey routingkey pingkey playerkey
-			keydata authcode codeverifier clientassertion samlresponse gslt webhookurl masterauth`,
+			keydata authcode codeverifier clientassertion samlresponse gslt signingseed webhookurl masterauth`,
 		credential | generated:          `token signature sig jwt session sessionid sessid jsessionid phpsessid auth`,
 		credential | generated | ticket: `ticket`,
 		personal: `email mail emailaddress phone phonenumber cardnumber cvv iban ssn birthdate dateofbirth deviceid hwid idfa
@@ -76,6 +76,9 @@ var (
 	unmistakable = setOf(`password passwd secret token apikey`)
 	// These may follow a credential's name, as in SECRET_KEY_BASE and DB_PASSWORD_PROD.
 	variants = setOf(`base b hex raw plain value v old new prod production staging stage dev test live sandbox primary secondary eu us`)
+	// These follow a credential's name to say something about it, as in SECRET_NAME.
+	properties = setOf(`name file path dir id arn ref url uri endpoint host type kind version error reason status code at expiry
+		algorithm header provider manager store`)
 	// These make a key one that finds something, and opens nothing.
 	lookupKeys = setOf(`cache object storage s3 blob file bucket redis lock queue map hash sort partition shard row range primary
 		foreign unique duplicate index idempotency dedup group incident message translation locale config setting metric
@@ -96,6 +99,28 @@ func (f finder) kindOf(name string) kind {
 }
 
 func builtInKindOf(name string) kind {
+	k := kindOfLastWords(name)
+	if k == public && startsWithCredential(name) {
+		return credential | anyKey | maybeKey | plural
+	}
+	return k
+}
+
+// startsWithCredential knows a name that says last whose credential it is, as API_KEY_STEAM does.
+func startsWithCredential(name string) bool {
+	name = lastBytes(name[strings.LastIndexByte(name, '.')+1:], maxName)
+	for i := range len(name) {
+		if name[i] != '_' {
+			continue
+		}
+		if k := kindOfEnding(name[:i]); k.is(credential) && (!k.is(generated) || lastWord(name[:i]) == "token") {
+			return !properties[lastWord(name)]
+		}
+	}
+	return false
+}
+
+func kindOfLastWords(name string) kind {
 	if name == "PWD" {
 		return credential | directory
 	}

@@ -21,12 +21,12 @@ func startsWithProse(text string) bool {
 }
 
 // sentenceStart matches an ordinary word or an error's name, and then more words.
-var sentenceStart = regexp.MustCompile(`^(?:[A-Za-z][a-z]{0,13}(?:'t|-[a-z]{2,12})?|[A-Z]{2,14}|[\w.]*(?:Error|Exception)|[1-5]\d\d)[:,]? [^\s=]+(?:\s|$)`)
+var sentenceStart = regexp.MustCompile(`^(?:[A-Za-z][a-z]{0,13}(?:'t|-[a-z]{2,12})?|[A-Z]{2,14}|[\w.]*(?:Error|Exception)|\d{1,3})[:,]? [^\s=]+(?:\s|$)`)
 
-// wrappedError matches how the errors of Go's libraries start, which follow a step such as "load user: ".
-// The packages are listed because "load user: bob: not found" has the same shape.
+// wrappedError matches the start of a library's error, which follows a step such as "load user: ".
+// Go's packages are listed because "load user: bob: not found" has the same shape.
 var wrappedError = regexp.MustCompile(`^(?:(?:json|yaml|xml|proto|gzip|tls|x509|oauth2|http2|redis|mongo|pgx|jwt|(?:crypto|net|encoding)/\w+|strconv\.\w+): \w|` +
-	`(?:open|stat) \.?/|(?:Get|Post|Put|Patch|Delete) \\*"http|exit status \d)`)
+	`(?:open|stat) \.?/|(?:Get|Post|Put|Patch|Delete) \\*"http|exit status \d|[\w.]*(?:Error|Exception): |getaddrinfo |begin (?:tx|transaction))`)
 
 // errorObject matches an API's refusal, as in `refresh token: {"error":"invalid_grant"}`.
 var errorObject = regexp.MustCompile(`^\{\s*\\*["']error\w*\\*["']:`)
@@ -55,6 +55,14 @@ func looksRandom(text string) bool {
 		}
 	}
 	return false
+}
+
+// transfers fail for reasons that do not show the body.
+var transfers = setOf(`read reading close closing drain draining decompress decompressing`)
+
+// isFailedTransfer knows "read body: stream error".
+func isFailedTransfer(before string, k kind, text string) bool {
+	return k.is(spaced) && k.is(personal) && transfers[lastWord(before)] && sentenceStart.MatchString(firstBytes(text, maxName))
 }
 
 var (

@@ -37,6 +37,8 @@ var credentialRules = []rule{
 
 	// Addresses of databases.
 	{gate: both(has("://"), has("@")), pattern: regexp.MustCompile(`://([^\s/?#"]*:[^\s"]*|[^\s/?#"]+)@`), confirm: isUserInfo},
+	// A password with spaces, for which the address was refused.
+	{gate: both(has("://"), has("@")), pattern: regexp.MustCompile(`://([\w.-]*:[^\s"@/\d][^\s"@]*(?: [^\s"@/]+){1,3})@[\w.-]+[:/]\w`)},
 	{gate: has("@tcp(", "@unix("), pattern: regexp.MustCompile(`([^\s"']+)@(?:tcp|unix)\(`)},
 	{gate: has("jdbc:oracle:"), pattern: regexp.MustCompile(`jdbc:oracle:\w+:([^\s@/]+/\S+)@`)},
 	{gate: both(has("@"), has(":", "/")), pattern: regexp.MustCompile(
@@ -45,7 +47,17 @@ var credentialRules = []rule{
 	// Go and Python quote the start of a password with a slash in it, which they take for a port.
 	{gate: has("invalid port", "port could not"), pattern: regexp.MustCompile(`invalid port ":([^"]*)" after host|Port could not be cast to integer value as '([^']*)'`)},
 	// HTTP clients quote a header without its name when they refuse it, as for a key that ends in a line break.
-	{gate: has("header value"), pattern: regexp.MustCompile(`(?i)header value:? b?(` + quoted + `|"\S+)|(` + quoted + `) is an invalid header value`)},
+	{gate: has("header value"), manyLines: true, pattern: regexp.MustCompile(`(?i)header value:? b?('[^']*'|"[^"]*"|["']\S+)|("[^"]*") is an invalid header value`)},
+	// PostgreSQL's clients quote what they cannot parse of a connection string.
+	{gate: has("connection info string", "percent-encoded token"), pattern: regexp.MustCompile(
+		`missing "=" after "(.*)" in connection info string|invalid percent-encoded token: "(.*)"`)},
+	// Pydantic prints a setting's name, and below it the value that it refused.
+	{gate: has("input_value="), manyLines: true, spare: isOfPublicSetting, pattern: regexp.MustCompile(`\n.*input_value=(.*), input_type=`)},
+	// These take a credential by its place, or by a flag with a slash.
+	{gate: has("vault login", "htpasswd", "add_user", "change_password", "alias set", "signtool"), pattern: regexp.MustCompile(
+		`(?:vault login|htpasswd -\w*b\w* \S+ \S+|rabbitmqctl (?:add_user|change_password) \S+|mc alias set \S+ \S+ \S+|signtool.{0,200} /p) (` + quoted + `|[^\s-]\S*)`)},
+	// A script fills in a template.
+	{gate: has("sed "), pattern: regexp.MustCompile(`(?i)\bs[/|#][^\s/|#]*(?:password|secret|token|api_?key)[^\s/|#]*[/|#](\S+)[/|#]`)},
 	// A shell's trace shows what is piped into a login.
 	{gate: readsSecretFromInput, manyLines: true, confirm: isPipedSecret, pattern: regexp.MustCompile(
 		`(?m)\b(?:echo(?: -n)?|printf \S*%s\S*) (` + quoted + `|[^\s|]+)(?: ?\||\r?$)`)},
@@ -74,13 +86,14 @@ var credentialRules = []rule{
 	{
 		gate: has("password ", "passphrase ", "secret ", "token ", "key ", "ticket ", "identified "), pattern: regexp.MustCompile(
 			`(?i)(?:password|passphrase|secret|token|(?:api|access|secret|license|server)[ _-]?key|ticket|identified (?:with \w+ )?by) +` +
-				`(?:(?:is|was|provided|supplied|given|received|used|sent):? +)?(` + quoted + `|[^\s"',;)]+)`),
+				`(?:for \S+(?: is| was|:) +|(?:is|was|provided|supplied|given|received|used|sent):? +)?(` + quoted + `|[^\s"',;)]+)`),
 		confirm: looksSecret,
 	},
+	{gate: has("key ", "key:", `key"`, "key'"), confirm: opensSomething, pattern: regexp.MustCompile(`(?i)\bkey(?:["']?: ?| )["']?([\w+/=.:-]{14,})`)},
 }
 
 var playerRules = []rule{
-	{scope: certain, mask: maskEmail, gate: has("@"), confirm: isNoFileName, pattern: regexp.MustCompile(
+	{scope: certain, mask: maskEmail, gate: has("@"), confirm: isMailbox, pattern: regexp.MustCompile(
 		`[\pL\pN_.+-]+(?:'[\pL\pN_.+-]+)?@(?:[\pL\pN-]+\.)+\pL{2,}`)},
 	{scope: certain, mask: maskPlayer, gate: has("steam_", "[u:", "<@"), pattern: regexp.MustCompile(
 		`(?i)STEAM_[0-5]:[01]:\d+|\[U:[01]:\d+(?::\d+)?\]|<@[!&]?\d{17,20}>`)},
