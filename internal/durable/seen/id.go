@@ -20,8 +20,11 @@ func IDOf(text string) ID { return ID(xxhash.Sum64String(text)) }
 // Anonymous reports whether a record has neither an id nor a time, so that a repeat of it cannot be
 // told from the same thing happening again.
 func Anonymous(r record.Record) bool {
+	if r.Log.Timestamp() != 0 || r.Log.ObservedTimestamp() != 0 {
+		return false
+	}
 	uid, ok := r.Log.Attributes().Get(record.UID)
-	return (!ok || uid.AsString() == "") && r.Log.Timestamp() == 0 && r.Log.ObservedTimestamp() == 0
+	return !ok || uid.AsString() == ""
 }
 
 // Identifier gives ids to the records of one batch. The zero value is ready.

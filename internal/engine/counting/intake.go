@@ -1,6 +1,7 @@
 package counting
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -91,8 +92,8 @@ func (in *intake) touch(g *Group) *batch {
 
 // EventTime keeps an event time from lying in the future, or so far back that differences overflow.
 func EventTime(at int64, now time.Time) int64 {
-	if at <= 0 || at > now.Add(maxSkew).UnixNano() {
-		return now.UnixNano()
+	if arrival := now.UnixNano(); at <= 0 || at > arrival+int64(maxSkew) {
+		return arrival
 	}
 	return at
 }
@@ -153,7 +154,7 @@ func (c *Counter) countUnseen() {
 			c.Stats.Duplicates++
 			continue
 		}
-		at := EventTime(r.Time(in.now).UnixNano(), in.now)
+		at := EventTime(int64(cmp.Or(r.Log.Timestamp(), r.Log.ObservedTimestamp())), in.now)
 		in.fingerprinted = false
 		for j, rule := range c.rules {
 			if failure := in.failures[i*len(c.rules)+j]; failure || rule.Threshold.Ratio > 0 {
