@@ -9,6 +9,8 @@ import (
 	"github.com/fxamacker/cbor/v2"
 )
 
+const maxExpectedChanges = 512
+
 // Table is a [Part] that maps keys to rows, of which the exported fields are stored. The zero value
 // is an empty table.
 type Table[V any] struct {
@@ -76,7 +78,10 @@ func (t *Table[V]) Replay(data []byte) (unreadable error) {
 }
 
 func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
-	t.changed = nil
+	// A busy table changes as many rows in each batch, and is spared growing its map again.
+	if len(t.changed) > 0 {
+		t.changed = make(map[string]struct{}, min(len(t.changed), maxExpectedChanges))
+	}
 	var c change[V]
 	for key := range keys {
 		c.Key, c.Row = key, t.rows[key]

@@ -82,6 +82,7 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 		if err != nil {
 			return nil, err
 		}
+		r.hash, r.latest = maphash.String(c.seed, r.Name), make([]hashedText, len(r.GroupBy))
 		c.rules, c.byName[r.Name] = append(c.rules, r), r
 	}
 	var err error

@@ -43,16 +43,26 @@ func (in *intake) environment(r record.Record) string {
 	return in.resourceEnvironment
 }
 
+type hashedText struct {
+	text string
+	hash uint64
+}
+
 // groupOf finds a record's group by a hash of its raw values, which never leaves memory. Only the
 // first record of a group pays for redaction and a durable key.
 func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 	const odd = 0x9e3779b97f4a7c15
-	hash := maphash.String(c.seed, rule.Name)
-	for _, key := range rule.GroupBy {
-		var part uint64
+	hash := rule.hash
+	for i, key := range rule.GroupBy {
 		text, withFingerprint := c.intake.value(r, key)
-		if text != "" {
-			part = maphash.String(c.seed, text)
+		// Neighbouring records share most of their values.
+		latest := &rule.latest[i]
+		if text != latest.text {
+			*latest = hashedText{text, maphash.String(c.seed, text)}
+		}
+		part := latest.hash
+		if text == "" {
+			part = 0
 		}
 		if withFingerprint {
 			part ^= c.intake.fingerprintOf(r)

@@ -71,6 +71,9 @@ func (c *Counter) End(counted func([]*Group)) {
 	for _, g := range in.touched {
 		*g.batch, g.batch = batch{}, nil
 	}
+	for _, rule := range c.rules {
+		clear(rule.latest) // It would keep raw text, and the batch that holds it, in memory.
+	}
 	clear(in.touched)
 	in.touched, in.identifier, in.resource = in.touched[:0], seen.Identifier{}, pcommon.Map{}
 }

@@ -31,6 +31,10 @@ type rule struct {
 	immediate     bool
 	byGame, byJob bool
 
+	// hash is that of its name, and latest has the last record's value of each group_by key.
+	hash   uint64
+	latest []hashedText
+
 	// summary is set for a built-in rule, which no record is tested against.
 	summary string
 	// overflow counts the failures that max_groups leaves no group for.
