@@ -382,6 +382,17 @@ func TestOutputThatIsNewAtEveryRunIsGatheredAndNoneOfItLost(t *testing.T) {
 	})
 }
 
+func TestFurtherVariantsOfALineGoWithTheNextReminder(t *testing.T) {
+	run(t, "every: 24h", func(t *testing.T, h *harness.Harness) {
+		for _, name := range strings.Fields("apple brick cloud delta eagle") {
+			h.Send(failedWith("fatal: " + name + " is corrupt"))
+		}
+		h.Expect(jobFailed+"firing 1", jobFailed+"firing 2", jobFailed+"firing 3")
+		reminder := h.After(time.Hour, jobFailed+"firing 5")[0]
+		assert.Equal(t, "earlier run: fatal: delta is corrupt\nfatal: eagle is corrupt", reminder.LatestError)
+	})
+}
+
 func TestPollersOfOneNameAreKnownByWhatTheyRead(t *testing.T) {
 	run(t, "every: 1h", func(_ *testing.T, h *harness.Harness) {
 		for range 3 {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/harness"
@@ -199,9 +200,9 @@ func TestErrorsThatASilenceLeftUntoldJoinTheRunThatLogsThemAgain(t *testing.T) {
 	})
 }
 
-func TestAFirstAlertWithTheOutputOfEarlierRunsIsNoRepeat(t *testing.T) {
+func TestAnAlertWithTheOutputOfEarlierRunsIsNoRepeat(t *testing.T) {
 	run(t, "", func(t *testing.T, r *harness.Harness) {
-		held := jobFailed(1, "ledger is corrupt\nconnection timed out")
+		held := jobFailed(1, cause.EarlierRun+"ledger is corrupt\nconnection timed out")
 		held.Count = 2
 		r.Send(failure(), held)
 		assert.Zero(t, r.Expect(firing+"1", jobFiring+"2")[1].Repeats)

@@ -131,7 +131,7 @@ const maxClasses = 16
 
 // Learn adds an alert's cause, and reports whether any of it was not known.
 func (h *Heard) Learn(a alert.Alert) (news bool) {
-	news = len(h.Lines.Learn(strings.Join(Lines(a), "\n"))) > 0
+	_, news = h.Lines.Learn(strings.Join(Lines(a), "\n"))
 	if class := Class(a); class != "" && !slices.Contains(h.Classes, class) {
 		h.Classes = append(h.Classes[max(0, len(h.Classes)+1-maxClasses):], class)
 		return true

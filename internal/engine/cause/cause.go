@@ -24,6 +24,9 @@ const (
 	maxKnownLines = 128
 )
 
+// EarlierRun begins each line that is put before a run's output, and that only an earlier run printed.
+const EarlierRun = "earlier run: "
+
 // filler matches the lines that runtimes and wrappers print around a cause: stack frames, banners
 // and last words. A line that says more than these does not match.
 var filler = regexp.MustCompile(`(?i)^(?:\s+(?:at |File "|from |\.\.\. \d|/|\[C\]|[\^~]+$)|[\w./*()\[\]$-]+\(.*\)$|\W*$|` +
@@ -56,11 +59,17 @@ func Repeats(text, heard string) bool {
 }
 
 // EndsIn reports whether a job's output is about an error that the job logged: it quotes the error,
-// and says nothing else after that. What came before is taken for the run's progress.
+// and says nothing else after that. What came before is taken for the run's progress, unless it is
+// marked as from another run.
 func EndsIn(output, logged string) bool {
 	all, _ := join(output)
 	if len(all) == 0 {
 		return true
+	}
+	for _, line := range all {
+		if earlier, found := strings.CutPrefix(line, EarlierRun); found && !Repeats(earlier, logged) {
+			return false
+		}
 	}
 	last := all[len(all)-1]
 	for line := range lines(logged) {
@@ -108,26 +117,28 @@ func (w Words) IsVariantOf(other Words) bool {
 // Known is the lines that a job's failed runs have printed. It is stored.
 type Known []Words
 
-// Learn adds a text's lines, and returns those that tell of a cause which was not known.
-func (k *Known) Learn(text string) (news []string) {
+// Learn adds a text's lines. It returns those that were not known, and whether one of them tells of
+// a new cause, which a further variant of a line does not.
+func (k *Known) Learn(text string) (unknown []string, newCause bool) {
 	for line, normalized := range lines(text) {
-		if words := WordsOf(normalized); !k.has(words) {
-			news = append(news, line)
+		words := WordsOf(normalized)
+		if slices.ContainsFunc(*k, func(known Words) bool { return slices.Equal(known, words) }) {
+			continue
+		}
+		unknown = append(unknown, line)
+		if k.variants(words) < FreeVariants {
+			newCause = true
 			*k = append((*k)[max(0, len(*k)+1-maxKnownLines):], words)
 		}
 	}
-	return news
+	return unknown, newCause
 }
 
-func (k Known) has(words Words) bool {
-	variants := 0
+func (k Known) variants(words Words) (count int) {
 	for _, known := range k {
-		if slices.Equal(known, words) {
-			return true
-		}
 		if words.IsVariantOf(known) {
-			variants++
+			count++
 		}
 	}
-	return variants >= FreeVariants
+	return count
 }

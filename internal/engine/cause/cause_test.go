@@ -17,6 +17,7 @@ func TestOutputIsAboutALoggedErrorOnlyIfItEndsInIt(t *testing.T) {
 		"Traceback (most recent call last):\n  File \"job.py\", line 3\nTimeoutError: " + logged: true,
 		logged + "\nledger is corrupt":                                                           false,
 		logged + "\nexiting because the ledger is corrupt":                                       false,
+		EarlierRun + "ledger is corrupt\n" + logged:                                              false,
 		"ledger is corrupt": false,
 	} {
 		assert.Equal(t, want, EndsIn(output, logged), output)
@@ -25,15 +26,23 @@ func TestOutputIsAboutALoggedErrorOnlyIfItEndsInIt(t *testing.T) {
 
 func TestOnlyLinesThatSaySomethingNewAreLearned(t *testing.T) {
 	var known Known
-	assert.Equal(t, []string{"paid 17 players", "disk full"}, known.Learn("paid 17 players\r\ndisk full\nexit status 2"))
-	assert.Empty(t, known.Learn("…s of a cut line\npaid 4 players\npaid 9 players\ndisk full"))
-	assert.Equal(t, []string{"ledger is corrupt"}, known.Learn("paid 2 players\nledger is corrupt"))
+	learn := func(text string) []string {
+		unknown, newCause := known.Learn(text)
+		assert.Equal(t, len(unknown) > 0, newCause, text)
+		return unknown
+	}
+	assert.Equal(t, []string{"paid 17 players", "disk full"}, learn("paid 17 players\r\ndisk full\nexit status 2"))
+	assert.Empty(t, learn("…s of a cut line\npaid 4 players\npaid 9 players\ndisk full"))
+	assert.Equal(t, []string{"ledger is corrupt"}, learn("paid 2 players\nledger is corrupt"))
 }
 
 func TestTheFourthVariantOfALineIsNoNewCause(t *testing.T) {
 	var known Known
 	for i, name := range []string{"gandalf", "frodo", "bilbo", "samwise", "pippin"} {
-		assert.Len(t, known.Learn("could not pay "+name), min(1, max(0, FreeVariants-i)), name)
-		assert.Len(t, known.Learn(name+" broke"), 1, "a short line has no variants")
+		unknown, newCause := known.Learn("could not pay " + name)
+		assert.Len(t, unknown, 1, "it is still to be listed")
+		assert.Equal(t, i < FreeVariants, newCause, name)
+		_, newCause = known.Learn(name + " broke")
+		assert.True(t, newCause, "a short line has no variants")
 	}
 }

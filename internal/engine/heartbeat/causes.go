@@ -19,16 +19,23 @@ type causes struct {
 	Untold []string `cbor:"2,keyasint,omitempty"`
 	// Count is how many runs have brought something new.
 	Count int `cbor:"3,keyasint,omitempty"`
+	// IsNews means that Untold has a new cause. Mere variants of a known line wait for the next alert.
+	IsNews bool `cbor:"4,keyasint,omitempty"`
 }
 
+func (c *causes) markTold() { c.Untold, c.IsNews = nil, false }
+
 func (c *causes) learn(class, output string) {
-	news := slices.Concat(c.Known.Learn(class), c.Known.Learn(output))
-	if len(news) == 0 {
-		return
+	classLines, newClass := c.Known.Learn(class)
+	outputLines, newOutput := c.Known.Learn(output)
+	if newClass || newOutput {
+		c.IsNews = true
+		c.Count++
 	}
-	c.Count++
-	for _, line := range news {
-		c.Untold = append(c.Untold, redact.Cut(line, maxUntoldText))
+	for _, line := range slices.Concat(classLines, outputLines) {
+		if line = redact.Cut(line, maxUntoldText); !slices.Contains(c.Untold, line) {
+			c.Untold = append(c.Untold, line)
+		}
 	}
 	size := len(strings.Join(c.Untold, ""))
 	for ; size > maxUntoldText; c.Untold = c.Untold[1:] {
@@ -44,6 +51,6 @@ func (c *causes) text(class, output string) string {
 	if len(earlier) == 0 {
 		return output
 	}
-	text := strings.Join(earlier, "\n") + "\n"
+	text := cause.EarlierRun + strings.Join(earlier, "\n"+cause.EarlierRun) + "\n"
 	return strings.TrimSpace(text + redact.CutStart(output, max(redact.MaxLabel, redact.MaxText-len(text))))
 }

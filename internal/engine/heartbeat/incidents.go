@@ -132,7 +132,7 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 	}
 	switch {
 	case inc.State.Version == 0:
-	case len(inc.Causes.Untold) > 0:
+	case inc.Causes.IsNews:
 		facts.News, facts.Causes = "its job has failed in another way", inc.Causes.Count
 	case len(inc.Nodes) >= 2*inc.ToldNodes:
 		facts.News = "twice as many nodes have it"
@@ -155,7 +155,8 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 func (w *Watch) review(inc *incident, facts lifecycle.Facts, now time.Time) time.Time {
 	outcome := w.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
-		inc.ToldNodes, inc.Causes.Untold = len(inc.Nodes), nil
+		inc.ToldNodes = len(inc.Nodes)
+		inc.Causes.markTold()
 	}
 	if outcome.Changed {
 		w.incidents.Put(inc.key, inc)
@@ -170,7 +171,7 @@ func (w *Watch) clear(key, node string, now time.Time) {
 		return
 	}
 	// A failure is still news if it ends while more are awaited. A node that was briefly silent is not.
-	if untold := inc.State.Version == 0 || len(inc.Causes.Untold) > 0; untold && inc.Alert.Type != TypeNodeSilent {
+	if untold := inc.State.Version == 0 || inc.Causes.IsNews; untold && inc.Alert.Type != TypeNodeSilent {
 		facts := w.factsOf(inc)
 		facts.NotBefore, facts.Causes = time.Time{}, 0
 		w.review(inc, facts, now)

@@ -34,7 +34,7 @@ func migrateFrom1(m *store.Migration) error {
 		}
 		if a.Type == alert.TypeFailed {
 			inc.Causes.learn(a.ErrorClass, a.LatestError)
-			inc.Causes.Untold = nil
+			inc.Causes.markTold()
 		}
 		return key, inc
 	})

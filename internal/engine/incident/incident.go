@@ -155,9 +155,7 @@ func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
 	errors := inc.errorsAlert()
 	failure.LatestError, failure.Runbook = cmp.Or(failure.LatestError, errors.LatestError), cmp.Or(failure.Runbook, errors.Runbook)
 	facts.Alerts = func() []alert.Alert { return []alert.Alert{failure, errors} }
-	// Before the latest output, an alert for several runs has what only the earlier ones printed.
-	hasEarlierRuns := failure.Version == 1 && failure.Count > 1 && !cause.Repeats(failure.LatestError, errors.LatestError)
-	if inc.ErrorsTold > 0 && !hasEarlierRuns && failure.Severity.Compare(errors.Severity) <= 0 {
+	if inc.ErrorsTold > 0 && failure.Severity.Compare(errors.Severity) <= 0 {
 		facts.News, facts.Repeats = "its job's failure is for whoever has not heard of the errors", inc.ErrorsTold
 	}
 	return facts, failure.LatestError
