@@ -13,7 +13,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
@@ -25,60 +24,6 @@ const (
 
 	jobRecovered = "its job has run well since its last error"
 )
-
-// A failure is heartbeat's word that a job is broken: a job_failed or job_missed_finish incident.
-type failure struct {
-	// Alert is the latest, which came at Arrived.
-	Alert   alert.Alert `cbor:"alert"`
-	Arrived time.Time   `cbor:"arrived"`
-	// Incidents are those that its runs are part of, with that of the latest run last.
-	Incidents []string `cbor:"incidents,omitempty"`
-	// Opener is the run that opened the incident under heartbeat's own key, if one did.
-	Opener *job.Run `cbor:"opener,omitempty"`
-	// Ended has the opener's and the latest run's once they have resolved, for errors that come late.
-	Ended    []*incident `cbor:"ended,omitempty"`
-	ForgetAt clock.Awake `cbor:"forgetAt"`
-}
-
-func (f *failure) isOpen() bool { return f.Alert.Status == alert.Firing }
-
-func (f *failure) concerns(g *counting.Group) bool {
-	return job.Fold(f.Alert.Job) == job.Fold(g.Names.Job) && job.SameGame(f.Alert.Game, g.Names.Game)
-}
-
-// logged reports whether the latest failed run logged the group's latest error.
-func (f *failure) logged(g *counting.Group) bool {
-	return f.Alert.Type == alert.TypeFailed && f.concerns(g) && job.FailedRun(f.Alert).Logged(time.Unix(0, g.Tally().Last), g.OwnRunID())
-}
-
-// incidentThatLogged returns the key of the incident of the run that logged the group's latest error, or
-// "". Of the runs before the latest, only the opener can have an incident without errors.
-func (f *failure) incidentThatLogged(g *counting.Group) string {
-	switch {
-	case f.logged(g):
-		return f.latestKey()
-	case f.Opener != nil && f.concerns(g) && f.Opener.Logged(time.Unix(0, g.Tally().Last), g.OwnRunID()):
-		return f.Alert.IncidentKey
-	}
-	return ""
-}
-
-func (f *failure) latestKey() string {
-	if len(f.Incidents) == 0 {
-		return ""
-	}
-	return f.Incidents[len(f.Incidents)-1]
-}
-
-// ended returns the resolved incident with that key, if it is kept.
-func (f *failure) ended(key string) *incident {
-	for _, inc := range f.Ended {
-		if inc.State.Key == key {
-			return inc
-		}
-	}
-	return nil
-}
 
 // failedRuns makes one incident of a failed run and the last group of errors that it logged,
 // whichever of them comes first.
@@ -238,54 +183,6 @@ func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
 	}
 }
 
-// joinLateErrors makes a group part of the incident of the run that logged it, if that has come first
-// and has no errors yet. It reports whether it did. The batch's other new groups may be that run's last.
-func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group, now time.Time) (joined bool) {
-	f := r.failureThatLogged(g)
-	if f == nil {
-		return false
-	}
-	key := f.incidentThatLogged(g)
-	if slices.ContainsFunc(others, func(other *counting.Group) bool {
-		return f.incidentThatLogged(other) == key && byLastError(other, g) > 0
-	}) {
-		return false
-	}
-	inc := cmp.Or(r.incidents.rows.Get(key), f.ended(key))
-	hasEnded := inc != nil && !r.incidents.isOpen(inc)
-	switch {
-	case inc == nil:
-		return false
-	case hasEnded && inc.Group == g.Key() && inc.ErrorsTold > 0:
-		r.incidents.release(g)
-		r.incidents.counter.Forget(g) // These are more of the errors that were told, of a run that is over.
-		return true
-	case inc.Group != "":
-		return false
-	}
-	r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the errors that the failed run logged have arrived", now)
-	r.incidents.release(g)
-	r.incidents.attach(inc, g)
-	if hasEnded {
-		r.incidents.review(inc, now)
-		r.incidents.resolve(inc, jobRecovered, now)
-	}
-	return true
-}
-
-func (r *failedRuns) failureThatLogged(g *counting.Group) (latest *failure) {
-	for f := range r.byJob[job.Fold(g.Names.Job)] {
-		if r.enabled && f.incidentThatLogged(g) != "" && (latest == nil || f.Arrived.After(latest.Arrived)) {
-			latest = f
-		}
-	}
-	// An error from after the job's recovery is no part of the failure, however soon after it.
-	if latest != nil && !latest.isOpen() && g.Tally().Last > latest.Arrived.UnixNano() {
-		return nil
-	}
-	return latest
-}
-
 // recover ends what was open for the job's sake, now that it has run well.
 func (r *failedRuns) recover(f *failure, now time.Time) {
 	a := f.Alert
@@ -308,20 +205,6 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 			r.incidents.agenda.Advance(inc, now)
 		}
 	}
-}
-
-// keepEnded keeps a resolved incident with its failure, if it was that of the opener or the latest run.
-func (r *failedRuns) keepEnded(inc *incident) {
-	if inc.Failure == nil {
-		return
-	}
-	f, key := r.failures.Get(inc.Failure.IncidentKey), inc.State.Key
-	if f == nil || key != f.latestKey() && key != f.Alert.IncidentKey {
-		return
-	}
-	inc.State.Hold = hold.Hold{}
-	f.Ended = append(slices.DeleteFunc(f.Ended, func(kept *incident) bool { return kept.State.Key == key }), inc)
-	r.save(f)
 }
 
 // isBroken reports whether the job of a group is failing, which keeps the group's incident open.
