@@ -116,6 +116,9 @@ func (c *calendar) on(year int, month time.Month, day int, s *stamp) time.Time {
 	if s.zoned {
 		return in(time.UTC).Add(-time.Duration(s.offset) * time.Second)
 	}
+	if s.usuallyUTC && c.zone == time.Local {
+		return in(time.UTC)
+	}
 	local := in(c.zone)
 	if s.zoneName == 0 {
 		return local

@@ -42,6 +42,7 @@ func (l *line) read(text string, f *fields) {
 	}
 	body := trimLeft(l.text)
 	if l.stamp.found && l.readUnreal(body) {
+		l.stamp.usuallyUTC = text[0] == '[' && at(text, 5) == '.' // Any other time is a supervisor's.
 		return
 	}
 	// Marks come first, since a trace's lines are full of the names of levels.

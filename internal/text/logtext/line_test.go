@@ -102,6 +102,17 @@ func TestAnAmbiguousZoneIsReportedUnlessItIsTheConfiguredOnes(t *testing.T) {
 	assert.Equal(t, 12, h.records[0].Time.Hour())
 }
 
+func TestUnrealsTimesAreInUTCUnlessAZoneIsNamed(t *testing.T) {
+	const line = "[2027.01.04-12.00.04:000][ 42]LogCore: Error: x"
+	tokyo, local := time.FixedZone("JST", 9*60*60), time.Local
+	assert.Equal(t, 3, only(t, logtext.Options{Zone: tokyo}, line).Time.Hour())
+
+	time.Local = tokyo
+	t.Cleanup(func() { time.Local = local })
+	assert.Equal(t, 12, only(t, logtext.Options{Zone: time.Local}, line).Time.Hour())
+	assert.Equal(t, 3, only(t, logtext.Options{Zone: time.Local}, "2027-01-04 12:00:04 ERROR x").Time.Hour())
+}
+
 func TestAMissingDateOrYearIsTheLatestThatFits(t *testing.T) {
 	for line, want := range map[string]string{
 		"[17:00:00] a": "2027-01-04 17:00:00", "[23:59:59] a": "2027-01-03 23:59:59",

@@ -10,6 +10,8 @@ type stamp struct {
 	found bool
 	// zoned means that offset holds the seconds east of UTC.
 	zoned bool
+	// usuallyUTC means that its writer states no zone, and uses UTC unless it is told otherwise.
+	usuallyUTC bool
 	// Year is zero if it is missing, and so are month and day.
 	month, day, hour, minute, second uint8
 	year                             uint16
