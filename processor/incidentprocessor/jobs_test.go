@@ -119,12 +119,14 @@ func TestOnlyTheLastErrorsOfARunJoinIt(t *testing.T) {
 }
 
 func TestAnErrorThatGoodRunsLogTooDoesNotStandForAFailure(t *testing.T) {
-	run(t, "", func(t *testing.T, r *harness.Harness) {
-		r.Send(failure())
-		r.After(10*time.Minute, firing+"1")
-		r.Send(failure(), jobFailed(1, ""))
-		assert.Zero(t, r.Expect(jobFiring + "1")[0].Repeats)
-	})
+	for _, output := range []string{"", "ERROR connection timed out"} {
+		run(t, "", func(t *testing.T, r *harness.Harness) {
+			r.Send(failure())
+			r.After(10*time.Minute, firing+"1")
+			r.Send(failure(), jobFailed(1, output))
+			assert.Zero(t, r.Expect(jobFiring + "1")[0].Repeats, output)
+		})
+	}
 }
 
 func TestAMoreSevereFailureIsNoRepeat(t *testing.T) {

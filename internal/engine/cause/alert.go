@@ -53,6 +53,16 @@ func Lines(a alert.Alert) (said []string) {
 	return said
 }
 
+// LastLine returns the last thing that an alert's text says, which in output and traces is the cause, or "".
+func LastLine(a alert.Alert) string {
+	a.LatestError = nodeProperties.ReplaceAllString(a.LatestError, "$1")
+	said := Lines(a)
+	if len(said) == 0 {
+		return ""
+	}
+	return said[len(said)-1]
+}
+
 var fingerprintClass = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 // Class returns the alert's error class, unless that is the fingerprint which stands in for one.

@@ -33,10 +33,13 @@ var filler = regexp.MustCompile(`(?i)^(?:\s+(?:at |File "|from |\.\.\. \d|/|\[C\
 	`(?:Traceback \(most recent call last\):|stack traceback:|goroutine \d+ \[.*\]:|created by \S+.*|Node\.js v\S+|` +
 	`exit(?:ing|ed)?(?: with)?(?: status| code)?:?(?: -?\d+)?|abort(?:ing|ed)|giving up|done|failed)\W*$)`)
 
+// goFrame matches a frame as zap prints it: a function without its arguments, above its file.
+var goFrame = regexp.MustCompile(`(?m)^\S+\.\S+\n\t\S+\.(?:go|s):\d+$`)
+
 // lines yields the lines of a text that may say something, each with its fingerprint's text.
 func lines(text string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		for line := range strings.Lines(text) {
+		for line := range strings.Lines(goFrame.ReplaceAllString(text, "")) {
 			line = strings.TrimRight(line, "\r\n")
 			// A line that begins with an ellipsis was cut, at another place each time.
 			cut := strings.HasPrefix(line, "…") && len(line) < len(strings.TrimRight(text, "\r\n"))
@@ -51,33 +54,11 @@ func lines(text string) iter.Seq2[string, string] {
 func Repeats(text, heard string) bool {
 	_, normalized := join(heard)
 	for line, normal := range lines(text) {
-		if !strings.Contains(heard, strings.TrimSpace(line)) && !strings.Contains(normalized, normal) {
+		if !quotesInFields(heard, line) && !strings.Contains(normalized, normal) {
 			return false
 		}
 	}
 	return true
-}
-
-// EndsIn reports whether a job's output is about an error that the job logged: it quotes the error,
-// and says nothing else after that. What came before is taken for the run's progress, unless it is
-// marked as from another run.
-func EndsIn(output, logged string) bool {
-	all, _ := join(output)
-	if len(all) == 0 {
-		return true
-	}
-	for _, line := range all {
-		if earlier, found := strings.CutPrefix(line, EarlierRun); found && !Repeats(earlier, logged) {
-			return false
-		}
-	}
-	last := all[len(all)-1]
-	for line := range lines(logged) {
-		if Repeats(line, last) {
-			return true
-		}
-	}
-	return Repeats(last, logged)
 }
 
 func join(text string) (all []string, normalized string) {

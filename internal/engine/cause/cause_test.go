@@ -1,9 +1,12 @@
 package cause
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 func TestOutputIsAboutALoggedErrorOnlyIfItEndsInIt(t *testing.T) {
@@ -22,6 +25,27 @@ func TestOutputIsAboutALoggedErrorOnlyIfItEndsInIt(t *testing.T) {
 	} {
 		assert.Equal(t, want, EndsIn(output, logged), output)
 	}
+}
+
+func TestOutputQuotesALoggedErrorAsLoggersAndRuntimesPrintIt(t *testing.T) {
+	const logged = `save failed: table "ranks" is locked`
+	const node = "Error: table \"ranks\" is locked\n    at async save (/srv/job.js:3:9) {\n  errno: -20,\n%s\n}\n\nNode.js v20.20.2"
+	for output, want := range map[string]bool{
+		`{"level":"error","msg":"save failed","job":"a","error":"table \"ranks\" is locked"}`:                    true,
+		`level=ERROR msg="save failed" err="table \"ranks\" is locked"`:                                          true,
+		"ERROR\tsave failed\t{\"error\": \"table \\\"ranks\\\" is locked\"}\nmain.main\n\t/srv/main.go:12":       true,
+		"Traceback (most recent call last):\n  File \"job.py\", line 3\ndb.LockError: table \"ranks\" is locked": true,
+		fmt.Sprintf(node, "  code: 'LOCKED'"):                                                                    true,
+		logged + "\n2027-01-04 12:00:00,668 INFO job: closing connections":                                       true,
+		logged + "\n2027-01-04 12:00:00,668 WARNING job: ledger is corrupt":                                      false,
+		"2027-01-04 12:00:00,668 INFO job: ledger is corrupt":                                                    false,
+		`{"level":"error","msg":"save failed","error":"disk is full"}`:                                           false,
+		fmt.Sprintf(node, "  [cause]: Error: disk is full"):                                                      false,
+		"KeyError: 'ranks'": false,
+	} {
+		assert.Equal(t, want, EndsIn(output, logged), output)
+	}
+	assert.Equal(t, `Error: table "ranks" is locked`, LastLine(alert.Alert{LatestError: fmt.Sprintf(node, "  port: 5432")}))
 }
 
 func TestOnlyLinesThatSaySomethingNewAreLearned(t *testing.T) {

@@ -109,6 +109,7 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	case inc.Failure == nil || inc.Failure.IncidentKey != a.IncidentKey:
 		inc.FailureTold = 0
 		if inc.group != nil {
+			inc.ErrorsAreOlder = inc.group.Tally().First < job.FailedRun(a).From.UnixNano()
 			r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the run that logged these errors has failed", now)
 		}
 	case !cause.Repeats(a.LatestError, inc.Failure.LatestError) || a.Severity.Compare(inc.Failure.Severity) > 0:

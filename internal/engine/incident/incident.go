@@ -10,7 +10,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/history"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
 // An incident has one or both of two sides: a group of errors, and a job's failure that heartbeat
@@ -40,6 +39,8 @@ type incident struct {
 	GroupEnded bool `cbor:"11,keyasint,omitempty"`
 	// FailureApart means that other runs of its failure are an incident under heartbeat's own key.
 	FailureApart bool `cbor:"12,keyasint,omitempty"`
+	// ErrorsAreOlder means that its errors began before the failed run that joined them.
+	ErrorsAreOlder bool `cbor:"13,keyasint,omitempty"`
 
 	group *counting.Group
 	job   string // under which it is indexed
@@ -162,10 +163,7 @@ func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
 }
 
 // failureHasCauseOfErrors reports whether the errors, as they were or will be told, explain the
-// failure. With no output to show it they must have begun in that run: good runs may log them too.
+// failure. Those that good runs log too do not, even if they are the last that a failed one prints.
 func (inc *incident) failureHasCauseOfErrors() bool {
-	if output := inc.Failure.LatestError; !cause.Repeats(output, "") {
-		return cause.EndsIn(output, cmp.Or(inc.ToldError, inc.group.Sample.Error))
-	}
-	return !time.Unix(0, inc.group.Tally().First).Before(job.FailedRun(*inc.Failure).From)
+	return !inc.ErrorsAreOlder && cause.EndsIn(inc.Failure.LatestError, cmp.Or(inc.ToldError, inc.group.Sample.Error))
 }

@@ -75,13 +75,9 @@ func verb(a alert.Alert) string {
 	return "failed"
 }
 
-// headline is the last thing that an alert's text says, which in output and traces is the cause.
+// headline is an alert's cause in one line.
 func headline(a alert.Alert) string {
-	lines := cause.Lines(a)
-	if len(lines) == 0 {
-		return kindOfAlert(a)
-	}
-	return redact.Excerpt(lines[len(lines)-1], maxHeadline)
+	return cmp.Or(redact.Excerpt(cause.LastLine(a), maxHeadline), kindOfAlert(a))
 }
 
 // kindOfAlert is the cause of an alert without text.

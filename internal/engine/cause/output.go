@@ -1,0 +1,76 @@
+package cause
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/text/logtext"
+)
+
+var (
+	// nodeProperties matches the last frame of a trace, and the error's plain properties that Node.js prints after it.
+	nodeProperties = regexp.MustCompile(`(?m)^( +at .*) \{\n(?: +\w+: .*\n)+\}$`)
+	// exceptionName matches what a runtime puts before the message of an exception that no one caught.
+	exceptionName = regexp.MustCompile(`^[\w.]*(?:Error|Exception): `)
+
+	// Only a pattern can make options invalid.
+	levelParser, _ = logtext.NewParser(logtext.Options{})
+)
+
+// statements returns the lines of a program's output that may say why it ended.
+func statements(output string) []string {
+	all, _ := join(nodeProperties.ReplaceAllString(output, "$1"))
+	return all
+}
+
+// EndsIn reports whether a job's output is about an error that the job logged: it quotes the error,
+// and after that only logs below the level of a warning. What came before is taken for the run's progress,
+// unless it is marked as from another run.
+func EndsIn(output, logged string) bool {
+	all := statements(output)
+	for _, line := range all {
+		if earlier, found := strings.CutPrefix(line, EarlierRun); found && !Repeats(earlier, logged) {
+			return false
+		}
+	}
+	for _, line := range slices.Backward(all) {
+		if isAbout(line, logged) {
+			return true
+		}
+		if !isRoutine(line) {
+			break
+		}
+	}
+	return len(all) == 0
+}
+
+func isAbout(line, logged string) bool {
+	for loggedLine := range lines(logged) {
+		if Repeats(loggedLine, line) {
+			return true
+		}
+	}
+	return Repeats(line, logged) || strings.HasSuffix(logged, ": "+exceptionName.ReplaceAllString(line, ""))
+}
+
+func isRoutine(line string) bool {
+	severity := levelParser.Text(line, time.Time{}).Severity
+	return severity != plog.SeverityNumberUnspecified && severity < plog.SeverityNumberWarn
+}
+
+// quotesInFields reports whether one line of a text has all of a line's clauses. A structured logger
+// prints "save failed: disk full" as a message and an error, each a quoted field of its own.
+func quotesInFields(text, line string) bool {
+	clauses := strings.Split(strings.TrimSpace(line), ": ")
+	for printed := range strings.Lines(strings.ReplaceAll(text, `\"`, `"`)) {
+		lacks := func(clause string) bool { return !strings.Contains(printed, clause) }
+		if !slices.ContainsFunc(clauses, lacks) {
+			return true
+		}
+	}
+	return false
+}
