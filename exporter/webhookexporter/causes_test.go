@@ -87,6 +87,27 @@ func TestAMemberWithAnotherCauseLeavesItsDigest(t *testing.T) {
 	})
 }
 
+func TestADigestIsNotResolvedWhileThoseThatLeftItAreBroken(t *testing.T) {
+	run(t, pagerDuty, func(t *testing.T, h *harness) {
+		alerts := brokenByOutage(6)
+		h.send(alerts...)
+		for i := range alerts {
+			alerts[i] = saying(version(alerts[i], 2), "rolling back")
+		}
+		h.send(alerts...)
+		h.crash()
+		time.Sleep(time.Hour)
+		_, open := pages(t, h)
+		assert.Equal(t, "6 jobs failed: connection refused", open[h.delivery("job-5:1").Into].Payload.Summary)
+
+		for _, a := range alerts {
+			h.send(resolved(a))
+		}
+		_, open = pages(t, h)
+		assert.Empty(t, open)
+	})
+}
+
 func TestMembersThatEscalateAreOneMorePage(t *testing.T) {
 	run(t, pagerDuty, func(t *testing.T, h *harness) {
 		alerts := brokenByOutage(20)

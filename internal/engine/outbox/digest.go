@@ -149,6 +149,8 @@ func (d *digest) countCause(causeID uint64, a alert.Alert) {
 }
 
 func (d *digest) markEnded(incident string) {
+	// To a pager an update is a trigger, which good news must not be.
+	d.Changed = d.Changed || d.Chat
 	for i := range d.Named {
 		if d.Named[i].Incident == incident {
 			d.Named[i].Closed = true

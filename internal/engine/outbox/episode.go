@@ -30,6 +30,8 @@ type episode struct {
 	// Paged is the highest severity that was paged, and Pages has the versions that opened further pages.
 	Paged alert.Severity `cbor:"9,keyasint,omitempty"`
 	Pages []int64        `cbor:"10,keyasint,omitempty"`
+	// FormerDigests are those that it left for another cause. It keeps them open until it resolves.
+	FormerDigests []string `cbor:"11,keyasint,omitempty"`
 }
 
 // renew returns the episode of a firing row, ready to be changed.
@@ -68,11 +70,9 @@ func (o *Outbox) closeEpisode(resolve *row) {
 		return
 	}
 	if newest := o.streams[incident].newest(); newest != resolve && (newest.Status == alert.Firing || newest.isDue()) {
-		o.episodes.Put(incident, &episode{Expires: e.Expires, Withheld: e.Withheld, Digest: e.Digest})
+		o.episodes.Put(incident, &episode{Expires: e.Expires, Withheld: e.Withheld, Digest: e.Digest, FormerDigests: e.FormerDigests})
 		return
 	}
-	if e.Digest != "" {
-		o.abandon(e.Digest)
-	}
+	o.abandonDigests(e)
 	o.episodes.Delete(incident)
 }

@@ -30,11 +30,7 @@ func (o *Outbox) expire(now time.Time) {
 		now = time.Time{} // Nothing is old at the zero time, so only History applies.
 	}
 	o.expireRows(now.Add(-o.settings.Retention))
-	o.episodes.Expire(now, func(_ string, e *episode) {
-		if e.Digest != "" {
-			o.abandon(e.Digest)
-		}
-	})
+	o.episodes.Expire(now, func(_ string, e *episode) { o.abandonDigests(e) })
 }
 
 // expireRows removes the rows that had ended by cutoff. They are no [retention.Table], because

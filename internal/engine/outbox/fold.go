@@ -28,8 +28,6 @@ func (o *Outbox) offerToDigest(r *row, a alert.Alert, now time.Time) bool {
 // passToDigest gives a digest the news of its member, and reports whether the digest speaks for that.
 func (o *Outbox) passToDigest(d *digest, e *episode, a alert.Alert, now time.Time) bool {
 	if a.Status == alert.Resolved {
-		// To a pager an update is a trigger, which good news must not be.
-		d.Changed = d.Changed || d.Chat
 		d.markEnded(a.IncidentKey)
 		o.leave(e, a.IncidentKey, now)
 		return true
@@ -39,6 +37,12 @@ func (o *Outbox) passToDigest(d *digest, e *episode, a alert.Alert, now time.Tim
 	// The user's own fields relate incidents whatever their causes.
 	byFields := policy != nil && policy.By != nil && d.Kind == related
 	outgrown := a.Severity.Compare(d.Alert.Severity) > 0 && (d.Kind == related || d.Kind.mixed())
+	if otherCause && (d.Kind == sameCause || d.Kind == variants) {
+		// It is still broken, and the digest would say "resolved" if all its members went this way.
+		e.FormerDigests = append(e.FormerDigests, e.Digest)
+		o.detach(e, a.IncidentKey)
+		return false
+	}
 	if policy == nil || otherCause && !byFields || outgrown {
 		if d.Open == 1 && d.Changed {
 			o.announce(d, now) // Its last members must not be named only in a resolve.
@@ -88,11 +92,37 @@ func (o *Outbox) dropDigest(key string) {
 	o.updates.Remove(key)
 }
 
-// leave takes a member out of its digest, which resolves with the last.
+// leave takes a member out of its digest.
 func (o *Outbox) leave(e *episode, incident string, now time.Time) {
-	key, d := e.Digest, o.digests.Get(e.Digest)
+	d := o.digests.Get(e.Digest)
+	o.detach(e, incident)
+	o.closeMember(d, now)
+}
+
+// detach has a digest no longer speak for its member.
+func (o *Outbox) detach(e *episode, incident string) {
 	e.Digest, e.Causes = "", cause.Heard{}
 	o.episodes.Put(incident, e)
+}
+
+// endInFormerDigests gives an incident's resolve to the digests that it left for another cause.
+func (o *Outbox) endInFormerDigests(incident string, now time.Time) {
+	e := o.episodes.Get(incident)
+	if e == nil || len(e.FormerDigests) == 0 {
+		return
+	}
+	for _, key := range e.FormerDigests {
+		if d := o.digests.Get(key); d != nil {
+			d.markEnded(incident)
+			o.closeMember(d, now)
+		}
+	}
+	e.FormerDigests = nil
+	o.episodes.Put(incident, e)
+}
+
+// closeMember counts one member less as open. A digest resolves with its last.
+func (o *Outbox) closeMember(d *digest, now time.Time) {
 	if d.Open == 1 && (d.Alert.Version == 0 || d.Changed && !d.Chat) {
 		o.announce(d, now) // A resolve would tell a pager nothing of the members that it has yet to hear of.
 	}
@@ -102,12 +132,24 @@ func (o *Outbox) leave(e *episode, incident string, now time.Time) {
 		return
 	}
 	o.announce(d, now)
-	o.dropDigest(key)
+	o.dropDigest(d.Alert.IncidentKey)
 }
 
-// abandon takes out a member that never resolved. That is no recovery, so nobody is told.
+// abandonDigests takes out a member that never resolved. That is no recovery, so nobody is told.
+func (o *Outbox) abandonDigests(e *episode) {
+	for _, key := range e.FormerDigests {
+		o.abandon(key)
+	}
+	if e.Digest != "" {
+		o.abandon(e.Digest)
+	}
+}
+
 func (o *Outbox) abandon(key string) {
 	d := o.digests.Get(key)
+	if d == nil {
+		return // Its stored row could not be read.
+	}
 	d.Open--
 	if d.Open > 0 {
 		o.putDigest(d)

@@ -136,6 +136,7 @@ func (o *Outbox) end(r *row, a alert.Alert, state State, now time.Time) {
 	o.setState(r, state)
 	delete(o.bodies, r.key)
 	if r.Status == alert.Resolved {
+		o.endInFormerDigests(r.incident(), now)
 		o.closeEpisode(r)
 	}
 	if r.Probe && state == Failed {
