@@ -43,6 +43,7 @@ func TestAFailedRunAndItsErrorsAreOneIncident(t *testing.T) {
 		"another cause, after the errors":              {"ledger is corrupt", true, 0, "ledger is corrupt"},
 		"no output, before the errors that explain it": {"", false, 0, "connection timed out"},
 		"output that quotes the error, before it":      {"starting\nERROR connection timed out", false, 1, "connection timed out"},
+		"its exception, before the error":              {"TimeoutError: timed out", false, 1, "connection timed out"},
 		"another cause, before the errors":             {"ledger is corrupt", false, 0, "ledger is corrupt"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -21,7 +21,7 @@ type Cause struct {
 	Lines []Words `cbor:"2,keyasint,omitempty"`
 }
 
-// Of returns an alert's cause. Every line counts, so two outputs that only end alike differ.
+// Of returns an alert's cause. All of its [Lines] count, so two outputs that only end alike differ.
 func Of(a alert.Alert) Cause {
 	var c Cause
 	for _, line := range Lines(a) {
@@ -49,6 +49,9 @@ func Lines(a alert.Alert) (said []string) {
 	}
 	if len(said) == 0 {
 		return []string{text} // It looks like filler, but nothing else tells it from another.
+	}
+	if a.Type == alert.TypeFailed {
+		return withoutProgress(said)
 	}
 	return said
 }

@@ -48,6 +48,16 @@ func TestOutputQuotesALoggedErrorAsLoggersAndRuntimesPrintIt(t *testing.T) {
 	assert.Equal(t, `Error: table "ranks" is locked`, LastLine(alert.Alert{LatestError: fmt.Sprintf(node, "  port: 5432")}))
 }
 
+func TestWhatAJobLoggedAsProgressBeforeAnErrorIsNoPartOfItsCause(t *testing.T) {
+	id := func(output string) uint64 { return Of(alert.Alert{Type: alert.TypeFailed, LatestError: output}).ID() }
+	const refused = "ERROR connection refused"
+	assert.Equal(t, id("INFO exporting guilds\n"+refused), id("DEBUG read the flags\nINFO rotating seasons\n"+refused))
+	for _, other := range []string{"WARNING ledger is corrupt\n" + refused, "ledger is corrupt\n" + refused, refused + "\nINFO ledger is corrupt"} {
+		assert.NotEqual(t, id(refused), id(other), other)
+	}
+	assert.NotEqual(t, id("INFO ledger is corrupt\nstopping"), id("INFO disk is full\nstopping"))
+}
+
 func TestOnlyLinesThatSaySomethingNewAreLearned(t *testing.T) {
 	var known Known
 	learn := func(text string) []string {

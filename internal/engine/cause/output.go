@@ -54,13 +54,36 @@ func isAbout(line, logged string) bool {
 			return true
 		}
 	}
-	return Repeats(line, logged) || strings.HasSuffix(logged, ": "+exceptionName.ReplaceAllString(line, ""))
+	return Repeats(line, logged) || isExceptionOf(line, logged)
+}
+
+// DiedOf reports whether output ends in an uncaught exception whose message a logged error ends in too.
+func DiedOf(output, logged string) bool {
+	all := statements(output)
+	return len(all) > 0 && isExceptionOf(all[len(all)-1], logged)
+}
+
+func isExceptionOf(line, logged string) bool {
+	name := exceptionName.FindString(line)
+	return name != "" && strings.HasSuffix(logged, " "+line[len(name):])
+}
+
+// withoutProgress leaves out what was logged below the level of a warning, if an error was logged after it.
+func withoutProgress(all []string) []string {
+	for i, line := range slices.Backward(all) {
+		if severityOf(line) >= plog.SeverityNumberError {
+			return append(slices.DeleteFunc(slices.Clone(all[:i]), isRoutine), all[i:]...)
+		}
+	}
+	return all
 }
 
 func isRoutine(line string) bool {
-	severity := levelParser.Text(line, time.Time{}).Severity
+	severity := severityOf(line)
 	return severity != plog.SeverityNumberUnspecified && severity < plog.SeverityNumberWarn
 }
+
+func severityOf(line string) plog.SeverityNumber { return levelParser.Text(line, time.Time{}).Severity }
 
 // quotesInFields reports whether one line of a text has all of a line's clauses. A structured logger
 // prints "save failed: disk full" as a message and an error, each a quoted field of its own.

@@ -136,7 +136,7 @@ func (inc *incident) errorsFacts(heard string) lifecycle.Facts {
 		facts.News = "its errors have not been told"
 	case inc.group.Config().Severity.Compare(inc.Failure.Severity) > 0:
 		facts.News = "the failed run's errors are more severe"
-	case !cause.Repeats(inc.group.Sample.Error, heard):
+	case !cause.Repeats(inc.group.Sample.Error, heard) && !cause.DiedOf(heard, inc.group.Sample.Error):
 		facts.News = "the failed run's errors say more than its output"
 	default:
 		facts.News, facts.Repeats = "the failed run's errors are for whoever has not heard of it", inc.FailureTold
