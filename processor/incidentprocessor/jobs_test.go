@@ -130,6 +130,22 @@ func TestAnErrorThatGoodRunsLogTooDoesNotStandForAFailure(t *testing.T) {
 	}
 }
 
+func TestEachIncidentOfABrokenJobResolvesWithItsOwnCause(t *testing.T) {
+	run(t, "", func(t *testing.T, r *harness.Harness) {
+		r.Send(failure(), jobFailed(1, "connection timed out"))
+		r.After(10*time.Minute, firing+"1", jobFiring+"1")
+		failed := jobFailed(2, "ledger is corrupt")
+		r.Send(failed)
+		r.Expect(jobFiring + "2")
+		r.Send(recovered(failed))
+		texts := map[string]string{}
+		for _, a := range r.Expect(jobResolved+"2", resolved+"1") {
+			texts[a.Type] = a.LatestError
+		}
+		assert.Equal(t, map[string]string{"game_job_failure": "connection timed out", "job_failed": "ledger is corrupt"}, texts)
+	})
+}
+
 func TestAMoreSevereFailureIsNoRepeat(t *testing.T) {
 	run(t, "rules: [{severity: warning}]", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure(), jobFailed(1, ""))

@@ -192,7 +192,11 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 		if inc == nil || inc.Failure.IncidentKey != a.IncidentKey {
 			continue
 		}
-		inc.Failure, inc.Reminded = &a, false
+		ended := a
+		if key != f.latestKey() {
+			ended.LatestError = inc.Failure.LatestError // Later runs failed in another way, which is another incident.
+		}
+		inc.Failure, inc.Reminded = &ended, false
 		r.incidents.save(inc)
 		if inc.group == nil {
 			r.incidents.resolve(inc, jobRecovered, now)
