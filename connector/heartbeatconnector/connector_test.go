@@ -384,7 +384,7 @@ func TestOutputThatIsNewAtEveryRunIsGatheredAndNoneOfItLost(t *testing.T) {
 
 func TestFurtherVariantsOfALineGoWithTheNextReminder(t *testing.T) {
 	run(t, "every: 24h", func(t *testing.T, h *harness.Harness) {
-		for _, name := range strings.Fields("apple brick cloud delta eagle") {
+		for name := range strings.FieldsSeq("apple brick cloud delta eagle") {
 			h.Send(failedWith("fatal: " + name + " is corrupt"))
 		}
 		h.Expect(jobFailed+"firing 1", jobFailed+"firing 2", jobFailed+"firing 3")
