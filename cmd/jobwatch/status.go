@@ -60,7 +60,7 @@ func printStatus(p printer, status consoleapi.Status) {
 	})
 	p.more(status.Incidents.Total, len(status.Incidents.Items))
 
-	printTable(p, "JOB, GAME, STATE, LAST SEEN, NEXT DEADLINE, TROUBLE", status.Jobs.Items, func(j console.Job) []any {
+	printTable(p, "JOB, GAME, STATE, LAST SEEN, NEXT DEADLINE, ALERTS", status.Jobs.Items, func(j console.Job) []any {
 		return []any{j.Name, j.Game, j.State, relative(j.LastCheckIn, now), relative(j.NextDeadline, now), strings.Join(j.OpenTypes, ", ")}
 	})
 	p.more(status.Jobs.Total, len(status.Jobs.Items))

@@ -12,7 +12,7 @@ var severityNames = map[plog.SeverityNumber][]string{
 	plog.SeverityNumberDebug: {"debug", "dbg", "dbug", "debu", "fine"},
 	plog.SeverityNumberInfo:  {"info", "inf", "information", "informational", "notice", "log", "display"},
 	plog.SeverityNumberWarn:  {"warn", "warning", "wrn"},
-	plog.SeverityNumberError: {"error", "err", "erro", "eror", "severe", "exception", "fail"},
+	plog.SeverityNumberError: {"error", "err", "erro", "eror", "severe", "exception", "exc", "fail"},
 	plog.SeverityNumberFatal: {"fatal", "ftl", "fata", "critical", "crit", "alert", "emerg", "emergency", "panic", "dpanic"},
 }
 

@@ -176,6 +176,9 @@ var innerSigns = []sign{
 	{": segfault at ", crash, fatal},
 	{"memory: Killed process ", crash, fatal},
 	{"exited, code=dumped", crash, fatal},
+	{": command not found", exception, failure},
+	{": No such file or directory", exception, failure},
+	{": Permission denied", exception, failure},
 }
 
 // signsByStart has the leading signs under their first two bytes, folded to ten bits.
