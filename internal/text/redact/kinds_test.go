@@ -60,6 +60,8 @@ func TestSecretsThatStandApartFromTheirNames(t *testing.T) {
 		"api_key\n  Too short [input_value=«'sesame'», input_type=str]", "port\n  Not a number [input_value='http', input_type=str]",
 		"vault login «sesame»", "vault login -method=oidc", "rabbitmqctl add_user ops «sesame»", "signtool sign /p «sesame» Game.exe",
 		"sed -i s/__PASSWORD__/«sesame»/ server.cfg", "redis://«:open sesame»@cache:6379/0",
+		"DBPASS=«sesame» bypass=on", "DB_PASSWORD_READONLY=«sesame» PASSWORD_MIN_LENGTH=8", "X-RCON: «s3same42»", "rcon: 10.0.0.9:25575",
+		"nonnumeric port: '«sesame»'", "<Cookie tkt=«sesame» for />", "SET PASSWORD FOR ops = «'sesame'»",
 	)
 }
 
@@ -69,6 +71,8 @@ func TestAWrappedErrorIsNoValue(t *testing.T) {
 		`ban player: Post "http://admin/ban": EOF`, "load user: «bob:» not found", "password: «redis»",
 		`refresh token: {"error":"invalid_grant","refresh_token":"«sesame»"}`, `token: «{"value":"sesame"}»`,
 		"save player: java.sql.SQLException: deadlock", "read body: stream error: INTERNAL_ERROR", "parse body: «hello from Al»", "auth: 3 of 12 are down",
+		"API_KEY: unbound variable", "load user: ECONNRESET", "get secret: exec: no command", "payload: 1048577 bytes is too long",
+		"<html><body><h1>502 Bad Gateway</h1></body></html>", "<note><body>«hello»</body></note>",
 	)
 }
 

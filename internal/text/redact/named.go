@@ -171,7 +171,7 @@ func (s *scan) bounds(f field, k kind) (from, to int) {
 	case '>':
 		// A usage line has <password> too, but with a space after it and no closing tag.
 		isUsage := at(rest, 0) == ' ' && !strings.Contains(firstBytes(rest, MaxLabel), "</")
-		if strings.HasSuffix(before, "<") && f.bare && !isUsage {
+		if strings.HasSuffix(before, "<") && f.bare && !isUsage && !isPageBody(before, k) {
 			return 0, indexOrEnd(rest, "</"+f.name)
 		}
 		return 0, 0

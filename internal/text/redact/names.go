@@ -41,12 +41,14 @@ var endings = func() map[string]kind {
 	kinds := map[string]kind{}
 	for k, names := range map[kind]string{
 		credential: `password pasword passwrd passwort passwd pwd pw psw pswd pass passcode passwordhash passwordconfirm passwordconfirmation
+			dbpass dbpw dbpwd rconpass adminpass rootpass userpass ftppass smtppass mysqlpass
 			requirepass sshpass secret secretvalue secretstring secretid credential cred psk salt pepper otp totp dsn
 			apikey accesskey accesskeyid secretkey privatekey accountkey authkey appkey clientkey serverkey masterkey
 			encryptionkey signingkey subscriptionkey functionskey licensekey sessionkey routingkey pingkey playerkey
 			keydata authcode codeverifier clientassertion samlresponse gslt signingseed webhookurl masterauth`,
-		credential | generated:          `token signature sig jwt session sessionid sessid jsessionid phpsessid auth`,
-		credential | generated | ticket: `ticket`,
+		credential | generated:            `token signature sig jwt session sessionid sessid jsessionid phpsessid auth`,
+		credential | generated | maybeKey: `rcon`,
+		credential | generated | ticket:   `ticket`,
 		personal: `email mail emailaddress phone phonenumber cardnumber cvv iban ssn birthdate dateofbirth deviceid hwid idfa
 			user userid username userhash enduserid enduserpseudoid account accountid accountname loginname screenname
 			player playerid playername playeruuid playerguid characterid charactername
@@ -99,11 +101,13 @@ func (f finder) kindOf(name string) kind {
 }
 
 func builtInKindOf(name string) kind {
-	k := kindOfLastWords(name)
-	if k == public && startsWithCredential(name) {
-		return credential | anyKey | maybeKey | plural
+	if k := kindOfLastWords(name); k != public || !startsWithCredential(name) {
+		return k
 	}
-	return k
+	if strings.Contains(name, "PASSWORD_") {
+		return credential | anyKey | plural // People choose passwords, so they need not look random.
+	}
+	return credential | anyKey | maybeKey | plural
 }
 
 // startsWithCredential knows a name that says last whose credential it is, as API_KEY_STEAM does.

@@ -25,8 +25,9 @@ var sentenceStart = regexp.MustCompile(`^(?:[A-Za-z][a-z]{0,13}(?:'t|-[a-z]{2,12
 
 // wrappedError matches the start of a library's error, which follows a step such as "load user: ".
 // Go's packages are listed because "load user: bob: not found" has the same shape.
-var wrappedError = regexp.MustCompile(`^(?:(?:json|yaml|xml|proto|gzip|tls|x509|oauth2|http2|redis|mongo|pgx|jwt|(?:crypto|net|encoding)/\w+|strconv\.\w+): \w|` +
-	`(?:open|stat) \.?/|(?:Get|Post|Put|Patch|Delete) \\*"http|exit status \d|[\w.]*(?:Error|Exception): |getaddrinfo |begin (?:tx|transaction))`)
+var wrappedError = regexp.MustCompile(`^(?:(?:exec|json|yaml|xml|proto|gzip|tls|x509|oauth2|http2|redis|mongo|pgx|jwt|(?:crypto|net|encoding)/\w+|strconv\.\w+): [\w"]|` +
+	`(?:open|stat) \.?/|(?:Get|Post|Put|Patch|Delete) \\*"http|exit status \d|begin (?:tx|transaction)|` +
+	`[\w.]*(?:Error|Exception): |getaddrinfo |E(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|NOENT|ACCES|PIPE)\b|unbound variable|parameter (?:not set|null)|\d+ bytes)`)
 
 // errorObject matches an API's refusal, as in `refresh token: {"error":"invalid_grant"}`.
 var errorObject = regexp.MustCompile(`^\{\s*\\*["']error\w*\\*["']:`)
@@ -59,6 +60,11 @@ func looksRandom(text string) bool {
 
 // transfers fail for reasons that do not show the body.
 var transfers = setOf(`read reading close closing drain draining decompress decompressing`)
+
+// isPageBody knows the <body> of an error page, which is a reply.
+func isPageBody(before string, k kind) bool {
+	return k.is(anyBody) && has("<html", "</head>")(lowerASCII(lastBytes(before, MaxLabel)))
+}
 
 // isFailedTransfer knows "read body: stream error".
 func isFailedTransfer(before string, k kind, text string) bool {

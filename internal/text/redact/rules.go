@@ -45,7 +45,9 @@ var credentialRules = []rule{
 		`(?:^|[\s"'=(])([\w.-]+[:/][^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+):\d{1,5}\b|` +
 			`(?:^|[\s"'=(])([\w.-]+:[^\s/@"'][^\s@"']*)@(?:[A-Za-z][\w.-]*|\d+\.\d+\.\d+\.\d+)/\w`), confirm: hasNoScheme},
 	// Go and Python quote the start of a password with a slash in it, which they take for a port.
-	{gate: has("invalid port", "port could not"), pattern: regexp.MustCompile(`invalid port ":([^"]*)" after host|Port could not be cast to integer value as '([^']*)'`)},
+	{gate: has("invalid port", "port could not", "nonnumeric port"), pattern: regexp.MustCompile(
+		`invalid port ":([^"]*)" after host|(?:Port could not be cast to integer value as|nonnumeric port:) '([^']*)'`)},
+	{gate: has("<cookie "), pattern: regexp.MustCompile(`<Cookie [^\s=]+=(\S+) for `)}, // Python's cookie jar
 	// HTTP clients quote a header without its name when they refuse it, as for a key that ends in a line break.
 	{gate: has("header value"), manyLines: true, pattern: regexp.MustCompile(`(?i)header value:? b?('[^']*'|"[^"]*"|["']\S+)|("[^"]*") is an invalid header value`)},
 	// PostgreSQL's clients quote what they cannot parse of a connection string.
@@ -86,7 +88,7 @@ var credentialRules = []rule{
 	{
 		gate: has("password ", "passphrase ", "secret ", "token ", "key ", "ticket ", "identified "), pattern: regexp.MustCompile(
 			`(?i)(?:password|passphrase|secret|token|(?:api|access|secret|license|server)[ _-]?key|ticket|identified (?:with \w+ )?by) +` +
-				`(?:for \S+(?: is| was|:) +|(?:is|was|provided|supplied|given|received|used|sent):? +)?(` + quoted + `|[^\s"',;)]+)`),
+				`(?:for \S+(?: is| was| =|:) +|(?:is|was|provided|supplied|given|received|used|sent):? +)?(` + quoted + `|[^\s"',;)]+)`),
 		confirm: looksSecret,
 	},
 	{gate: has("key ", "key:", `key"`, "key'"), confirm: opensSomething, pattern: regexp.MustCompile(`(?i)\bkey(?:["']?: ?| )["']?([\w+/=.:-]{14,})`)},

@@ -12,7 +12,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/testutil/canary"
 )
 
-// TestTheOutputOfRealTools measures the rates of docs/redaction.md, on what testdata/tools/record.py has recorded.
+// TestTheOutputOfRealTools counts leaked secrets and destroyed phrases in what testdata/tools/record.py has recorded.
 func TestTheOutputOfRealTools(t *testing.T) {
 	type rates struct{ leaked, secrets, destroyed, needed int }
 	for set, want := range map[string]rates{"first": {0, 90, 0, 210}, "second": {0, 93, 0, 180}, "third": {1, 75, 1, 153}} {
