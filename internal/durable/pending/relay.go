@@ -138,11 +138,14 @@ func (r *relay[M]) noteRefused(b batch[M]) {
 		r.queue.putBack(s)
 	}
 	r.retryBatch = 1
+	// A first offer is no part of a round, or it would use up the turn of a stream that is not at fault.
+	if !b.retry {
+		return
+	}
 	r.refusals++
-	// A new message that is refused during a rest must not put off the retry of the others.
-	if now := time.Now(); r.refusals >= min(refusalsPerRound, r.queue.refused.Len()) && !now.Before(r.restUntil) {
+	if r.refusals >= min(refusalsPerRound, r.queue.refused.Len()) {
 		r.rest = min(max(firstRest, 2*r.rest), longestRest)
-		r.refusals, r.restUntil = 0, now.Add(r.rest)
+		r.refusals, r.restUntil = 0, time.Now().Add(r.rest)
 	}
 }
 
