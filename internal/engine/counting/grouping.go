@@ -15,34 +15,6 @@ import (
 // overflowLabel names the rule that an overflow group belongs to.
 const overflowLabel = "rule"
 
-// value returns the text of a group_by key, and whether the record's fingerprint is part of it.
-func (in *intake) value(r record.Record, key string) (text string, withFingerprint bool) {
-	switch key {
-	case KeyFingerprint:
-		return "", true
-	case keyClass:
-		if class := r.Text(record.ErrorType); class != "" {
-			return class, false
-		}
-		// A language's own type, such as Error, says too little to group by.
-		return r.Text(record.ExceptionType), true
-	case record.Environment:
-		return in.environment(r), false
-	}
-	return r.Text(key), false
-}
-
-// environment spares each record the search of its resource, which most share.
-func (in *intake) environment(r record.Record) string {
-	if value, ok := r.Log.Attributes().Get(record.Environment); ok {
-		return value.AsString()
-	}
-	if r.Resource != in.resource {
-		in.resource, in.resourceEnvironment = r.Resource, record.EnvironmentOf(r.Resource)
-	}
-	return in.resourceEnvironment
-}
-
 type hashedText struct {
 	text string
 	hash uint64
@@ -54,7 +26,7 @@ func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 	const odd = 0x9e3779b97f4a7c15
 	hash := rule.hash
 	for i, key := range rule.GroupBy {
-		text, withFingerprint := c.intake.value(r, key)
+		text, withFingerprint := c.intake.attributes.groupValue(r, key)
 		// Neighbouring records share most of their values.
 		latest := &rule.latest[i]
 		if text != latest.text {
@@ -93,7 +65,7 @@ func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 	plain := []string{rule.Name}
 	// Sorted, so that reordering group_by keeps the groups.
 	for _, key := range slices.Sorted(slices.Values(rule.GroupBy)) {
-		text, withFingerprint := c.intake.value(r, key)
+		text, withFingerprint := c.intake.attributes.groupValue(r, key)
 		if key == record.Environment && text == "" {
 			continue // Where no environment is named, the key is the same as without this attribute.
 		}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
@@ -35,9 +34,7 @@ type intake struct {
 	ids      []seen.ID
 	failures []bool
 
-	resource            pcommon.Map
-	resourceEnvironment string
-
+	attributes    attributes
 	slot          Slot
 	player        [1]uint32
 	normalized    []byte
@@ -75,7 +72,7 @@ func (c *Counter) End(counted func([]*Group)) {
 		clear(rule.latest) // It would keep raw text, and the batch that holds it, in memory.
 	}
 	clear(in.touched)
-	in.touched, in.identifier, in.resource = in.touched[:0], seen.Identifier{}, pcommon.Map{}
+	in.touched, in.identifier, in.attributes = in.touched[:0], seen.Identifier{}, attributes{}
 }
 
 // ID returns the id of a record of the batch.
@@ -159,6 +156,7 @@ func (c *Counter) countUnseen() {
 		}
 		at := EventTime(int64(cmp.Or(r.Log.Timestamp(), r.Log.ObservedTimestamp())), in.now)
 		in.fingerprinted = false
+		in.attributes.read(r, c.config.PlayerAttribute)
 		for j, rule := range c.rules {
 			if failure := in.failures[i*len(c.rules)+j]; failure || rule.Threshold.Ratio > 0 {
 				c.countByRule(rule, r, at, failure)
@@ -179,7 +177,7 @@ func (c *Counter) countByRule(rule *rule, r record.Record, at int64, failure boo
 		return
 	}
 	s.Failures = 1
-	if player := r.Text(c.config.PlayerAttribute); player != "" {
+	if player := c.intake.attributes.player; player != "" {
 		c.intake.player[0] = c.keyed.player(player)
 		s.Players = c.intake.player[:]
 	}
@@ -190,10 +188,10 @@ func (c *Counter) countByRule(rule *rule, r record.Record, at int64, failure boo
 	if !rule.byGame || !rule.byJob {
 		game, job := g.Names.Game, g.Names.Job
 		if !rule.byGame {
-			game = r.Text(record.Game)
+			game = c.intake.attributes.game
 		}
 		if !rule.byJob {
-			job = r.Text(record.Job)
+			job = c.intake.attributes.job
 		}
 		c.dropDifferingNames(g, game, job)
 	}

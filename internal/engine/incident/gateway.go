@@ -109,6 +109,10 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 	}
 	for _, g := range groups {
 		switch inc := gw.incidents.byGroup[g]; {
+		case inc != nil && inc.awaitsReminder(now):
+			if gw.counter.OfferSample(g) {
+				gw.incidents.addToChart(inc, now)
+			}
 		case inc != nil:
 			gw.incidents.counted(inc, now)
 			gw.incidents.agenda.Advance(inc, gw.clock.Wall(g.QuietAt()))

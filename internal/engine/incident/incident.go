@@ -44,6 +44,8 @@ type incident struct {
 
 	group *counting.Group
 	job   string // under which it is indexed
+	// remindAt is set while a reminder is on the agenda, and nothing holds the incident.
+	remindAt time.Time
 }
 
 func (inc *incident) jobIsBroken() bool {

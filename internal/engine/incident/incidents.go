@@ -128,11 +128,21 @@ func (s *incidents) counted(inc *incident, now time.Time) {
 	} else {
 		s.counter.OfferSample(g)
 	}
-	if chart := inc.Chart.With(now, g.Tally().Count); len(chart) != len(inc.Chart) || inc.CarriedOver {
+	s.addToChart(inc, now)
+	s.review(inc, now)
+}
+
+// awaitsReminder reports whether further errors can change nothing before the reminder that is already
+// on the agenda. In a storm that is so for nearly every incident and batch.
+func (inc *incident) awaitsReminder(now time.Time) bool {
+	return now.Before(inc.remindAt) && !inc.CarriedOver && !inc.owesErrors()
+}
+
+func (s *incidents) addToChart(inc *incident, now time.Time) {
+	if chart := inc.Chart.With(now, inc.group.Tally().Count); len(chart) != len(inc.Chart) || inc.CarriedOver {
 		inc.Chart, inc.CarriedOver = chart, false
 		s.save(inc)
 	}
-	s.review(inc, now)
 }
 
 // review tells each side that is owed, and otherwise whatever is due of the whole.
@@ -174,6 +184,10 @@ func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) 
 	}
 	if inc.awaitsListing() {
 		s.untold.gather(now)
+	}
+	inc.remindAt = time.Time{}
+	if !inc.State.Hold.Holds() {
+		inc.remindAt = outcome.Next
 	}
 	s.agenda.Advance(inc, outcome.Next)
 	return outcome.Told
