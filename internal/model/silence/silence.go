@@ -40,9 +40,6 @@ func (s Silence) Matchers() string {
 // List is several silences.
 type List []Silence
 
-// A Finder returns the silences in force at any time between from and to. It does no I/O.
-type Finder func(from, to time.Time) List
-
 // Cover reports whether any of the silences matches the alert.
 func (s List) Cover(a alert.Alert) bool {
 	return slices.ContainsFunc(s, func(silence Silence) bool { return silence.Covers(a) })
@@ -67,19 +64,6 @@ func (s Silence) matchesPseudonym(pattern, name string, a alert.Alert) bool {
 	key, text := alert.AttributeOf(name), a.Text(name)
 	return matches(pattern, a.Pseudonyms[key]) ||
 		matches(pattern, s.Redactor.Pseudonym(key, text)) || matches(pattern, s.Redactor.Wary().Pseudonym(key, text))
-}
-
-// Cover reports whether a silence in force between from and to matches the alert, which it builds
-// only if there is one.
-func (find Finder) Cover(from, to time.Time, build func() alert.Alert) bool {
-	silences := find(from, to)
-	return len(silences) > 0 && silences.Cover(build())
-}
-
-// Lifted reports whether the alert has been silenced since it was last told, and now is not. heldBack
-// says that a silence covered it then, which the alert cannot show if its fields have since changed.
-func (find Finder) Lifted(heldBack bool, told, now time.Time, build func() alert.Alert) bool {
-	return (heldBack || find.Cover(told, now, build)) && !find.Cover(now, now, build)
 }
 
 // These escape all of path.Match's syntax but the star, and hide slashes so that the star matches them.

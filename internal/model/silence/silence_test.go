@@ -33,20 +33,3 @@ func TestASilenceCoversAnAlertThatMatchesAllItsFieldsAndLabels(t *testing.T) {
 		assert.False(t, covers(m), m)
 	}
 }
-
-func TestASilenceIsLiftedOnlyOnceItHasCoveredTheAlertAndEnded(t *testing.T) {
-	s := silence.Silence{Match: map[string]string{"job": "settle"}, Start: noon, End: noon.Add(time.Hour)}
-	find := silence.Finder(func(from, to time.Time) silence.List {
-		if s.Start.After(to) || !s.End.After(from) {
-			return nil
-		}
-		return silence.List{s}
-	})
-	lifted := func(job string, told, now time.Duration) bool {
-		return find.Lifted(false, noon.Add(told), noon.Add(now), func() alert.Alert { return alert.Alert{Job: job} })
-	}
-	assert.True(t, lifted("settle", time.Minute, time.Hour))
-	assert.False(t, lifted("settle", time.Minute, 59*time.Minute), "still in force")
-	assert.False(t, lifted("settle", time.Hour, 2*time.Hour), "told since")
-	assert.False(t, lifted("payout", time.Minute, time.Hour), "never covered")
-}
