@@ -23,9 +23,8 @@ type Incident struct {
 	Hold     *Hold      `json:"hold,omitempty"`
 	Timeline []Decision `json:"timeline,omitempty"`
 	// Note says why it does not resolve.
-	Note       string    `json:"note,omitempty"`
-	Chart      []Point   `json:"chart,omitempty"`
-	ResolvedAt time.Time `json:"resolvedAt,omitzero"`
+	Note  string  `json:"note,omitempty"`
+	Chart []Point `json:"chart,omitempty"`
 }
 
 // Hold is what keeps an alert from someone.

@@ -33,7 +33,6 @@ type resolved struct {
 	Hold        hold.Hold          `cbor:"hold,omitzero"`
 	Timeline    lifecycle.Timeline `cbor:"timeline,omitempty"`
 	Chart       Chart              `cbor:"chart,omitempty"`
-	ResolvedAt  time.Time          `cbor:"resolvedAt,omitzero"`
 }
 
 // New returns an empty history that keeps each incident for age after it has resolved.
@@ -47,7 +46,7 @@ func (h *History) Add(state *lifecycle.Incident, incident console.Incident) {
 	h.Put(incident.IncidentKey, &resolved{
 		Alert: incident.Alert, Source: incident.Source, Stack: incident.Stack, Output: incident.Output, LoggedError: incident.LoggedError, Joined: incident.Joined,
 		Hold: state.Hold, Timeline: slices.Clone(state.Timeline),
-		Chart: chartOf(incident.Chart), ResolvedAt: incident.ResolvedAt,
+		Chart: chartOf(incident.Chart),
 	})
 	if h.Len() > Limit {
 		h.Expire(incident.ResolvedAt)
@@ -88,6 +87,6 @@ func (r *resolved) view() console.Incident {
 	state := lifecycle.Incident{Key: r.IncidentKey, Version: r.Version, Hold: r.Hold, Timeline: r.Timeline}
 	view := state.View(r.Alert, r.Status)
 	view.Source, view.Stack, view.Output, view.Joined, view.Note = r.Source, r.Stack, r.Output, r.Joined, r.Note
-	view.LoggedError, view.Chart, view.ResolvedAt = r.LoggedError, r.Chart.view(), r.ResolvedAt
+	view.LoggedError, view.Chart = r.LoggedError, r.Chart.view()
 	return view
 }

@@ -72,6 +72,10 @@ type Alert struct {
 	Nodes     int64    `json:"nodes,omitempty"`
 	NodeNames []string `json:"nodeNames,omitempty"`
 
+	// Host is where it last failed.
+	Host        string `json:"host,omitempty"`
+	Environment string `json:"environment,omitempty"`
+
 	Deployment  string    `json:"deployment,omitempty"`
 	RunID       string    `json:"runId,omitempty"`
 	TraceID     string    `json:"traceId,omitempty"`
@@ -84,6 +88,18 @@ type Alert struct {
 	LatestError string            `json:"latestError,omitempty"`
 	Runbook     string            `json:"runbook,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
+	// URL is the incident's page, if the console has an external_url.
+	URL string `json:"url,omitempty"`
+	// Inhibits counts the incidents that this one holds.
+	Inhibits int64 `json:"inhibits,omitempty"`
+
+	// AcknowledgedUntil marks a firing alert that only says that someone has taken the incident. Any
+	// later version without it means that nobody has it any more.
+	AcknowledgedUntil time.Time `json:"acknowledgedUntil,omitzero"`
+	// By is who acknowledged the incident, let go of it or resolved it by hand, and Comment says why.
+	By         string    `json:"by,omitempty"`
+	Comment    string    `json:"comment,omitempty"`
+	ResolvedAt time.Time `json:"resolvedAt,omitzero"`
 
 	// Pseudonyms has, by attribute, what silences compare in place of a masked name or label. It does
 	// not leave the component that made the alert.
@@ -110,6 +126,8 @@ func (a *Alert) Fields() []record.Field {
 		{Key: "affected", Pointer: &a.Affected},
 		{Key: "nodes", Pointer: &a.Nodes},
 		{Key: "nodeNames", Pointer: &a.NodeNames},
+		{Key: "host", Pointer: &a.Host},
+		{Key: "environment", Pointer: &a.Environment},
 		{Key: "deployment", Pointer: &a.Deployment},
 		{Key: "runId", Pointer: &a.RunID},
 		{Key: "traceId", Pointer: &a.TraceID},
@@ -120,6 +138,12 @@ func (a *Alert) Fields() []record.Field {
 		{Key: "latestError", Pointer: &a.LatestError},
 		{Key: "runbook", Pointer: &a.Runbook},
 		{Key: "labels", Pointer: &a.Labels},
+		{Key: "url", Pointer: &a.URL},
+		{Key: "inhibits", Pointer: &a.Inhibits},
+		{Key: "acknowledgedUntil", Pointer: &a.AcknowledgedUntil},
+		{Key: "by", Pointer: &a.By},
+		{Key: "comment", Pointer: &a.Comment},
+		{Key: "resolvedAt", Pointer: &a.ResolvedAt},
 	}
 }
 
@@ -127,6 +151,9 @@ func (a *Alert) Fields() []record.Field {
 func (a Alert) IdempotencyKey() string {
 	return a.IncidentKey + ":" + strconv.FormatInt(a.Version, 10)
 }
+
+// IsAcknowledgement reports whether the alert only says that someone has taken its incident.
+func (a Alert) IsAcknowledgement() bool { return a.Status == Firing && !a.AcknowledgedUntil.IsZero() }
 
 // Stream implements pending.Message: the alerts of one incident keep their order.
 func (a Alert) Stream() string { return a.IncidentKey }

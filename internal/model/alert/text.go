@@ -10,13 +10,15 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// Text returns the field of that public name, in any letter case, or else the label, or "".
+// Text returns the field of that public name, in any letter case, or if that is empty the label, or "".
 func (a Alert) Text(name string) string {
 	for _, field := range a.Fields() {
 		if strings.EqualFold(field.Key, name) {
 			switch p := field.Pointer.(type) {
 			case *string:
-				return *p
+				if *p != "" {
+					return *p
+				}
 			case *int64:
 				return strconv.FormatInt(*p, 10)
 			case *[]string:
@@ -44,7 +46,7 @@ func AttributeOf(name string) string {
 		return record.Deployment
 	case "runid", "traceid", "spanid", "incidentkey", "groupkey":
 		return record.RunID
-	case "nodenames":
+	case "nodenames", "host":
 		return record.Host
 	}
 	return strings.TrimPrefix(name, "labels.")
@@ -60,6 +62,9 @@ func (a Alert) Redacted(r redact.Redactor) Alert {
 	a.Game, a.Job, a.ErrorClass, a.Event = r.Name(a.Game), r.Name(a.Job), r.Name(a.ErrorClass), r.Head(a.Event, redact.MaxLabel)
 	a.RunID, a.Deployment = r.Attribute(record.RunID, a.RunID), r.Attribute(record.Deployment, a.Deployment)
 	a.TraceID, a.SpanID = r.Attribute(record.RunID, a.TraceID), r.Attribute(record.RunID, a.SpanID)
+	a.Host, a.Environment = r.Attribute(record.Host, a.Host), r.Name(a.Environment)
+	a.By, a.Comment = redact.Cut(r.Credentials(a.By), redact.MaxLabel), redact.Cut(r.Credentials(a.Comment), redact.MaxText)
+	a.URL = redact.Cut(strings.ToValidUTF8(a.URL, ""), redact.MaxText)
 	nodes := a.NodeNames[:min(len(a.NodeNames), maxLabels)]
 	a.NodeNames = nil
 	for _, node := range nodes {

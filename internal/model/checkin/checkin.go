@@ -88,6 +88,10 @@ type Schedule struct {
 	Dialect    string        `cbor:"Dialect"`
 	Grace      time.Duration `cbor:"Grace"`
 	MaxRuntime time.Duration `cbor:"MaxRuntime"`
+	// Nodes, FailAfter and RecoverAfter are as the keys of a configured job.
+	Nodes        string `cbor:"Nodes,omitempty"`
+	FailAfter    int64  `cbor:"FailAfter,omitempty"`
+	RecoverAfter int64  `cbor:"RecoverAfter,omitempty"`
 }
 
 // Poll is set when the job is a log_poll receiver.
@@ -128,6 +132,9 @@ func (c *CheckIn) fields() []record.Field {
 		{Key: "job.dialect", Pointer: &c.Schedule.Dialect},
 		{Key: "job.grace", Pointer: &c.Schedule.Grace},
 		{Key: "job.max_runtime", Pointer: &c.Schedule.MaxRuntime},
+		{Key: "job.nodes", Pointer: &c.Schedule.Nodes},
+		{Key: "job.fail_after", Pointer: &c.Schedule.FailAfter},
+		{Key: "job.recover_after", Pointer: &c.Schedule.RecoverAfter},
 		{Key: record.PollSource, Pointer: &c.Poll.Source},
 		{Key: record.PollID, Pointer: &c.Poll.ID},
 		{Key: "poll.rows_read", Pointer: &c.Poll.RowsRead},

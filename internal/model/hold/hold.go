@@ -10,6 +10,14 @@ type Reason string
 const (
 	// Silenced means that a silence or its job's pause covers the incident, or did when it last failed.
 	Silenced Reason = "silenced"
+	// Inhibited means that an open incident, which has been told, explains this one.
+	Inhibited Reason = "inhibited"
+	// Tolerated means that the job has had fewer than fail_after bad runs in a row.
+	Tolerated Reason = "tolerated"
+	// Acknowledged means that someone has taken the incident.
+	Acknowledged Reason = "acknowledged"
+	// Waiting means that a destination's escalate_after has not passed.
+	Waiting Reason = "waiting"
 	// Folded means that another message stands for the alert at one destination.
 	Folded Reason = "folded"
 	// QueueFull means that the alert waits for room in a destination's queue.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -23,11 +22,20 @@ const (
 	StockPackage = "internal/testutil/testbed/stock"
 )
 
+// root is found before a test can change its directory. Source paths are of no use under -trimpath.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()
+
 // Path returns the absolute path of a file of the repository.
-func Path(name string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..", filepath.FromSlash(name))
-}
+func Path(name string) string { return filepath.Join(root, filepath.FromSlash(name)) }
 
 // Read returns a file of the repository, such as an example configuration.
 func Read(t testing.TB, name string) string {
