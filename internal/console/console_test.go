@@ -34,7 +34,7 @@ func TestTopIsTheStartOfTheSortedWhole(t *testing.T) {
 
 func TestIncidentsAreOrderedOpenThenSevereThenNew(t *testing.T) {
 	incident := func(status alert.Status, severity alert.Severity, began, resolved time.Time) *console.Incident {
-		return &console.Incident{Alert: alert.Alert{Status: status, Severity: severity, FirstSeen: began}, ResolvedAt: resolved}
+		return &console.Incident{Alert: alert.Alert{Status: status, Severity: severity, FirstSeen: began, ResolvedAt: resolved}}
 	}
 	early, never := noon.Add(-time.Hour), time.Time{}
 	want := []*console.Incident{

@@ -29,8 +29,8 @@ func TestRowsOfTheFirstReleaseAreReadWhole(t *testing.T) {
 	h := New(time.Hour)
 	require.NoError(t, h.Replay(stored.Bytes()))
 	assert.Equal(t, []console.Incident{{
-		Alert:  alert.Alert{IncidentKey: "k", Status: alert.Resolved, Count: 3},
-		Source: "log_poll", Stack: "at main", Note: "quiet", Chart: []console.Point{{At: noon, Count: 3}}, ResolvedAt: noon,
+		Alert:  alert.Alert{IncidentKey: "k", Status: alert.Resolved, Count: 3, ResolvedAt: noon},
+		Source: "log_poll", Stack: "at main", Note: "quiet", Chart: []console.Point{{At: noon, Count: 3}},
 	}}, h.List(console.Query{Limit: 1}, console.List[console.Incident]{}).Items)
 	assert.Equal(t, noon.Add(time.Hour), h.Next())
 }
@@ -38,7 +38,7 @@ func TestRowsOfTheFirstReleaseAreReadWhole(t *testing.T) {
 func TestTheNewestIncidentsAreKeptAndListedAfterTheOpenOnes(t *testing.T) {
 	h := New(24 * time.Hour)
 	for i := range Limit + 1 {
-		h.Add(&lifecycle.Incident{}, console.Incident{Alert: alert.Alert{IncidentKey: strconv.Itoa(i)}, ResolvedAt: noon.Add(time.Duration(i) * time.Second)})
+		h.Add(&lifecycle.Incident{}, console.Incident{Alert: alert.Alert{IncidentKey: strconv.Itoa(i), ResolvedAt: noon.Add(time.Duration(i) * time.Second)}})
 	}
 	assert.Nil(t, h.Get("0"))
 

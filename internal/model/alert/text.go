@@ -2,6 +2,7 @@ package alert
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -10,27 +11,45 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
+// fieldIndex has the place of each field in the struct, by its public name as it is and in lower case.
+var fieldIndex = func() map[string]int {
+	places := map[string]int{}
+	for field := range reflect.TypeFor[Alert]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		places[name], places[strings.ToLower(name)] = field.Index[0], field.Index[0]
+	}
+	return places
+}()
+
 // Text returns the field of that public name, in any letter case, or if that is empty the label, or "".
-func (a Alert) Text(name string) string {
-	for _, field := range a.Fields() {
-		if strings.EqualFold(field.Key, name) {
-			switch p := field.Pointer.(type) {
-			case *string:
-				if *p != "" {
-					return *p
-				}
-			case *int64:
-				return strconv.FormatInt(*p, 10)
-			case *[]string:
-				return strings.Join(*p, ",")
-			case *time.Time:
-				if !p.IsZero() {
-					return p.UTC().Format(time.RFC3339)
-				}
-			}
+func (a *Alert) Text(name string) string {
+	place, isField := fieldIndex[name]
+	if !isField {
+		place, isField = fieldIndex[strings.ToLower(name)]
+	}
+	if isField {
+		if text := textOf(reflect.ValueOf(a).Elem().Field(place)); text != "" {
+			return text
 		}
 	}
 	return a.Labels[strings.TrimPrefix(name, "labels.")]
+}
+
+func textOf(field reflect.Value) string {
+	if field.Kind() == reflect.String {
+		return field.String()
+	}
+	switch p := field.Addr().Interface().(type) {
+	case *int64:
+		return strconv.FormatInt(*p, 10)
+	case *[]string:
+		return strings.Join(*p, ",")
+	case *time.Time:
+		if !p.IsZero() {
+			return p.UTC().Format(time.RFC3339)
+		}
+	}
+	return ""
 }
 
 // AttributeOf returns the attribute as which the field or label of that public name is redacted.

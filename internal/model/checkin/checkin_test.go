@@ -21,7 +21,7 @@ func failedRun() CheckIn {
 		RunID: "r7", RunNumber: 7, ScheduledAt: noon, StartedAt: noon.Add(time.Second), Deadline: noon.Add(time.Hour),
 		Duration: 30 * time.Second, Items: 12, Deployment: "v4", Host: "n1",
 		ExitStatus: 3, ErrorClass: "Timeout", Event: "execution:failed", Output: "timed out", Create: true,
-		Schedule: Schedule{"0 * * * *", time.Hour, "Europe/Berlin", "debian", time.Minute, 5 * time.Minute},
+		Schedule: Schedule{Cron: "0 * * * *", Every: time.Hour, Timezone: "Europe/Berlin", Dialect: "debian", Grace: time.Minute, MaxRuntime: 5 * time.Minute},
 	}
 }
 

@@ -77,7 +77,10 @@ func FromJSON(data []byte, arrival time.Time) (CheckIn, error) {
 		ScheduledAt: time.Time(r.ScheduledAt), StartedAt: time.Time(r.StartedAt), Deadline: time.Time(r.Deadline),
 		Deployment: r.Deployment, Host: r.Host, Items: int64(r.Items),
 		ExitStatus: int64(r.ExitStatus), ErrorClass: r.ErrorClass, Event: r.Event, Output: r.Output, Create: r.Create,
-		Schedule: Schedule{s.Cron, time.Duration(s.Every), s.Timezone, s.Dialect, time.Duration(s.Grace), time.Duration(s.MaxRuntime)},
+		Schedule: Schedule{
+			Cron: s.Cron, Every: time.Duration(s.Every), Timezone: s.Timezone, Dialect: s.Dialect,
+			Grace: time.Duration(s.Grace), MaxRuntime: time.Duration(s.MaxRuntime),
+		},
 	}
 	started, finished := c.StartedAt, time.Time(r.FinishedAt)
 	if c.Status == Start && !started.IsZero() {
