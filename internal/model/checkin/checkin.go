@@ -41,6 +41,8 @@ const AgentJob = "jobwatch.agent"
 // MaxAgentInterval is the longest that an agent may leave between its check-ins.
 const MaxAgentInterval = time.Hour
 
+const itemsKey = "job.run.items"
+
 var statuses = []Status{Start, Success, Failure, Log, Missed, Overlap, Stop}
 
 // CheckIn is one report. Only Job and Status are required. It is stored while it waits for the next
@@ -66,6 +68,8 @@ type CheckIn struct {
 	Items      int64         `cbor:"Items"`
 	Deployment string        `cbor:"Deployment"`
 	Host       string        `cbor:"Host"`
+	// ZeroItems tells a run that reported 0 items from one that reported none. See [CheckIn.SetItems].
+	ZeroItems bool `cbor:"ZeroItems,omitempty"`
 
 	ExitStatus int64  `cbor:"ExitStatus"`
 	ErrorClass string `cbor:"ErrorClass"`
@@ -88,10 +92,12 @@ type Schedule struct {
 	Dialect    string        `cbor:"Dialect"`
 	Grace      time.Duration `cbor:"Grace"`
 	MaxRuntime time.Duration `cbor:"MaxRuntime"`
-	// Nodes, FailAfter and RecoverAfter are as the keys of a configured job.
-	Nodes        string `cbor:"Nodes,omitempty"`
-	FailAfter    int64  `cbor:"FailAfter,omitempty"`
-	RecoverAfter int64  `cbor:"RecoverAfter,omitempty"`
+	// The rest are as the keys of a configured job.
+	Nodes        string        `cbor:"Nodes,omitempty"`
+	FailAfter    int64         `cbor:"FailAfter,omitempty"`
+	RecoverAfter int64         `cbor:"RecoverAfter,omitempty"`
+	MinItems     int64         `cbor:"MinItems,omitempty"`
+	SlowAfter    time.Duration `cbor:"SlowAfter,omitempty"`
 }
 
 // Poll is set when the job is a log_poll receiver.
@@ -119,7 +125,7 @@ func (c *CheckIn) fields() []record.Field {
 		{Key: "job.run.started_at", Pointer: &c.StartedAt},
 		{Key: "job.run.deadline", Pointer: &c.Deadline},
 		{Key: "job.run.duration", Pointer: &c.Duration},
-		{Key: "job.run.items", Pointer: &c.Items},
+		{Key: itemsKey, Pointer: &c.Items},
 		{Key: record.Deployment, Pointer: &c.Deployment},
 		{Key: record.Host, Pointer: &c.Host},
 		{Key: "process.exit.code", Pointer: &c.ExitStatus},
@@ -135,6 +141,8 @@ func (c *CheckIn) fields() []record.Field {
 		{Key: "job.nodes", Pointer: &c.Schedule.Nodes},
 		{Key: "job.fail_after", Pointer: &c.Schedule.FailAfter},
 		{Key: "job.recover_after", Pointer: &c.Schedule.RecoverAfter},
+		{Key: "job.min_items", Pointer: &c.Schedule.MinItems},
+		{Key: "job.slow_after", Pointer: &c.Schedule.SlowAfter},
 		{Key: record.PollSource, Pointer: &c.Poll.Source},
 		{Key: record.PollID, Pointer: &c.Poll.ID},
 		{Key: "poll.rows_read", Pointer: &c.Poll.RowsRead},
@@ -142,6 +150,12 @@ func (c *CheckIn) fields() []record.Field {
 		{Key: "poll.cursor", Pointer: &c.Poll.Cursor},
 	}
 }
+
+// SetItems reports how many items the run handled, which may be 0.
+func (c *CheckIn) SetItems(count int64) { c.Items, c.ZeroItems = count, count == 0 }
+
+// HasItems reports whether the run said how many items it handled.
+func (c CheckIn) HasItems() bool { return c.Items != 0 || c.ZeroItems }
 
 // Stream implements pending.Message: the check-ins of one job keep their order.
 func (c CheckIn) Stream() string { return c.Game + "\x00" + c.Job }
@@ -158,6 +172,9 @@ func (c CheckIn) CopyTo(log plog.LogRecord) {
 		log.Body().SetStr(c.Output)
 	}
 	record.PutFields(log.Attributes(), c.fields())
+	if c.HasItems() {
+		log.Attributes().PutInt(itemsKey, c.Items)
+	}
 }
 
 // Is reports whether the record claims to be a check-in.
@@ -167,6 +184,9 @@ func Is(r record.Record) bool { return r.EventName() == EventName }
 func FromRecord(r record.Record, arrival time.Time) (CheckIn, error) {
 	c := CheckIn{At: r.Time(arrival), Output: r.Message(), ErrorClass: r.ErrorClass()}
 	err := r.ReadFields(c.fields())
+	if items, found := r.Value(itemsKey); found {
+		c.ZeroItems = items.AsString() == "0"
+	}
 	c.Status = Status(strings.ToLower(string(c.Status)))
 	if c.Job == "" {
 		err = errors.Join(err, fmt.Errorf("attribute %s is required", record.Job))

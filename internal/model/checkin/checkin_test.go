@@ -21,7 +21,7 @@ func failedRun() CheckIn {
 		RunID: "r7", RunNumber: 7, ScheduledAt: noon, StartedAt: noon.Add(time.Second), Deadline: noon.Add(time.Hour),
 		Duration: 30 * time.Second, Items: 12, Deployment: "v4", Host: "n1",
 		ExitStatus: 3, ErrorClass: "Timeout", Event: "execution:failed", Output: "timed out", Create: true,
-		Schedule: Schedule{Cron: "0 * * * *", Every: time.Hour, Timezone: "Europe/Berlin", Dialect: "debian", Grace: time.Minute, MaxRuntime: 5 * time.Minute},
+		Schedule: Schedule{"0 * * * *", time.Hour, "Europe/Berlin", "debian", time.Minute, 5 * time.Minute, "each", 3, 2, 10, 2 * time.Minute},
 	}
 }
 
@@ -30,7 +30,8 @@ const failedRunJSON = `{
 	"scheduledAt": "2026-10-18T12:00:00Z", "startedAt": "2026-10-18T12:00:01Z", "finishedAt": "2026-10-18T12:00:31Z",
 	"deadline": "2026-10-18T13:00:00Z", "deployment": "v4", "host": "n1", "items": 12,
 	"exitStatus": 3, "errorClass": "Timeout", "event": "execution:failed", "output": "timed out", "create": true,
-	"schedule": {"cron": "0 * * * *", "every": "1h0m0s", "timezone": "Europe/Berlin", "dialect": "debian", "grace": "1m0s", "maxRuntime": "5m0s"}
+	"schedule": {"cron": "0 * * * *", "every": "1h0m0s", "timezone": "Europe/Berlin", "dialect": "debian", "grace": "1m0s", "maxRuntime": "5m0s",
+		"nodes": "each", "failAfter": 3, "recoverAfter": 2, "minItems": 10, "slowAfter": "2m0s"}
 }`
 
 func TestARecordKeepsEveryField(t *testing.T) {
@@ -64,6 +65,22 @@ func TestJSONKeepsEveryFieldUnderItsPublicName(t *testing.T) {
 	got, err := FromJSON([]byte(failedRunJSON), time.Time{})
 	require.NoError(t, err)
 	assert.Equal(t, failedRun(), got)
+}
+
+func TestZeroItemsDifferFromNone(t *testing.T) {
+	for items, want := range map[string]bool{`0`: true, `"0"`: true, `5`: true, `""`: false, `null`: false} {
+		sent, err := FromJSON([]byte(`{"job": "payout", "status": "success", "items": `+items+`}`), noon)
+		require.NoError(t, err)
+		data, err := sent.ToJSON()
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Contains(string(data), "items"), items)
+
+		r := record.New()
+		sent.CopyTo(r.Log)
+		got, err := FromRecord(r, noon)
+		require.NoError(t, err)
+		assert.Equal(t, want, got.HasItems(), items)
+	}
 }
 
 func TestJSONAsScriptsWriteIt(t *testing.T) {

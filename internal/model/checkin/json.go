@@ -31,7 +31,7 @@ type report struct {
 	Deadline    instant        `json:"deadline,omitzero"`
 	Deployment  string         `json:"deployment,omitempty"`
 	Host        string         `json:"host,omitempty"`
-	Items       whole          `json:"items,omitempty"`
+	Items       count          `json:"items,omitzero"`
 	ExitStatus  whole          `json:"exitStatus,omitempty"`
 	ErrorClass  string         `json:"errorClass,omitempty"`
 	Event       string         `json:"event,omitempty"`
@@ -47,6 +47,12 @@ type reportSchedule struct {
 	Dialect    string `json:"dialect,omitempty"`
 	Grace      period `json:"grace,omitempty"`
 	MaxRuntime period `json:"maxRuntime,omitempty"`
+
+	Nodes        string `json:"nodes,omitempty"`
+	FailAfter    whole  `json:"failAfter,omitempty"`
+	RecoverAfter whole  `json:"recoverAfter,omitempty"`
+	MinItems     whole  `json:"minItems,omitempty"`
+	SlowAfter    period `json:"slowAfter,omitempty"`
 }
 
 // ToJSON returns the check-in as a client sends it. The ID travels in a header.
@@ -55,9 +61,12 @@ func (c CheckIn) ToJSON() ([]byte, error) {
 	r := report{
 		Job: c.Job, Game: c.Game, Status: c.Status, RunID: c.RunID, RunNumber: whole(c.RunNumber),
 		ScheduledAt: instant(c.ScheduledAt), StartedAt: instant(c.StartedAt), Deadline: instant(c.Deadline),
-		Deployment: c.Deployment, Host: c.Host, Items: whole(c.Items),
+		Deployment: c.Deployment, Host: c.Host, Items: count{whole(c.Items), c.HasItems()},
 		ExitStatus: whole(c.ExitStatus), ErrorClass: c.ErrorClass, Event: c.Event, Output: c.Output, Create: c.Create,
-		Schedule: reportSchedule{s.Cron, period(s.Every), s.Timezone, s.Dialect, period(s.Grace), period(s.MaxRuntime)},
+		Schedule: reportSchedule{
+			s.Cron, period(s.Every), s.Timezone, s.Dialect, period(s.Grace), period(s.MaxRuntime),
+			s.Nodes, whole(s.FailAfter), whole(s.RecoverAfter), whole(s.MinItems), period(s.SlowAfter),
+		},
 	}
 	if c.Status == Success || c.Status == Failure {
 		r.FinishedAt = instant(c.At)
@@ -75,12 +84,15 @@ func FromJSON(data []byte, arrival time.Time) (CheckIn, error) {
 	c := CheckIn{
 		Job: r.Job, Game: r.Game, Status: Status(strings.ToLower(strings.TrimSpace(string(r.Status)))), At: arrival, RunID: r.RunID, RunNumber: int64(r.RunNumber),
 		ScheduledAt: time.Time(r.ScheduledAt), StartedAt: time.Time(r.StartedAt), Deadline: time.Time(r.Deadline),
-		Deployment: r.Deployment, Host: r.Host, Items: int64(r.Items),
+		Deployment: r.Deployment, Host: r.Host,
 		ExitStatus: int64(r.ExitStatus), ErrorClass: r.ErrorClass, Event: r.Event, Output: r.Output, Create: r.Create,
 		Schedule: Schedule{
-			Cron: s.Cron, Every: time.Duration(s.Every), Timezone: s.Timezone, Dialect: s.Dialect,
-			Grace: time.Duration(s.Grace), MaxRuntime: time.Duration(s.MaxRuntime),
+			s.Cron, time.Duration(s.Every), s.Timezone, s.Dialect, time.Duration(s.Grace), time.Duration(s.MaxRuntime),
+			s.Nodes, int64(s.FailAfter), int64(s.RecoverAfter), int64(s.MinItems), time.Duration(s.SlowAfter),
 		},
+	}
+	if r.Items.given {
+		c.SetItems(int64(r.Items.number))
 	}
 	started, finished := c.StartedAt, time.Time(r.FinishedAt)
 	if c.Status == Start && !started.IsZero() {
@@ -165,8 +177,8 @@ func (p *period) UnmarshalText(text []byte) error {
 
 // UnmarshalJSON also takes "7" and 7.0, as scripts write them.
 func (w *whole) UnmarshalJSON(data []byte) error {
-	text := strings.TrimSuffix(strings.Trim(string(data), `" `), ".0")
-	if text == "" || text == "null" {
+	text := numberText(data)
+	if text == "" {
 		return nil
 	}
 	number, err := strconv.ParseInt(text, 10, 64)
@@ -175,4 +187,26 @@ func (w *whole) UnmarshalJSON(data []byte) error {
 	}
 	*w = whole(number)
 	return nil
+}
+
+// numberText returns the digits of a JSON value, or nothing for null and for an unset shell variable.
+func numberText(data []byte) string {
+	text := strings.TrimSuffix(strings.Trim(string(data), `" `), ".0")
+	if text == "null" {
+		return ""
+	}
+	return text
+}
+
+// A count is a whole number for which 0 differs from none.
+type count struct {
+	number whole
+	given  bool
+}
+
+func (c count) MarshalJSON() ([]byte, error) { return json.Marshal(c.number) }
+
+func (c *count) UnmarshalJSON(data []byte) error {
+	c.given = numberText(data) != ""
+	return c.number.UnmarshalJSON(data)
 }
