@@ -93,6 +93,17 @@ type Alert struct {
 	// Inhibits counts the incidents that this one holds.
 	Inhibits int64 `json:"inhibits,omitempty"`
 
+	// FaultKey names what failed and how, on any deployment. Novelty says whether that is news.
+	FaultKey string  `json:"faultKey,omitempty"`
+	Novelty  Novelty `json:"novelty,omitempty"`
+	// KnownSince and FirstDeployment are those of the fault's first incident.
+	KnownSince      time.Time `json:"knownSince,omitzero"`
+	FirstDeployment string    `json:"firstDeployment,omitempty"`
+	// PreviousAt is when the fault last failed before this incident.
+	PreviousAt time.Time `json:"previousAt,omitzero"`
+	// TimesThisWeek counts its incidents in seven days, with this one.
+	TimesThisWeek int64 `json:"timesThisWeek,omitempty"`
+
 	// AcknowledgedUntil marks a firing alert that only says that someone has taken the incident. Any
 	// later version without it means that nobody has it any more.
 	AcknowledgedUntil time.Time `json:"acknowledgedUntil,omitzero"`
@@ -140,6 +151,12 @@ func (a *Alert) Fields() []record.Field {
 		{Key: "labels", Pointer: &a.Labels},
 		{Key: "url", Pointer: &a.URL},
 		{Key: "inhibits", Pointer: &a.Inhibits},
+		{Key: "faultKey", Pointer: &a.FaultKey},
+		{Key: "novelty", Pointer: (*string)(&a.Novelty)},
+		{Key: "knownSince", Pointer: &a.KnownSince},
+		{Key: "firstDeployment", Pointer: &a.FirstDeployment},
+		{Key: "previousAt", Pointer: &a.PreviousAt},
+		{Key: "timesThisWeek", Pointer: &a.TimesThisWeek},
 		{Key: "acknowledgedUntil", Pointer: &a.AcknowledgedUntil},
 		{Key: "by", Pointer: &a.By},
 		{Key: "comment", Pointer: &a.Comment},

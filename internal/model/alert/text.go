@@ -61,9 +61,9 @@ func AttributeOf(name string) string {
 		return record.Job
 	case "errorclass":
 		return record.ErrorType
-	case "deployment":
+	case "deployment", "firstdeployment":
 		return record.Deployment
-	case "runid", "traceid", "spanid", "incidentkey", "groupkey":
+	case "runid", "traceid", "spanid", "incidentkey", "groupkey", "faultkey":
 		return record.RunID
 	case "nodenames", "host":
 		return record.Host
@@ -83,6 +83,8 @@ func (a Alert) Redacted(r redact.Redactor) Alert {
 	a.TraceID, a.SpanID = r.Attribute(record.RunID, a.TraceID), r.Attribute(record.RunID, a.SpanID)
 	a.Host, a.Environment = r.Attribute(record.Host, a.Host), r.Name(a.Environment)
 	a.By, a.Comment = redact.Cut(r.Credentials(a.By), redact.MaxLabel), redact.Cut(r.Credentials(a.Comment), redact.MaxText)
+	a.FaultKey, a.FirstDeployment = r.Attribute(record.RunID, a.FaultKey), r.Attribute(record.Deployment, a.FirstDeployment)
+	a.Novelty = Novelty(r.Name(string(a.Novelty)))
 	a.URL = redact.Cut(strings.ToValidUTF8(a.URL, ""), redact.MaxText)
 	nodes := a.NodeNames[:min(len(a.NodeNames), maxLabels)]
 	a.NodeNames = nil
