@@ -76,6 +76,7 @@ linters:
             - github.com/jobwatch/jobwatch/internal/model
             - github.com/jobwatch/jobwatch/internal/plumbing
             - github.com/jobwatch/jobwatch/internal/text/redact
+            - github.com/jobwatch/jobwatch/internal/text/schedule
           deny:
             - pkg: github.com/jobwatch/jobwatch/internal
         console-is-above-model:

@@ -14,6 +14,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/testutil/golden"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
@@ -97,7 +98,7 @@ func TestSilenceTimesAreReadAsPeopleTypeThem(t *testing.T) {
 			assert.ErrorContains(t, err, "is not a time like", flags)
 		} else if assert.NoError(t, err, flags) {
 			assert.Equal(t, want, request.Start.UTC().Format("02 15:04, ")+request.End.UTC().Format("02 15:04"), flags)
-			assert.Equal(t, map[string]string{"job": "a=b"}, request.Match)
+			assert.Equal(t, matcher.Of(map[string]string{"job": "a=b"}), request.Match)
 		}
 	}
 }
@@ -105,11 +106,10 @@ func TestSilenceTimesAreReadAsPeopleTypeThem(t *testing.T) {
 func TestASilenceThatWouldNotMeanWhatWasTypedIsRefused(t *testing.T) {
 	for args, want := range map[string]string{
 		"settle -m why":                    "is not NAME=VALUE",
-		"job!=settle -m why":               "is not NAME=VALUE",
 		"job=~settle.* -m why":             "is not NAME=VALUE",
-		"job=a job=b -m why":               "job is given twice",
+		"job=a job=b -m why":               "gives job a second time",
 		"job=a":                            "--comment is required",
-		"job=a -m why --for 1h --end 2:00": "[end for] were all set",
+		"job=a -m why --for 1h --end 2:00": "give either it or --for",
 	} {
 		_, err := askConsole(t, func(*http.Request) any { return nil }, append([]string{"silence"}, strings.Fields(args)...)...)
 		assert.ErrorContains(t, err, want, args)

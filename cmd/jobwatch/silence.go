@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/silence"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
@@ -24,14 +25,16 @@ func newSilenceCommand() *cobra.Command {
 		Use:   "silence [NAME=VALUE...]",
 		Short: "Hold back alerts for a while",
 		Long: `Hold back the alerts that match every NAME=VALUE. When the silence ends, what is still broken is told.
-NAME is a field of the alert or a label, and * in VALUE stands for any text.
+NAME is a field of the alert or a label. VALUE may be a list such as a,b, and * in it stands for any text.
+NAME!=VALUE matches every other value, and none. With destination=NAME, alerts are held only there.
 With no arguments, list the silences that have not ended.`,
 		Example: `  jobwatch silence job=match-settlement --for 2h --comment "fix is rolling out"
   jobwatch silence 'game=arena-*' --start 02:00 --end 04:30 --comment "database upgrade"
+  jobwatch silence destination=webhook/chat 'severity!=critical' --schedule '0 22 * * *' --for 9h --comment "quiet hours"
   jobwatch silence list --all
   jobwatch silence cancel k3vq7xw2ab`,
 		Args: cobra.ArbitraryArgs,
-		ValidArgsFunction: cobra.FixedCompletions([]string{"job=", "game=", "type=", "errorClass=", "severity=", "deployment="},
+		ValidArgsFunction: cobra.FixedCompletions([]string{"job=", "game=", "type=", "errorClass=", "severity=", "deployment=", "destination="},
 			cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp),
 	}
 	r := newRemote(command)
@@ -40,7 +43,8 @@ With no arguments, list the silences that have not ended.`,
 	command.Flags().StringVar(&flags.start, "start", "", "the `time` when it starts: 02:00, \"2026-10-18 02:00\" or RFC 3339 (default now)")
 	command.Flags().StringVar(&flags.end, "end", "", "the `time` when it ends, in place of --for")
 	command.Flags().StringVarP(&flags.comment, "comment", "m", "", "why, for whoever is on call next (required)")
-	command.MarkFlagsMutuallyExclusive("for", "end")
+	command.Flags().StringVar(&flags.schedule, "schedule", "", "a cron `expression` at which it begins again each time; --end then ends the series")
+	command.Flags().StringVar(&flags.timezone, "timezone", "", "the `zone` of --schedule (default this machine's)")
 
 	command.RunE = func(command *cobra.Command, matchers []string) error {
 		if len(matchers) == 0 && flags == (silenceFlags{}) {
@@ -63,21 +67,27 @@ With no arguments, list the silences that have not ended.`,
 	return command
 }
 
-type silenceFlags struct{ duration, start, end, comment string }
+type silenceFlags struct{ duration, start, end, schedule, timezone, comment string }
 
 func (f silenceFlags) request(matchers []string, now time.Time) (consoleapi.NewSilence, error) {
-	request := consoleapi.NewSilence{Comment: f.comment}
-	var matchErr, startErr, endErr error
-	request.Match, matchErr = silence.ParseMatchers(matchers)
+	request := consoleapi.NewSilence{Duration: f.duration, Schedule: f.schedule, Timezone: f.timezone, Comment: f.comment}
+	var matchErr, startErr, endErr, zoneErr error
+	request.Match, matchErr = matcher.Parse(matchers)
+	if f.schedule != "" && f.timezone == "" {
+		request.Timezone, zoneErr = localZone()
+	}
 	if f.start != "" {
 		request.Start, startErr = parseMoment(f.start, now)
 	}
 	if f.end != "" {
 		request.End, endErr = parseMoment(f.end, cmp.Or(request.Start, now).In(now.Location()))
-	} else {
-		request.Duration = cmp.Or(f.duration, "1h")
 	}
-	return request, errors.Join(matchErr, check.Key("--start", startErr), check.Key("--end", endErr), check.Required("--comment", f.comment))
+	if f.end == "" || f.schedule != "" {
+		request.Duration = cmp.Or(f.duration, "1h")
+	} else if f.duration != "" {
+		endErr = errors.New("give either it or --for")
+	}
+	return request, errors.Join(matchErr, zoneErr, check.Key("--start", startErr), check.Key("--end", endErr), check.Required("--comment", f.comment))
 }
 
 // parseMoment reads a time in after's zone unless it has its own. A time of day is the next one.
@@ -133,7 +143,7 @@ func newSilenceCancelCommand(r *remote) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return r.print(command, silence, func(p printer) { p.line("The silence of %s has ended.", silence.Matchers()) })
+			return r.print(command, silence, func(p printer) { p.line("The silence of %s has ended.", silence.Matchers) })
 		},
 	}
 }
@@ -143,7 +153,14 @@ func isOpen(s consoleapi.Silence) bool {
 }
 
 func printSilences(p printer, silences []consoleapi.Silence) {
-	printTable(p, "SILENCE, STATE, MATCH, START, END, COMMENT", silences, func(s consoleapi.Silence) []any {
-		return []any{s.ID, s.State, s.Matchers(), localTime(s.Start), localTime(s.End), s.Comment}
+	printTable(p, "SILENCE, STATE, MATCH, START, END, RECURS, COMMENT", silences, func(s consoleapi.Silence) []any {
+		return []any{s.ID, s.State, s.Matchers, localTime(s.Start), localTime(s.End), s.Recurrence(), s.Comment}
 	})
+}
+
+func localZone() (string, error) {
+	if name := strings.TrimPrefix(os.Getenv("TZ"), ":"); name != "" {
+		return name, nil
+	}
+	return systemZone("/etc/localtime")
 }

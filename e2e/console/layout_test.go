@@ -61,7 +61,7 @@ service: {pipelines: {logs/alerts: {exporters: [webhook, webhook/pager]}}}`, pag
 		return status
 	})
 	s.Start()
-	s.post("silences", consoleapi.NewSilence{Match: map[string]string{"game": "arena-us"}, Duration: "2h", Comment: "Database upgrade"})
+	s.post("silences", consoleapi.NewSilence{Matchers: "game=arena-us", Duration: "2h", Comment: "Database upgrade"})
 	s.checkIn(runs("match-settlement", "...........x........")...)
 	s.checkIn(runs("leaderboard-rebuild", "....................")...)
 	for i, n := range []int{2, 3, 5, 9, 11, 12} {

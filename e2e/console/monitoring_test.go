@@ -31,8 +31,8 @@ func dashboardQueries(t *testing.T) (queries []string) {
 }
 
 var (
-	selector = regexp.MustCompile(`(otelcol_\w+)(\{[^}]*\})?`)
-	matcher  = regexp.MustCompile(`(\w+)(=~|!=|=)"([^"$]*)"`) // Leaves out Grafana's variables.
+	selector     = regexp.MustCompile(`(otelcol_\w+)(\{[^}]*\})?`)
+	labelMatcher = regexp.MustCompile(`(\w+)(=~|!=|=)"([^"$]*)"`) // Leaves out Grafana's variables.
 )
 
 // The collector is idle, since a counter that appears only with its first event hides that event from increase().
@@ -48,7 +48,7 @@ func TestRulesAndDashboardUseOnlySeriesThatAnIdleCollectorExports(t *testing.T) 
 }
 
 func selects(matchers string, series *dto.Metric) bool {
-	for _, m := range matcher.FindAllStringSubmatch(matchers, -1) {
+	for _, m := range labelMatcher.FindAllStringSubmatch(matchers, -1) {
 		name, negated, pattern := m[1], m[2] == "!=", regexp.MustCompile("^(?:"+m[3]+")$")
 		if !slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool {
 			return label.GetName() == name && pattern.MatchString(label.GetValue()) != negated

@@ -15,6 +15,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
@@ -70,7 +71,7 @@ func TestTextFromLogsStaysText(t *testing.T) {
 	s := startSite(t)
 	s.hook.SetAnswer(answerWith(http.StatusBadRequest))
 	s.fail(markup+" for player@example.invalid", markup)
-	s.post("silences", consoleapi.NewSilence{Match: map[string]string{"team": markup}, Duration: "1h", Comment: markup})
+	s.post("silences", consoleapi.NewSilence{Match: matcher.Of(map[string]string{"team": markup}), Duration: "1h", Comment: markup})
 	failed := s.waitForDeliveries(console.Failed, 1)[0]
 
 	b := s.browse()
@@ -114,7 +115,7 @@ func TestAnIncidentIsFoundAndSilencedByKeyboard(t *testing.T) {
 
 	silences := s.status().Silences.Items
 	require.Len(t, silences, 1)
-	assert.Equal(t, "game=arena-eu job=job-17", silences[0].Matchers())
+	assert.Equal(t, "game=arena-eu job=job-17", silences[0].Matchers)
 	b.visit("#/silences")
 	b.click("Cancel")
 	b.waitForText("Cancelled the silence")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
@@ -78,7 +79,7 @@ func (c *collector) silence(name, value, comment string) consoleapi.AddedSilence
 	client, err := consoleapi.NewClient(c.console, "")
 	require.NoError(c.t, err)
 	added, err := consoleapi.Post[consoleapi.AddedSilence](c.t.Context(), client, "silences",
-		consoleapi.NewSilence{Match: map[string]string{name: value}, Duration: "1h", Comment: comment})
+		consoleapi.NewSilence{Match: matcher.Of(map[string]string{name: value}), Duration: "1h", Comment: comment})
 	require.NoError(c.t, err)
 	return added
 }

@@ -138,7 +138,7 @@ func (d *destination) update(ctx context.Context, change func(now time.Time)) er
 // silences returns those in force. Call it with the store unlocked, since the console has its own lock.
 func (d *destination) silences() silence.List {
 	now := time.Now()
-	return d.exporter.runner.Console.Silences(now, now)
+	return d.exporter.runner.Console.Silences(now, now).At(d.name)
 }
 
 // wants reports whether a record meets the conditions. One that they cannot judge is sent.

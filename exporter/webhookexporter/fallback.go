@@ -10,6 +10,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 const (
@@ -84,6 +85,6 @@ func backlog(status console.Destination) string {
 // add leaves silences to the fallback's own loop.
 func (f *fallback) add(arrival outbox.Arrival, now time.Time) {
 	d := f.destination
-	d.outbox.Add(arrival, nil, now)
+	d.outbox.Add(arrival, silence.List{}, now)
 	d.loop.Wake()
 }

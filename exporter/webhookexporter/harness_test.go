@@ -27,6 +27,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
@@ -170,7 +171,7 @@ type harness struct {
 
 	mu       sync.Mutex
 	outboxes []console.Outbox
-	silences silence.List
+	silences []silence.Silence
 }
 
 var harnessID = component.MustNewID("harness")
@@ -260,7 +261,7 @@ func (h *harness) Attach(source any) func() {
 func (h *harness) Silences(_, _ time.Time) silence.List {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.silences
+	return silence.NewList(h.silences...)
 }
 
 // silence replaces the silences with one for each job.
@@ -270,7 +271,7 @@ func (h *harness) silence(jobs ...string) {
 	defer h.mu.Unlock()
 	h.silences = nil
 	for _, job := range jobs {
-		h.silences = append(h.silences, silence.Silence{ID: "s1", Match: map[string]string{"job": job}})
+		h.silences = append(h.silences, silence.Silence{ID: "s1", Match: matcher.Of(map[string]string{"job": job})})
 	}
 }
 

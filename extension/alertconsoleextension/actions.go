@@ -162,33 +162,6 @@ func (c *alertConsole) setPaused(r *http.Request, action string, job consoleapi.
 	return result
 }
 
-func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence) (any, error) {
-	now := time.Now()
-	s, err := newSilence(newSilenceID(), request, c.redactor, now)
-	if err != nil {
-		return nil, refusal(http.StatusBadRequest, "%v", err)
-	}
-	if err := c.ledger.addSilence(r.Context(), s, now); err != nil {
-		return nil, err
-	}
-	c.record(r, "silence", "%s (%s) from %s to %s: %s", s.ID, s.Matchers(),
-		s.Start.Format(time.RFC3339), s.End.Format(time.RFC3339), s.Comment)
-
-	// A misspelt name is taken for a label and matches nothing, which this count lets the caller see.
-	matches := c.sources.rows().list(console.Query{State: string(alert.Firing), Match: s.Covers}).Total
-	return consoleapi.AddedSilence{Silence: viewSilence(s, now), Matches: matches}, nil
-}
-
-func (c *alertConsole) cancelSilence(r *http.Request, _ struct{}) (any, error) {
-	now := time.Now()
-	s, err := c.ledger.cancelSilence(r.Context(), r.PathValue("id"), now)
-	if err != nil {
-		return nil, err
-	}
-	c.record(r, "cancel", "silence %s (%s)", s.ID, s.Matchers())
-	return viewSilence(s, now), nil
-}
-
 // begin notes that an action is about to be done, until end is called. A note that a crash leaves
 // behind becomes the record of an interrupted action. A failure of storage is left to the action.
 func (c *alertConsole) begin(r *http.Request, body any) (end func()) {

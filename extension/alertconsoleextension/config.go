@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
@@ -27,6 +28,8 @@ type Config struct {
 	// Storage holds silences and the record of actions. Nil means the only storage extension.
 	Storage  *component.ID                           `mapstructure:"storage"`
 	Watchdog configoptional.Optional[WatchdogConfig] `mapstructure:"watchdog"`
+	// Silences recur, and are in force beside those that people add.
+	Silences []silence.Config `mapstructure:"silences"`
 	// Redaction holds for every component of the collector, as does that of any other.
 	Redaction redact.Config `mapstructure:"redaction"`
 }

@@ -95,6 +95,13 @@ func (c *alertConsole) Start(ctx context.Context, host component.Host) (err erro
 // prepare is all of Start that needs no socket.
 func (c *alertConsole) prepare(ctx context.Context, host component.Host) (err error) {
 	c.host = host
+	for _, config := range c.config.Silences {
+		s, err := config.Silence()
+		if err != nil {
+			return err
+		}
+		c.ledger.configured = append(c.ledger.configured, s)
+	}
 	if config := c.config.Watchdog.Get(); config != nil {
 		if c.watchdog, err = newWatchdog(ctx, config, c.redactor, host, c.settings.TelemetrySettings, c.checkHealth); err != nil {
 			return fmt.Errorf("watchdog: %w", err)
@@ -175,9 +182,9 @@ func (c *alertConsole) Attach(source any) (detach func()) {
 func (c *alertConsole) Silences(from, to time.Time) silence.List {
 	// A component may ask before it attaches. With no store nothing is silenced, until Ready fails.
 	if c.openLedger() != nil {
-		return nil
+		return silence.List{}
 	}
-	return c.ledger.silences().between(from, to)
+	return c.ledger.silences().indexed.Between(from, to)
 }
 
 func (c *alertConsole) Pauses() *console.Pauses { return &c.pauses }

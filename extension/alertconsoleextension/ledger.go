@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -50,8 +51,10 @@ type ledger struct {
 	pseudonymKey store.Cell[string]
 	redaction    redact.Pool
 
+	// configured has the silences of the configuration, which are not stored.
+	configured []silence.Silence
 	// published lets components read silences while they hold their own locks.
-	published atomic.Pointer[timeline]
+	published atomic.Pointer[silenceSet]
 }
 
 func newLedger(owner runner.Component) *ledger {
@@ -64,8 +67,8 @@ func newLedger(owner runner.Component) *ledger {
 
 func (l *ledger) open(ctx context.Context, host component.Host) error {
 	return l.runner.Start(ctx, host, runner.Plan{Core: l, Layout: store.Layout{
-		Version: 2,
-		Steps:   map[int]store.Step{1: l.migrateFrom1},
+		Version: 3,
+		Steps:   map[int]store.Step{1: l.migrateFrom1, 2: migrateFrom2},
 		Parts: map[string]store.Part{
 			"silences": l.silenceRows, "actions": &l.actionRows, "action_count": &l.actionCount,
 			"begun": &l.begun, "unrouted": l.unrouted, "components": &l.components, "pseudonym_key": &l.pseudonymKey,
@@ -96,22 +99,27 @@ func (l *ledger) Tick(now time.Time) {
 	}
 }
 
-func (l *ledger) silences() timeline { return *l.published.Load() }
+func (l *ledger) silences() *silenceSet { return l.published.Load() }
 
 // publish needs the runner's lock.
 func (l *ledger) publish() {
-	silences := make([]silence.Silence, 0, l.silenceRows.Len())
-	for _, s := range l.silenceRows.All() {
-		silences = append(silences, s.silence(l.redaction.Redactor()))
+	var silences []silence.Silence
+	redactor := l.redaction.Redactor()
+	for _, s := range l.configured {
+		s.Match, s.Redactor, s.Comment = withPseudonyms(s.Match, redactor), redactor, redactor.Credentials(s.Comment)
+		silences = append(silences, s)
 	}
-	l.published.Store(new(newTimeline(silences)))
+	for _, s := range l.silenceRows.All() {
+		silences = append(silences, s.silence(redactor))
+	}
+	l.published.Store(newSilenceSet(silences))
 }
 
 func newSilenceID() string { return strings.ToLower(rand.Text()[:10]) }
 
 func (l *ledger) addSilence(ctx context.Context, s silence.Silence, now time.Time) error {
 	err := l.runner.Update(ctx, func(time.Time) error {
-		if len(l.silences().endingAfter(now)) >= maxOpenSilences {
+		if l.silences().countOpen(now) >= maxOpenSilences {
 			return refusal(http.StatusConflict, "%d silences have not ended, which is the limit; cancel some first", maxOpenSilences)
 		}
 		l.silenceRows.Put(s.ID, storeSilence(s))
@@ -133,11 +141,14 @@ func (l *ledger) addSilence(ctx context.Context, s silence.Silence, now time.Tim
 func (l *ledger) cancelSilence(ctx context.Context, id string, now time.Time) (s silence.Silence, err error) {
 	err = l.runner.Update(ctx, func(time.Time) error {
 		row := l.silenceRows.Get(id)
+		if slices.ContainsFunc(l.configured, func(s silence.Silence) bool { return s.ID == id }) {
+			return refusal(http.StatusConflict, "silence %s is in alert_console's configuration; remove it there", id)
+		}
 		if row == nil {
 			return refusal(http.StatusNotFound, "no silence has the id %q", id)
 		}
 		s = row.silence(l.redaction.Redactor())
-		if s.End.After(now) {
+		if isOpen(s, now) {
 			s = cancelled(s, now)
 			l.silenceRows.Put(id, storeSilence(s))
 			l.publish()

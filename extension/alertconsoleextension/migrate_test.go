@@ -11,6 +11,7 @@ import (
 	"github.com/jobwatch/jobwatch/extension/alertconsoleextension/internal/metadata"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
@@ -28,9 +29,9 @@ func TestVersion1KeepsItsSilencesAndActions(t *testing.T) {
 	}})
 	require.NoError(t, err)
 	now := time.Now().UTC()
-	want := silence.Silence{ID: "a", Match: map[string]string{"job": "payout"}, Start: now.Add(-time.Hour), End: now, Comment: "upgrade", Cancelled: true}
+	want := silence.Silence{ID: "a", Match: matcher.Of(map[string]string{"job": "payout"}), Start: now.Add(-time.Hour), End: now, Comment: "upgrade", Cancelled: true}
 	require.NoError(t, old.Record(t.Context(), func() {
-		silences.Put("a", &object{"id": "a", "match": want.Match, "start": want.Start, "end": want.End, "comment": "upgrade", "cancelled": true})
+		silences.Put("a", &object{"id": "a", "match": object{"job": "payout"}, "start": want.Start, "end": want.End, "comment": "upgrade", "cancelled": true})
 		actions.Put("0", &object{"at": now, "by": "ops", "action": "cancel", "detail": "silence a"})
 		count.Set(1)
 		lastProbe.Set(now)
@@ -38,7 +39,7 @@ func TestVersion1KeepsItsSilencesAndActions(t *testing.T) {
 	require.NoError(t, old.Close(t.Context()))
 
 	r := readyHarness(t, host, "{}")
-	assert.Equal(t, silence.List{want}, r.allSilences())
+	assert.Equal(t, []silence.Silence{want}, r.allSilences())
 	assert.Equal(t, []string{"cancel silence a"}, r.recorded())
 }
 
@@ -64,8 +65,8 @@ func TestVersion1LosesAPlayersIDAndItsSilenceStillMatches(t *testing.T) {
 
 	r := readyHarness(t, host, "{}")
 	list := r.allSilences()
-	assert.Regexp(t, `^job=refund-\[#[0-9a-f]{12}\]\*$`, list[0].Matchers())
-	assert.True(t, list.Cover(alert.Alert{Job: job + "-eu"}))
-	assert.False(t, list.Cover(alert.Alert{Job: "refund-76561197960265730-eu"}))
+	assert.Regexp(t, `^job=refund-\[#[0-9a-f]{12}\]\*$`, list[0].Match.String())
+	assert.True(t, list[0].Covers(alert.Alert{Job: job + "-eu"}))
+	assert.False(t, list[0].Covers(alert.Alert{Job: "refund-76561197960265730-eu"}))
 	assert.Equal(t, []string{"silence a (job=refund-[id]*): known"}, r.recorded())
 }

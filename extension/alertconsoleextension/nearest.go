@@ -22,7 +22,9 @@ func (c *alertConsole) nearest(q question, rows *rows) []string {
 	if q.key == "" {
 		asked = nil
 		for name, pattern := range q.match {
-			asked = append(asked, name+"="+pattern)
+			for _, value := range pattern.Is {
+				asked = append(asked, name+"="+value)
+			}
 		}
 	}
 	distances := map[string]int{}

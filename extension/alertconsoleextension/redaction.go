@@ -11,6 +11,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -38,14 +39,18 @@ func (c *alertConsole) poolRedaction(w wiring.Wiring) error {
 }
 
 // withPseudonyms returns matchers in which each private value has given way to a pseudonym.
-func withPseudonyms(match map[string]string, r redact.Redactor) map[string]string {
+func withPseudonyms(match matcher.Matcher, r redact.Redactor) matcher.Matcher {
 	match = maps.Clone(match)
-	for name, pattern := range match {
-		parts := strings.Split(pattern, "*")
-		for i, part := range parts {
-			parts[i] = cmp.Or(r.Pseudonym(alert.AttributeOf(name), part), part)
-		}
-		match[name] = strings.Join(parts, "*")
+	for name, pattern := range match.Without(matcher.Destination) {
+		match[name] = pattern.Map(func(glob string) string { return withPseudonym(name, glob, r) })
 	}
 	return match
+}
+
+func withPseudonym(name, glob string, r redact.Redactor) string {
+	parts := strings.Split(glob, "*")
+	for i, part := range parts {
+		parts[i] = cmp.Or(r.Pseudonym(alert.AttributeOf(name), part), part)
+	}
+	return strings.Join(parts, "*")
 }

@@ -40,6 +40,7 @@ func (c *alertConsole) routes() http.Handler {
 		"POST jobs/pause":           action(c, c.pauseJob),
 		"POST jobs/resume":          action(c, c.resumeJob),
 		"POST silences":             action(c, c.addSilence),
+		"POST silences/preview":     withBody(c.previewSilence),
 		"POST silences/{id}/cancel": action(c, c.cancelSilence),
 	} {
 		api.Handle(strings.Replace(route, " ", " "+consoleapi.Prefix, 1), c.serve(call))
@@ -65,9 +66,16 @@ func (c *alertConsole) serve(call call) http.HandlerFunc {
 	}
 }
 
-// action decodes a call's body, and acts under a note that outlives a crash. A misspelt field is
-// refused, since ignoring it could widen the action.
+// action acts under a note that outlives a crash.
 func action[T any](c *alertConsole, act func(*http.Request, T) (any, error)) call {
+	return withBody(func(r *http.Request, body T) (any, error) {
+		defer c.begin(r, body)()
+		return act(r, body)
+	})
+}
+
+// withBody decodes a call's body. A misspelt field is refused, since ignoring it could widen an action.
+func withBody[T any](answer func(*http.Request, T) (any, error)) call {
 	return func(r *http.Request) (any, error) {
 		var body T
 		decoder := json.NewDecoder(r.Body)
@@ -79,8 +87,7 @@ func action[T any](c *alertConsole, act func(*http.Request, T) (any, error)) cal
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, refusal(http.StatusBadRequest, "read the body as JSON: %v", err)
 		}
-		defer c.begin(r, body)()
-		return act(r, body)
+		return answer(r, body)
 	}
 }
 

@@ -2,92 +2,64 @@ package alertconsoleextension
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
+	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
-	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-const (
-	maxMatchers = 20
-	// maxSilenceLength catches a mistyped year.
-	maxSilenceLength = 366 * 24 * time.Hour
-)
+// previewed is how many of the incidents that a silence would cover are shown.
+const previewed = 5
 
-// fieldOfAttribute lets a silence use the names that a rule's group_by does.
-var fieldOfAttribute = map[string]string{
-	record.Game: "game", record.Job: "job", record.Deployment: "deployment",
-	record.ErrorType: "errorClass", "error.class": "errorClass",
+func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence) (any, error) {
+	now := time.Now()
+	s, wrong := c.readSilence(request, now)
+	wrong.note("comment", check.Required("comment", s.Comment))
+	if len(wrong) > 0 {
+		return nil, wrong.refusal()
+	}
+	s.ID = newSilenceID()
+	if err := c.ledger.addSilence(r.Context(), s, now); err != nil {
+		return nil, err
+	}
+	view := viewSilence(s, now)
+	when := "from " + s.Start.Format(time.RFC3339) + " to " + s.End.Format(time.RFC3339)
+	c.record(r, "silence", "%s (%s) %s: %s", s.ID, s.Match, cmp.Or(view.Recurrence(), when), s.Comment)
+	return consoleapi.AddedSilence{Silence: view, Matches: c.coveredBy(s).Total}, nil
 }
 
-// newSilence checks a request. A silence cannot start in the past, whose alerts are already out.
-func newSilence(id string, request consoleapi.NewSilence, redactor redact.Redactor, now time.Time) (silence.Silence, error) {
-	comment := redact.Cut(redactor.Credentials(strings.TrimSpace(request.Comment)), redact.MaxText)
-	s := silence.Silence{ID: id, Start: now.UTC(), Comment: comment, Redactor: redactor}
-	if request.Start.After(now) {
-		s.Start = request.Start.UTC()
+// previewSilence answers as addSilence would, and stores nothing.
+func (c *alertConsole) previewSilence(_ *http.Request, request consoleapi.NewSilence) (any, error) {
+	now := time.Now()
+	s, wrong := c.readSilence(request, now)
+	if len(wrong) > 0 {
+		return nil, wrong.refusal()
 	}
-	if s.Start.Sub(now) > maxSilenceLength {
-		return s, fmt.Errorf("the start is %s, and must be within a year", request.Start.Format(time.RFC3339))
-	}
-	var matchErr, endErr error
-	s.Match, matchErr = cleanMatch(request.Match)
-	s.Match = withPseudonyms(s.Match, redactor)
-	s.End, endErr = silenceEnd(request, s.Start)
-	return s, errors.Join(matchErr, endErr, check.Required("comment", s.Comment))
+	covered := console.View(c.coveredBy(s), func(r row) alert.Alert { return r.Alert })
+	return consoleapi.AddedSilence{Silence: viewSilence(s, now), Matches: covered.Total, Incidents: covered.Items}, nil
 }
 
-func cleanMatch(given map[string]string) (map[string]string, error) {
-	if len(given) == 0 || len(given) > maxMatchers {
-		return nil, fmt.Errorf("match has %d fields or labels, and needs from 1 to %d; type=* matches every alert", len(given), maxMatchers)
-	}
-	match, narrow := map[string]string{}, false
-	for name, pattern := range given {
-		name, pattern = strings.TrimSpace(name), strings.TrimSpace(pattern)
-		name = cmp.Or(fieldOfAttribute[name], name)
-		if name == "" || len(name) > redact.MaxLabel || len(pattern) > redact.MaxText {
-			return nil, fmt.Errorf("match needs names of 1 to %d bytes, and values of at most %d", redact.MaxLabel, redact.MaxText)
-		}
-		if _, twice := match[name]; twice {
-			return nil, fmt.Errorf("match has %s twice", name)
-		}
-		match[name], narrow = pattern, narrow || pattern != ""
-	}
-	if !narrow {
-		// The usual cause is a script's unset variable.
-		return nil, errors.New("match has only empty values, and so would hide every alert that lacks those fields")
-	}
-	return match, nil
+func (c *alertConsole) coveredBy(s silence.Silence) console.List[row] {
+	return c.sources.rows().list(console.Query{State: string(alert.Firing), Match: s.Covers, Limit: previewed})
 }
 
-func silenceEnd(request consoleapi.NewSilence, start time.Time) (time.Time, error) {
-	end := request.End.UTC()
-	if end.IsZero() == (request.Duration == "") {
-		return end, errors.New("a silence needs either an end or a duration")
+func (c *alertConsole) cancelSilence(r *http.Request, _ struct{}) (any, error) {
+	now := time.Now()
+	s, err := c.ledger.cancelSilence(r.Context(), r.PathValue("id"), now)
+	if err != nil {
+		return nil, err
 	}
-	if end.IsZero() {
-		length, err := duration.Parse(strings.ToLower(request.Duration))
-		if err != nil {
-			return end, fmt.Errorf("duration is %q, and must be like 30m, 2h or 7d", request.Duration)
-		}
-		// A duration runs from the start that was asked for, even if that has passed.
-		end = cmp.Or(request.Start.UTC(), start).Add(length)
-	}
-	if length := end.Sub(start); length <= 0 || length > maxSilenceLength {
-		return end, fmt.Errorf("the end is %s, and must be after the start, %s, by at most a year",
-			end.Format(time.RFC3339), start.Format(time.RFC3339))
-	}
-	return end, nil
+	c.record(r, "cancel", "silence %s (%s)", s.ID, s.Match)
+	return viewSilence(s, now), nil
 }
+
+// isOpen reports whether a silence has not ended. One that recurs need have no end.
+func isOpen(s silence.Silence, now time.Time) bool { return s.End.IsZero() || s.End.After(now) }
 
 // cancelled returns the silence ended now. One that had not begun is left with no length.
 func cancelled(s silence.Silence, now time.Time) silence.Silence {
@@ -98,56 +70,55 @@ func cancelled(s silence.Silence, now time.Time) silence.Silence {
 	return s
 }
 
+// viewSilence shows a recurring silence as its present or next window.
 func viewSilence(s silence.Silence, now time.Time) consoleapi.Silence {
-	state := consoleapi.SilenceActive
+	view := consoleapi.Silence{Silence: s, Matchers: s.Match.String(), State: consoleapi.SilenceActive}
+	if s.Recurs != nil {
+		view.Schedule, view.Timezone, view.Duration = s.Recurs.Schedule, cmp.Or(s.Recurs.Timezone, "UTC"), s.Recurs.Length()
+	}
+	window, found := s.WindowAfter(now)
 	switch {
 	case s.Cancelled:
-		state = consoleapi.SilenceCancelled
-	case !s.End.After(now):
-		state = consoleapi.SilenceEnded
-	case s.Start.After(now):
-		state = consoleapi.SilenceScheduled
+		view.State = consoleapi.SilenceCancelled
+	case !found:
+		view.State = consoleapi.SilenceEnded
+	case window.Start.After(now):
+		view.Silence, view.State = window, consoleapi.SilenceScheduled
+	default:
+		view.Silence = window
 	}
-	return consoleapi.Silence{Silence: s, State: state}
+	return view
 }
 
-// timeline has silences with the latest end first, so that a question about the recent past reads
-// only its beginning. It is never changed once made.
-type timeline []silence.Silence
-
-func newTimeline(silences []silence.Silence) timeline {
-	slices.SortFunc(silences, func(a, b silence.Silence) int { return cmp.Or(b.End.Compare(a.End), cmp.Compare(a.ID, b.ID)) })
-	return silences
+// silenceSet has the stored and the configured silences. It is never changed once made.
+type silenceSet struct {
+	all     []silence.Silence
+	indexed silence.List
 }
 
-func (t timeline) endingAfter(at time.Time) timeline {
-	for i := range t {
-		if !t[i].End.After(at) {
-			return t[:i]
+func newSilenceSet(silences []silence.Silence) *silenceSet {
+	slices.SortFunc(silences, func(a, b silence.Silence) int { return cmp.Compare(a.ID, b.ID) })
+	return &silenceSet{all: silences, indexed: silence.NewList(silences...)}
+}
+
+func (set *silenceSet) countOpen(now time.Time) (n int) {
+	for _, s := range set.all {
+		if !s.Configured && isOpen(s, now) {
+			n++
 		}
 	}
-	return t
+	return n
 }
 
-func (t timeline) between(from, to time.Time) (found silence.List) {
-	for _, s := range t.endingAfter(from) {
-		if !s.Start.After(to) && s.Start.Before(s.End) {
-			found = append(found, s)
-		}
-	}
-	return found
-}
-
-func (t timeline) list(query console.Query, now time.Time) console.List[consoleapi.Silence] {
-	list := console.List[consoleapi.Silence]{Items: []consoleapi.Silence{}}
-	for _, s := range t {
+// list puts the latest end first.
+func (set *silenceSet) list(query console.Query, now time.Time) console.List[consoleapi.Silence] {
+	top := console.NewTop(query.Limit, func(a, b consoleapi.Silence) int { return cmp.Or(b.End.Compare(a.End), cmp.Compare(a.ID, b.ID)) })
+	top.Items = []consoleapi.Silence{}
+	for _, s := range set.all {
 		view := viewSilence(s, now)
-		if query.Selects(view.State, s.ID, s.Comment, s.Matchers()) {
-			list.Total++
-			if list.Total <= query.Limit {
-				list.Items = append(list.Items, view)
-			}
+		if query.Selects(view.State, s.ID, s.Comment, view.Matchers, view.Schedule) {
+			top.Add(view)
 		}
 	}
-	return list
+	return top.Sorted()
 }

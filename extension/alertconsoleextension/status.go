@@ -32,7 +32,7 @@ func (c *alertConsole) getStatus(r *http.Request) (any, error) {
 		Pollers:      c.pollers(rows),
 		Tails:        c.sources.tails(),
 		Destinations: []console.Destination{},
-		Silences:     c.ledger.silences().endingAfter(now).list(console.Query{State: consoleapi.SilenceActive, Limit: statusItems}, now),
+		Silences:     c.ledger.silences().list(console.Query{State: consoleapi.SilenceActive, Limit: statusItems}, now),
 	}
 	// Failing jobs come first, so the jobs are read a second time only if all of these are failing.
 	status.FailingJobs = slices.IndexFunc(status.Jobs.Items, func(job console.Job) bool { return job.State != console.JobFailing })

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -11,23 +12,50 @@ import (
 // storedSilence is the stored form of a silence. People chose its window by the calendar, so it does
 // not move when the clock is set back.
 type storedSilence struct {
-	ID        string            `cbor:"id"`
-	Match     map[string]string `cbor:"match"`
-	Start     time.Time         `cbor:"start" clock:"fixed"`
-	End       time.Time         `cbor:"end" clock:"fixed"`
-	Comment   string            `cbor:"comment"`
-	Cancelled bool              `cbor:"cancelled,omitempty"`
+	ID        string                   `cbor:"id"`
+	Match     map[string]storedPattern `cbor:"match"`
+	Start     time.Time                `cbor:"start" clock:"fixed"`
+	End       time.Time                `cbor:"end,omitzero" clock:"fixed"`
+	Comment   string                   `cbor:"comment"`
+	Cancelled bool                     `cbor:"cancelled,omitempty"`
+
+	Schedule string        `cbor:"schedule,omitempty"`
+	Timezone string        `cbor:"timezone,omitempty"`
+	For      time.Duration `cbor:"for,omitempty"`
+}
+
+type storedPattern struct {
+	Is  []string `cbor:"is,omitempty"`
+	Not []string `cbor:"not,omitempty"`
 }
 
 func storeSilence(s silence.Silence) *storedSilence {
-	return &storedSilence{ID: s.ID, Match: s.Match, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled}
+	stored := &storedSilence{ID: s.ID, Match: map[string]storedPattern{}, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled}
+	for name, pattern := range s.Match {
+		stored.Match[name] = storedPattern(pattern)
+	}
+	if s.Recurs != nil {
+		stored.Schedule, stored.Timezone, stored.For = s.Recurs.Schedule, s.Recurs.Timezone, s.Recurs.For
+	}
+	return stored
 }
 
 func (s *storedSilence) silence(r redact.Redactor) silence.Silence {
-	out := silence.Silence{ID: s.ID, Match: s.Match, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled}
-	if redact.HasPseudonym(out.Matchers()) {
+	out := silence.Silence{ID: s.ID, Match: matcher.Matcher{}, Start: s.Start, End: s.End, Comment: s.Comment, Cancelled: s.Cancelled}
+	for name, pattern := range s.Match {
+		out.Match[name] = matcher.Pattern(pattern)
+	}
+	if redact.HasPseudonym(out.Match.String()) {
 		out.Redactor = r
 	}
+	if s.Schedule == "" {
+		return out
+	}
+	recurs, err := silence.NewRecurrence(s.Schedule, s.Timezone, s.For)
+	if err != nil { // This machine lacks its zone. Without its windows it would hold all the time, so it ends.
+		out.End = out.Start
+	}
+	out.Recurs = recurs
 	return out
 }
 

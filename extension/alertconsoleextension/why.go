@@ -16,6 +16,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/job"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -29,7 +30,7 @@ const (
 // A question has a key or matchers. A key is an incident's, a delivery's or a group's, or a job's name.
 type question struct {
 	key   string
-	match map[string]string
+	match matcher.Matcher
 	limit int
 	// redactor lets a matcher on a private value meet its pseudonym, as in a silence.
 	redactor redact.Redactor
@@ -47,14 +48,14 @@ func readQuestion(r *http.Request) (q question, err error) {
 	if q.limit, err = readNumber("limit", values.Get("limit"), defaultWhyLimit, maxWhyLimit); err != nil || q.key != "" {
 		return q, err
 	}
-	if q.match, err = silence.ParseMatchers(values["match"]); err != nil {
+	if q.match, err = matcher.Parse(values["match"]); err != nil {
 		return q, err
 	}
-	q.match, err = cleanMatch(q.match)
-	return q, err
+	// A misspelt name is answered with the nearest ones.
+	return q, silence.CheckMatch(q.match, func(string) bool { return true })
 }
 
-func (q question) String() string { return q.key + silence.Silence{Match: q.match}.Matchers() }
+func (q question) String() string { return q.key + q.match.String() }
 
 func (q question) selects(a alert.Alert) bool {
 	if q.key != "" {
@@ -66,7 +67,7 @@ func (q question) selects(a alert.Alert) bool {
 // query asks first for the start of the job's or the game's name, which spares a source from building
 // an alert for each of its incidents while it is locked.
 func (q question) query() console.Query {
-	name, _, _ := strings.Cut(cmp.Or(q.match["job"], q.match["game"]), "*")
+	name, _, _ := strings.Cut(cmp.Or(q.match["job"].Only(), q.match["game"].Only()), "*")
 	if redact.HasPseudonym(name) {
 		name = ""
 	}
@@ -79,7 +80,7 @@ func (q question) query() console.Query {
 // aboutJobs keeps the matchers that a job can meet without an alert. It reports whether there are any.
 func (q question) aboutJobs() (_ question, ok bool) {
 	q.match = maps.Clone(q.match)
-	maps.DeleteFunc(q.match, func(name, _ string) bool { return name != "job" && name != "game" })
+	maps.DeleteFunc(q.match, func(name string, _ matcher.Pattern) bool { return name != "job" && name != "game" })
 	return q, q.key != "" || len(q.match) > 0
 }
 
@@ -144,7 +145,7 @@ func answer(q question, why consoleapi.Why) string {
 		text = fmt.Sprintf("Nothing is known of %s among the open and resolved incidents, the errors under a threshold, and the jobs. "+
 			"Its errors have not arrived, meet no rule, or are older than the retention.", q)
 	}
-	if q.match["job"] != "" && why.Jobs.Total == 0 {
+	if q.match["job"].Only() != "" && why.Jobs.Total == 0 {
 		text += " No such job is watched, so a run that it misses raises nothing."
 	}
 	return text

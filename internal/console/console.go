@@ -109,7 +109,7 @@ func (l *Link) Detach() {
 // Silences is [Console.Silences] of every console.
 func (l *Link) Silences(from, to time.Time) (silences silence.List) {
 	for _, console := range l.consoles {
-		silences = append(silences, console.Silences(from, to)...)
+		silences = silences.Join(console.Silences(from, to))
 	}
 	return silences
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
@@ -87,25 +88,43 @@ const (
 	SilenceCancelled = "cancelled"
 )
 
-// Silence is a silence and its state now.
+// Silence is a silence and its state now. One that recurs has the start and end of its present or next window.
 type Silence struct {
 	silence.Silence
-	State string `json:"state"`
+	// Matchers is Match as people type it.
+	Matchers string `json:"matchers"`
+	State    string `json:"state"`
+	Schedule string `json:"schedule,omitempty"`
+	Timezone string `json:"timezone,omitempty"`
+	Duration string `json:"duration,omitempty"`
 }
 
-// NewSilence asks for a silence. It needs either End or Duration.
+// Recurrence says when its windows are, or returns "" if it has only one.
+func (s Silence) Recurrence() string {
+	if s.Schedule == "" {
+		return ""
+	}
+	return "for " + s.Duration + " at " + s.Schedule + ", " + s.Timezone
+}
+
+// NewSilence asks for a silence. It needs either Match or Matchers, and either End or Duration. With
+// a Schedule, Duration is that of each window, and Start and End may bound them all.
 type NewSilence struct {
-	Match    map[string]string `json:"match"`
-	Start    time.Time         `json:"start,omitzero"`
-	End      time.Time         `json:"end,omitzero"`
-	Duration string            `json:"duration,omitempty"`
-	Comment  string            `json:"comment"`
+	Match    matcher.Matcher `json:"match,omitempty"`
+	Matchers string          `json:"matchers,omitempty"`
+	Start    time.Time       `json:"start,omitzero"`
+	End      time.Time       `json:"end,omitzero"`
+	Duration string          `json:"duration,omitempty"`
+	Schedule string          `json:"schedule,omitempty"`
+	Timezone string          `json:"timezone,omitempty"`
+	Comment  string          `json:"comment"`
 }
 
-// AddedSilence is a new silence and the number of open incidents that it matches.
+// AddedSilence is a new silence and the number of open incidents that it matches. A preview has the first of them.
 type AddedSilence struct {
 	Silence
-	Matches int `json:"matches"`
+	Matches   int           `json:"matches"`
+	Incidents []alert.Alert `json:"incidents,omitempty"`
 }
 
 // Selection picks failed deliveries, by Keys or All, at one destination or at every one.
@@ -155,6 +174,8 @@ type Action struct {
 type Error struct {
 	Status  int    `json:"-"`
 	Message string `json:"error"`
+	// Fields has the cause for each field of the request that was wrong.
+	Fields map[string]string `json:"fields,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }

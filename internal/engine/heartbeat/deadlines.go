@@ -92,10 +92,8 @@ func (w *Watch) timeOut(inst *instance, r run, now time.Time) {
 // maintenance that cut a run short may be over long before its deadline.
 func (w *Watch) silencedDuring(r run, a alert.Alert) time.Time {
 	a.Status = alert.Firing
-	for _, s := range w.console.Silences(r.Began, r.Deadline) {
-		if s.Covers(a) {
-			return agenda.Latest(s.Start, r.Began)
-		}
+	if s, found := w.console.Silences(r.Began, r.Deadline).Longest(a); found {
+		return agenda.Latest(s.Start, r.Began)
 	}
 	return time.Time{}
 }

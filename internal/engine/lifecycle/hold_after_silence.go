@@ -49,8 +49,7 @@ func (r *review) coveredAt(at time.Time) bool {
 	if at.After(r.now) {
 		return false // Its sender's clock is ahead, and nothing covers the incident now.
 	}
-	_, silenced := r.silenceAt(at)
-	return silenced || r.pausedAt(at)
+	return r.silenceAt(at).Holds() || r.pausedAt(at)
 }
 
 // AwaitsRecurrence reports whether a silence has ended, and left the incident untold until it recurs.

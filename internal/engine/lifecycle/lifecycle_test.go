@@ -11,6 +11,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
@@ -31,9 +32,9 @@ type fakeConsole struct {
 
 func (c *fakeConsole) Silences(at, _ time.Time) silence.List {
 	if !c.silence.has(at) {
-		return nil
+		return silence.List{}
 	}
-	return silence.List{{ID: "s1", Match: map[string]string{"job": "settle"}, Start: minute(c.silence.from), End: minute(c.silence.to)}}
+	return silence.NewList(silence.Silence{ID: "s1", Match: matcher.Of(map[string]string{"job": "settle"}), Start: minute(c.silence.from), End: minute(c.silence.to)})
 }
 
 func (c *fakeConsole) Paused(_, _ string, at time.Time) bool { return c.pause.has(at) }

@@ -13,14 +13,14 @@ const holdPoll = 500 * time.Millisecond
 
 // A HoldWatch notices when silences and pauses change. The zero value has seen none.
 type HoldWatch struct {
-	silences  silence.List
+	silences  []silence.Silence
 	pauses    console.PauseState
 	checkedAt time.Time
 }
 
 // Update reports whether they have changed since the last call, so that open incidents need a review.
 func (w *HoldWatch) Update(link Console, now time.Time) (changed bool) {
-	silences := link.Silences(now, now)
+	silences := slices.Collect(link.Silences(now, now).All())
 	pauses := link.PauseState()
 	changed = pauses != w.pauses || !slices.EqualFunc(silences, w.silences, func(a, b silence.Silence) bool {
 		return a.ID == b.ID && a.End.Equal(b.End)

@@ -6,14 +6,9 @@ import (
 )
 
 // holdWhileSilenced holds a firing that a silence covers, and names the one that ends last.
-func holdWhileSilenced(r review) (longest hold.Hold) {
+func holdWhileSilenced(r review) hold.Hold {
 	if r.row.Status != alert.Firing {
-		return longest
+		return hold.Hold{}
 	}
-	for _, s := range r.silences {
-		if (!longest.Holds() || s.End.After(longest.Until)) && s.Covers(r.alert) {
-			longest = s.Hold()
-		}
-	}
-	return longest
+	return r.silences.Hold(r.alert)
 }

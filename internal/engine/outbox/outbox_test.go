@@ -12,6 +12,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
@@ -29,9 +30,9 @@ func message(incident string, version int64, status alert.Status) Arrival {
 }
 
 func deliver(t *testing.T, o *Outbox, arrival Arrival, class retry.Class) {
-	require.True(t, o.Add(arrival, nil, now))
-	o.Record(Result{Send: o.Dispatch(nil, now).Sends[0], At: now, Class: class})
-	o.Dispatch(nil, now)
+	require.True(t, o.Add(arrival, silence.List{}, now))
+	o.Record(Result{Send: o.Dispatch(silence.List{}, now).Sends[0], At: now, Class: class})
+	o.Dispatch(silence.List{}, now)
 }
 
 func TestAFullHistoryKeepsFailuresAndWhatTheirReplayNeeds(t *testing.T) {
@@ -51,12 +52,12 @@ func TestAFullHistoryKeepsFailuresAndWhatTheirReplayNeeds(t *testing.T) {
 func TestABacklogsAlertsAreNotAllInMemory(t *testing.T) {
 	o := newOutbox(10_000)
 	for i := range 2 * maxBodies {
-		o.Add(message(strconv.Itoa(i), 1, alert.Firing), nil, now)
+		o.Add(message(strconv.Itoa(i), 1, alert.Firing), silence.List{}, now)
 	}
 	reads := 0
 	for o.Status(now).Pending > 0 {
 		require.LessOrEqual(t, len(o.bodies), maxBodies)
-		work := o.Dispatch(nil, now)
+		work := o.Dispatch(silence.List{}, now)
 		if len(work.Wanted) > 0 {
 			reads++
 			o.Supply(work, make([][]byte, len(work.Wanted))) // As if storage had lost them.
@@ -83,6 +84,6 @@ func TestARetryKeepsItsWaitWhenTheClockIsSetBackWithinARun(t *testing.T) {
 	o.Skip(gap)
 
 	assert.Equal(t, gap.To, o.Status(gap.To).OldestPending)
-	assert.Empty(t, o.Dispatch(nil, gap.To.Add(time.Minute-1)).Sends)
-	assert.Len(t, o.Dispatch(nil, gap.To.Add(time.Minute)).Sends, 1)
+	assert.Empty(t, o.Dispatch(silence.List{}, gap.To.Add(time.Minute-1)).Sends)
+	assert.Len(t, o.Dispatch(silence.List{}, gap.To.Add(time.Minute)).Sends, 1)
 }

@@ -59,15 +59,11 @@ func (r *row) awaitEnd(h hold.Hold) {
 	}
 }
 
-func inForce(silences silence.List, detail string) bool {
-	return slices.ContainsFunc(silences, func(s silence.Silence) bool { return s.Hold().Detail == detail })
-}
-
 // noteEndedSilences sets the time of release for what was held by silences that are now gone.
 func (o *Outbox) noteEndedSilences(silences silence.List, now time.Time) {
 	w := &o.awaiting
 	watched := len(w.silences)
-	maps.DeleteFunc(w.silences, func(detail string, _ struct{}) bool { return !inForce(silences, detail) })
+	maps.DeleteFunc(w.silences, func(detail string, _ struct{}) bool { return !silences.Has(detail) })
 	if len(w.silences) == watched {
 		return
 	}
@@ -96,7 +92,7 @@ func (o *Outbox) releaseEarlier(r *row, silences silence.List, now time.Time) {
 		return
 	}
 	for _, earlier := range o.streams[r.incident()].before(r) {
-		if earlier.Awaiting && earlier.State == Silenced && !inForce(silences, earlier.Hold.Detail) {
+		if earlier.Awaiting && earlier.State == Silenced && !silences.Has(earlier.Hold.Detail) {
 			o.release(earlier, now)
 		}
 	}

@@ -54,6 +54,13 @@ func (m Matcher) Names() []string { return slices.Sorted(maps.Keys(m)) }
 // Labels returns those of [Matcher.Names] that are not fields. Each may begin with "labels.".
 func (m Matcher) Labels() []string { return slices.DeleteFunc(m.Names(), IsField) }
 
+// Without returns the matcher without one name.
+func (m Matcher) Without(name string) Matcher {
+	rest := maps.Clone(m)
+	delete(rest, name)
+	return rest
+}
+
 // Matches reports whether the pattern holds for a value.
 func (p Pattern) Matches(value string) bool {
 	return p.MatchesFunc(func(glob string) bool { return Glob(glob, value) })
@@ -62,6 +69,14 @@ func (p Pattern) Matches(value string) bool {
 // MatchesFunc is [Pattern.Matches] for a value that the caller compares with each of the pattern's own.
 func (p Pattern) MatchesFunc(equals func(glob string) bool) bool {
 	return (len(p.Is) == 0 || slices.ContainsFunc(p.Is, equals)) && !slices.ContainsFunc(p.Not, equals)
+}
+
+// Only returns the one value that it asks for, or "" if it has none or several.
+func (p Pattern) Only() string {
+	if len(p.Is) != 1 {
+		return ""
+	}
+	return p.Is[0]
 }
 
 // Map returns the pattern with each of its values changed.

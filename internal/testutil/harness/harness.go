@@ -20,6 +20,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
@@ -182,7 +183,7 @@ func (h *Harness) Silence(job string, length time.Duration) {
 
 // SilenceWhere silences, from now on, the alerts with that value in a field.
 func (h *Harness) SilenceWhere(field, value string, length time.Duration) {
-	h.silences.Store(silence.Silence{Match: map[string]string{field: value}, Start: time.Now(), End: time.Now().Add(length)})
+	h.silences.Store(silence.NewList(silence.Silence{Match: matcher.Of(map[string]string{field: value}), Start: time.Now(), End: time.Now().Add(length)}))
 }
 
 // Attach implements [console.Console].
@@ -193,8 +194,6 @@ func (h *Harness) Pauses() *console.Pauses { return &h.pauses }
 
 // Silences implements [console.Console].
 func (h *Harness) Silences(from, to time.Time) silence.List {
-	if s, ok := h.silences.Load().(silence.Silence); ok && !s.Start.After(to) && s.End.After(from) {
-		return silence.List{s}
-	}
-	return nil
+	list, _ := h.silences.Load().(silence.List)
+	return list.Between(from, to)
 }

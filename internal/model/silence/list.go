@@ -1,0 +1,145 @@
+package silence
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+)
+
+// List is a view of silences: those in force in a span of time, at the source or at one destination.
+// Making a view costs nothing, and finding an alert's silences little, however many there are. Each
+// silence comes as one window. The zero value is empty.
+type List struct {
+	sets        []*set
+	from, to    time.Time
+	destination string
+}
+
+// A set is never changed once it is made.
+type set struct {
+	all      []Silence
+	index    matcher.Index[*Silence]
+	byDetail map[string]*Silence
+	// lastEnd is when the last of them ends, unless one is endless.
+	lastEnd time.Time
+	endless bool
+}
+
+// NewList indexes silences. Until [List.Between] narrows it, they are all in force.
+func NewList(silences ...Silence) List {
+	made := &set{all: silences, byDetail: map[string]*Silence{}}
+	for i := range silences {
+		s := &silences[i]
+		made.index.Add(s.Match.Without(matcher.Destination), s)
+		made.byDetail[s.Hold().Detail] = s
+		made.lastEnd, made.endless = agenda.Latest(made.lastEnd, s.End), made.endless || s.End.IsZero()
+	}
+	return List{sets: []*set{made}}
+}
+
+// Join returns the view with the silences of another as well.
+func (l List) Join(other List) List {
+	if len(l.sets) == 0 {
+		return other
+	}
+	l.sets = slices.Concat(l.sets, other.sets)
+	return l
+}
+
+// Between returns those in force at any time from one to another.
+func (l List) Between(from, to time.Time) List {
+	l.from, l.to = from, to
+	return l
+}
+
+// At adds those that name a destination.
+func (l List) At(destination string) List {
+	l.destination = destination
+	return l
+}
+
+func (l List) window(s *Silence) (window Silence, inForce bool) {
+	if !s.appliesAt(l.destination) {
+		return window, false
+	}
+	if l.to.IsZero() {
+		return *s, true
+	}
+	window, found := s.WindowAfter(l.from)
+	return window, found && !window.Start.After(l.to)
+}
+
+// All yields each silence, always in the same order.
+func (l List) All() iter.Seq[Silence] {
+	return func(yield func(Silence) bool) {
+		for _, set := range l.sets {
+			for i := range set.all {
+				if window, inForce := l.window(&set.all[i]); inForce && !yield(window) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Covering yields the silences that match the alert.
+func (l List) Covering(a alert.Alert) iter.Seq[Silence] {
+	return func(yield func(Silence) bool) {
+		for _, set := range l.sets {
+			for s := range set.index.Candidates(&a) {
+				if window, inForce := l.window(s); inForce && s.covers(&a) && !yield(window) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Longest returns, of the silences that match any of the alerts, the one that ends last.
+func (l List) Longest(alerts ...alert.Alert) (longest Silence, found bool) {
+	for _, a := range alerts {
+		for s := range l.Covering(a) {
+			if !found || s.End.After(longest.End) {
+				longest, found = s, true
+			}
+		}
+	}
+	return longest, found
+}
+
+// Cover reports whether any of the silences matches the alert.
+func (l List) Cover(a alert.Alert) bool {
+	_, found := l.Longest(a)
+	return found
+}
+
+// Hold returns that of [List.Longest], or the zero value.
+func (l List) Hold(alerts ...alert.Alert) hold.Hold {
+	s, found := l.Longest(alerts...)
+	if !found {
+		return hold.Hold{}
+	}
+	return s.Hold()
+}
+
+// Has reports whether the silence that a hold's detail names is in force.
+func (l List) Has(detail string) bool {
+	return slices.ContainsFunc(l.sets, func(set *set) bool {
+		s := set.byDetail[detail]
+		if s == nil {
+			return false
+		}
+		_, inForce := l.window(s)
+		return inForce
+	})
+}
+
+// MayCover reports whether any silence has yet to end. If not, no alert need be built to ask.
+func (l List) MayCover() bool {
+	return slices.ContainsFunc(l.sets, func(set *set) bool { return set.endless || set.lastEnd.After(l.from) })
+}
