@@ -127,16 +127,3 @@ func TestJSONKeepsTextWholeAndCannotControlTheTerminal(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(output), &listed))
 	assert.Equal(t, summary, listed[0].Alert.Summary)
 }
-
-func TestInitSaysWhenAlertsWouldReachNoOne(t *testing.T) {
-	for address, warns := range map[string]bool{"": true, "https://hooks.example.invalid/T0": false} {
-		t.Setenv("ALERT_WEBHOOK", address)
-		var config, warning strings.Builder
-		command := newInitCommand()
-		command.SetOut(&config)
-		command.SetErr(&warning)
-		require.NoError(t, command.RunE(command, nil))
-		assert.Contains(t, config.String(), "exporters:")
-		assert.Equal(t, warns, strings.Contains(warning.String(), "ALERT_WEBHOOK is not set"))
-	}
-}

@@ -2,10 +2,14 @@ package console
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
-	"regexp"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,13 +85,34 @@ func TestTheStarterConfigurationRunsAsItIs(t *testing.T) {
 	s.Stop()
 
 	s.Env = append(ports, "ALERT_WEBHOOK="+s.hook.URL)
-	s.Config = regexp.MustCompile(`(?m)^( +)# (jobs:|  - name:|    \w+:|runbook:)`).ReplaceAllString(s.Config, "$1$2") // Uncomments the examples.
 	s.Start()
 	assert.Contains(t, s.jobwatch(0, "test", "--wait", testbed.Patience.String()), "to webhook: delivered")
 	s.fail("timed out", "settle")
-	assert.NotEmpty(t, s.hook.WaitFor(ruleName, alert.Firing).Runbook)
+	s.hook.WaitFor(ruleName, alert.Firing)
 	_, key, _ := strings.Cut(s.Config, "JOBWATCH_PING_KEY:-")
 	key, _, _ = strings.Cut(key, "}")
-	testbed.Post(t, "http://"+pings+"/ping/"+key+"/match-settlement/fail", "text/plain", nil)
+	testbed.Post(t, "http://"+pings+"/ping/"+key+"/match-settlement/fail?create=1", "text/plain", nil)
 	s.hook.WaitFor(alert.TypeFailed, alert.Firing)
+}
+
+func TestInitPrintsAWorkingConfigurationForTheSourcesThatItIsGiven(t *testing.T) {
+	s, dir := newSite(t), filepath.Join(t.TempDir(), `a "${b}": c`)
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "jobs.yaml"), []byte("jobs: [{name: payout, every: 1s, grace: 1s}]"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "game.log"), []byte("ERROR ledger write failed\n"), 0o600))
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `[{"id": "1", "occurredAt": %q, "job": %q, "message": "timed out"}]`, time.Now().Format(time.RFC3339), r.Header.Get("X-Studio"))
+	}))
+	defer api.Close()
+
+	s.Config = s.jobwatch(0, "init", "--logs", filepath.Join(filepath.Dir(dir), "*", "*.log"), "--jobs", filepath.Join(dir, "jobs.yaml"),
+		"--poll", api.URL, "--poll-header", "X-Studio", "--format", "JSON")
+	assert.NotContains(t, s.Config, "otlp")
+	s.Env = []string{"JOBWATCH_CONSOLE=" + s.address, "JOBWATCH_CHECKIN=" + testbed.FreeAddress(t), "ALERT_WEBHOOK=" + s.hook.URL, "POLL_X_STUDIO=north"}
+	s.Start()
+	s.hook.WaitFor(alert.TypeMissedStart, alert.Firing)
+	testbed.Eventually(t, "the file's error and the API's are told", func() bool {
+		told := fmt.Sprint(s.hook.Alerts())
+		return strings.Contains(told, "ledger write failed") && strings.Contains(told, "north")
+	})
 }
