@@ -37,7 +37,7 @@ func newScheduleCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.dialect, "dialect", schedule.Debian, "debian or node-cron")
+	flags.StringVar(&options.dialect, "dialect", schedule.Debian, "debian, node-cron, systemd or kubernetes")
 	flags.StringVar(&options.timezone, "timezone", "UTC", "the IANA zone in which the scheduler runs")
 	flags.StringVar(&options.after, "after", "", "an RFC 3339 time, or a date and time in that zone (default now)")
 	flags.IntVar(&options.count, "count", 5, "how many runs")
@@ -57,7 +57,7 @@ func (o scheduleOptions) print(out *bufio.Writer, expression string) error {
 	for range o.count {
 		slot = cron.Next(slot)
 		if slot.IsZero() {
-			return errors.Join(out.Flush(), fmt.Errorf("it never runs again: the clocks in %s skip every later slot", zone))
+			return errors.Join(out.Flush(), fmt.Errorf("it never runs again: its years are over, or the clocks in %s skip every later slot", zone))
 		}
 		if _, err := fmt.Fprintf(out, "%s  %s\n", slot.Format(time.RFC3339), slot.In(zone).Format("Mon 2006-01-02 15:04:05 MST")); err != nil {
 			return err

@@ -36,7 +36,7 @@ export interface WrapOptions<Result> extends RunOptions<Result> {
   /** Default: the process's zone. */
   timezone?: string;
   /** Default: `node-cron` for six fields, otherwise `debian`. */
-  dialect?: 'debian' | 'node-cron';
+  dialect?: 'debian' | 'node-cron' | 'systemd' | 'kubernetes';
   everyMs?: number;
 }
 

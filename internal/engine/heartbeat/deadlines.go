@@ -59,7 +59,7 @@ func (w *Watch) miss(inst *instance, a alert.Alert, now time.Time) {
 	n := inst.occurrence(alert.TypeMissedStart, "did not start", a)
 	n.at = a.ScheduledAt
 	// Every node misses a cron slot at the same instant.
-	if inst.job.cron != nil {
+	if inst.job.followsCalendar() {
 		n.gather = min(n.gather, gatherDeadlines)
 	}
 	if w.isOnLostNode(inst) {

@@ -56,6 +56,9 @@ func (j *job) slotAfter(at time.Time) time.Time {
 	return time.Time{}
 }
 
+// followsCalendar reports whether the job's slots are fixed, and do not count from its last run.
+func (j *job) followsCalendar() bool { return j.cron != nil && !j.cron.IsPeriod() }
+
 // Lists are the listed jobs. With a FileError, the jobs of the last good file are kept.
 type Lists struct {
 	Config []Spec

@@ -94,7 +94,7 @@ func (w *Watch) setBack(gap clock.Gap) {
 		for i := range inst.Past {
 			inst.Past[i].At = gap.Move(time.UnixMilli(inst.Past[i].At)).UnixMilli()
 		}
-		if inst.job.cron == nil {
+		if !inst.job.followsCalendar() {
 			inst.Slot = gap.Move(inst.Slot)
 		} else if -gap.Duration() > cronCorrection {
 			inst.Slot = inst.job.slotAfter(gap.To)

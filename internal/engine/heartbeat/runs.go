@@ -54,7 +54,7 @@ func (w *Watch) takeCheckIn(inst *instance, in *arrival) {
 func (inst *instance) advanceSlot(in *arrival) {
 	j, at := inst.job, cmp.Or(in.ScheduledAt, in.now)
 	inst.Missing = false
-	if j.cron == nil || inst.Slot.IsZero() {
+	if !j.followsCalendar() || inst.Slot.IsZero() {
 		inst.Slot = j.slotAfter(in.now)
 		return
 	}

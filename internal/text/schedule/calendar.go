@@ -14,8 +14,22 @@ type set uint64
 
 func (s set) has(n int) bool { return s>>n&1 == 1 }
 
+// between returns the values from low to high.
+func between(low, high int) set { return 1<<(high+1) - 1<<low }
+
 // from returns the first value that is at least n, or 64.
 func (s set) from(n int) int { return bits.TrailingZeros64(uint64(s >> n << n)) }
+
+// advance returns the first value from n on, or else where the search resumes past a field of that size.
+func (s set) advance(n, size, overshoot int, carriesTwice bool) int {
+	switch {
+	case s.from(n) < size:
+		return s.from(n)
+	case carriesTwice:
+		return size + overshoot
+	}
+	return size
+}
 
 // A dayRule picks days by their place in the month, which has that many days.
 type dayRule func(day int, weekday time.Weekday, days int) bool
@@ -26,24 +40,34 @@ type calendar struct {
 	dayRules, weekdayRules                          []dayRule
 	// eitherDay means that a date needs to match only one of the two day fields.
 	eitherDay bool
+	// years is nil for every year.
+	years spans
+	// overshoot copies a fault of systemd. A step such as 0/14 counts on past the end of its field, to
+	// minute 70. Where that carries into two larger fields, as at midnight, the search resumes at
+	// minute 10 and loses the slots before it. Each value is how far past its end a field goes.
+	overshoot struct{ days, hours, minutes, seconds int }
 }
 
 // next returns the first match at or after wall, or the zero time.
 func (c *calendar) next(wall time.Time) time.Time {
-	for limit := wall.Year() + searchYears; wall.Year() < limit; {
+	for limit := c.searchLimit(wall); wall.Year() <= limit; {
 		year, month, day := wall.Date()
 		hour, minute, second := wall.Clock()
 		switch {
+		case c.years != nil && !c.years.has(year):
+			year, month, day, hour, minute, second = year+1, 1, 1, 0, 0, 0
 		case !c.months.has(int(month)):
 			month, day, hour, minute, second = month+1, 1, 0, 0, 0
+		case c.overshoot.days > 0 && month == time.December && c.days.from(day) > 31:
+			day, hour, minute, second = 32+c.overshoot.days, 0, 0, 0
 		case !c.matchesDay(wall):
 			day, hour, minute, second = day+1, 0, 0, 0
 		case !c.hours.has(hour):
-			hour, minute, second = min(c.hours.from(hour), 24), 0, 0
+			hour, minute, second = c.hours.advance(hour, 24, c.overshoot.hours, day == daysIn(wall)), 0, 0
 		case !c.minutes.has(minute):
-			minute, second = min(c.minutes.from(minute), 60), 0
+			minute, second = c.minutes.advance(minute, 60, c.overshoot.minutes, hour == 23), 0
 		case !c.seconds.has(second):
-			second = min(c.seconds.from(second), 60)
+			second = c.seconds.advance(second, 60, c.overshoot.seconds, minute == 59)
 		default:
 			return wall
 		}
@@ -52,13 +76,26 @@ func (c *calendar) next(wall time.Time) time.Time {
 	return time.Time{}
 }
 
+// searchLimit returns the last year that is worth searching.
+func (c *calendar) searchLimit(from time.Time) int {
+	if c.years != nil {
+		return lastYear
+	}
+	return from.Year() + searchYears
+}
+
 func (c *calendar) matchesDay(wall time.Time) bool {
 	picks := func(rule dayRule) bool {
-		return rule(wall.Day(), wall.Weekday(), time.Date(wall.Year(), wall.Month()+1, 0, 0, 0, 0, 0, time.UTC).Day())
+		return rule(wall.Day(), wall.Weekday(), daysIn(wall))
 	}
 	day := c.days.has(wall.Day()) || slices.ContainsFunc(c.dayRules, picks)
 	weekday := c.weekdays.has(int(wall.Weekday())) || slices.ContainsFunc(c.weekdayRules, picks)
 	return day && weekday || c.eitherDay && (day || weekday)
+}
+
+// daysIn returns the length of the month.
+func daysIn(wall time.Time) int {
+	return time.Date(wall.Year(), wall.Month()+1, 0, 0, 0, 0, 0, time.UTC).Day()
 }
 
 // nearestWorkday picks the Monday-to-Friday day closest to target within the month. Zero means the last day.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,35 +17,63 @@ import (
 
 // The dialects.
 const (
-	Debian   = "debian"
-	NodeCron = "node-cron"
+	Debian     = "debian"
+	NodeCron   = "node-cron"
+	Systemd    = "systemd"
+	Kubernetes = "kubernetes"
 )
-
-// maxShift is the largest clock change that Debian's cron takes for daylight saving.
-const maxShift = 3 * time.Hour
 
 // Cron is a parsed expression in a zone.
 type Cron struct {
-	calendar
-	zone *time.Location
-	// With catchesUp, a slot in an hour that the clocks skip runs when that hour ends. With runsTwice,
-	// a slot in an hour that they repeat runs both times.
-	catchesUp, runsTwice bool
+	// A slot of any of the timetables is a slot. With a period there are none.
+	timetables []timetable
+	period     time.Duration
 }
 
-// Parse reads an expression. The dialect defaults to debian and the zone to UTC.
+// Parse reads an expression. The dialect defaults to debian and the zone to UTC. A zone that the
+// expression itself names comes first.
 func Parse(expression, dialect, timezone string) (*Cron, error) {
 	dialect = cmp.Or(dialect, Debian)
 	zone, err := Zone(timezone)
-	if err = errors.Join(err, check.OneOf("dialect", dialect, Debian, NodeCron)); err != nil {
+	if err = errors.Join(err, check.OneOf("dialect", dialect, Debian, NodeCron, Systemd, Kubernetes)); err != nil {
 		return nil, err
 	}
-	c := &Cron{zone: zone}
-	if err := c.parse(expression, dialect == NodeCron); err != nil {
+	var c Cron
+	switch text := strings.TrimSpace(expression); dialect {
+	case Systemd:
+		c, err = parseSystemd(text, zone)
+	case Kubernetes:
+		c, err = parseKubernetes(text, zone)
+	default:
+		c, err = parseCrontab(text, zone, dialect == NodeCron)
+	}
+	if err == nil && slices.ContainsFunc(c.timetables, func(t timetable) bool { return t.next(time.Unix(0, 0).UTC()).IsZero() }) {
+		err = errors.New("no date matches it")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("schedule %q is not valid in the %s dialect: %w", expression, dialect, err)
 	}
-	return c, nil
+	return &c, nil
 }
+
+// Next returns the first slot strictly after the given time, in UTC. It returns the zero time if
+// there is none: the expression's years are over, or the clocks skip every slot.
+func (c *Cron) Next(after time.Time) (first time.Time) {
+	after = after.UTC().Truncate(time.Second)
+	if c.IsPeriod() {
+		return after.Add(c.period)
+	}
+	for i := range c.timetables {
+		slot := c.timetables[i].firstFrom(after.Add(time.Second))
+		if first.IsZero() || !slot.IsZero() && slot.Before(first) {
+			first = slot
+		}
+	}
+	return first
+}
+
+// IsPeriod reports whether each slot counts from the run before it, as with @every, and not from the calendar.
+func (c *Cron) IsPeriod() bool { return c.period > 0 }
 
 var zones sync.Map // Each zone is loaded once, however many jobs use it.
 
@@ -63,35 +92,3 @@ func Zone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// Next returns the first slot strictly after the given time, in UTC, or the zero time if every
-// slot falls in an hour that the clocks skip.
-func (c *Cron) Next(after time.Time) time.Time {
-	from := after.UTC().Truncate(time.Second).Add(time.Second)
-	// Within each stretch of one offset, wall time is UTC plus a constant.
-	for limit := from.AddDate(searchYears, 0, 0); from.Before(limit); {
-		start, end := from.In(c.zone).ZoneBounds()
-		start, end = start.UTC(), end.UTC()
-		offset := c.offset(from)
-		wall := from.Add(offset)
-		if shift := offset - c.offset(start.Add(-time.Second)); !start.IsZero() && shift.Abs() <= maxShift {
-			if resumed := start.Add(offset - shift); shift < 0 && !c.runsTwice && wall.Before(resumed) {
-				wall = resumed
-			} else if shift > 0 && c.catchesUp && from.Equal(start) && c.next(resumed).Before(wall) {
-				return start
-			}
-		}
-		if !end.IsZero() && !end.After(from) {
-			end = from.Add(time.Hour) // ZoneBounds ends a leap year a day early.
-		}
-		if slot := c.next(wall).Add(-offset); end.IsZero() || slot.Before(end) {
-			return slot
-		}
-		from = end
-	}
-	return time.Time{}
-}
-
-func (c *Cron) offset(at time.Time) time.Duration {
-	_, seconds := at.In(c.zone).Zone()
-	return time.Duration(seconds) * time.Second
-}

@@ -41,7 +41,7 @@ func TestSlotsAlwaysAdvanceAndNoneIsSkipped(t *testing.T) {
 		expression := pick("*", "*/20", "30", "0,45") + " " + pick("*", "2", "1-3", "*/5", "0") + " " + pick("*", "L", "1,14") + " * " + pick("*", "0")
 		cron, err := Parse(expression, pick(Debian, NodeCron), pick("America/Chicago", "Australia/Lord_Howe", "America/Santiago", "Europe/Dublin"))
 		require.NoError(t, err)
-		_, change := time.Date(2027+random.IntN(20), time.Month(1+random.IntN(12)), 1, 0, 0, 0, 0, cron.zone).ZoneBounds()
+		_, change := time.Date(2027+random.IntN(20), time.Month(1+random.IntN(12)), 1, 0, 0, 0, 0, cron.timetables[0].zone).ZoneBounds()
 		after := change.Add(time.Duration(random.Int64N(int64(6*time.Hour))) - 3*time.Hour)
 		next := cron.Next(after)
 		require.True(t, next.After(after), "%s after %s", expression, after)

@@ -29,8 +29,9 @@ var (
 	weekdayNames = strings.Fields("sunday monday tuesday wednesday thursday friday saturday")
 )
 
-func (c *Cron) parse(expression string, node bool) error {
-	expression = strings.TrimSpace(expression)
+// parseCrontab reads the dialects debian and node-cron.
+func parseCrontab(expression string, zone *time.Location, node bool) (Cron, error) {
+	c := timetable{expression: expression, zone: zone}
 	if node {
 		expression = strings.ToLower(expression)
 	}
@@ -42,9 +43,9 @@ func (c *Cron) parse(expression string, node bool) error {
 	case len(texts) == 5:
 		texts = slices.Insert(texts, 0, "0")
 	case len(texts) == 6 && !node:
-		return errors.New("it has six fields; for seconds, set the dialect to node-cron")
+		return Cron{}, errors.New("it has six fields; for seconds, set the dialect to node-cron")
 	case len(texts) != 6:
-		return errors.New("it needs five fields (minute, hour, day, month, weekday) or a macro such as @daily")
+		return Cron{}, errors.New("it needs five fields (minute, hour, day, month, weekday) or a macro such as @daily")
 	}
 	starred := func(i int) bool { return texts[i][0] == '*' }
 	if !node {
@@ -61,13 +62,7 @@ func (c *Cron) parse(expression string, node bool) error {
 	c.months, errs[4] = field{"month", 1, 12, monthNames, node}.parse(texts[4])
 	c.weekdays, c.weekdayRules, errs[5] = field{"weekday", 0, 7, weekdayNames, node}.parseDays(texts[5], field.weekdayRule)
 	c.weekdays |= c.weekdays >> 7 // 7 is Sunday too.
-	if err := errors.Join(errs[:]...); err != nil {
-		return err
-	}
-	if c.next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return errors.New("no date matches it")
-	}
-	return nil
+	return Cron{timetables: []timetable{c}}, errors.Join(errs[:]...)
 }
 
 func (f field) parse(text string) (values set, err error) {
@@ -126,6 +121,9 @@ func (f field) parseTerm(term string) (values set, err error) {
 	}
 	size := f.high - f.low + 1
 	if last < first {
+		if !f.node && f.name == "weekday" && last == 0 {
+			return 0, fmt.Errorf("the range %q is reversed, so Debian's cron never runs it; end it with 7 for Sunday", term)
+		}
 		if !f.node {
 			return 0, fmt.Errorf("the range %q is reversed", term)
 		}
