@@ -1,16 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/backtest"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // A backtestReport prints each alert as it comes, since there can be more than fit in memory.
@@ -24,11 +21,7 @@ type textReport struct {
 	started bool
 }
 
-const (
-	alertRow = "%-20s  %-8s  %7v  %-24s  %s\n"
-	// maxHeadline is the bytes shown of an error.
-	maxHeadline = 120
-)
+const alertRow = "%-20s  %-8s  %7v  %-24s  %s\n"
 
 func (r *textReport) alert(a backtest.Alert) error {
 	if !r.started {
@@ -40,23 +33,11 @@ func (r *textReport) alert(a backtest.Alert) error {
 		status = "reminder"
 	}
 	if a.Affected > 0 {
-		text += ", " + alert.Plural(a.Affected, "player")
-	}
-	if gist := headline(a.LatestError); a.Version == 1 && cmp.Or(gist, a.ErrorClass) != "" {
-		text += ": " + cmp.Or(gist, a.ErrorClass)
+		text += " (" + alert.Plural(a.Affected, "player") + ")"
 	}
 	group := a.Type + " " + a.GroupKey[:min(len(a.GroupKey), 7)]
 	_, err := fmt.Fprintf(r.out, alertRow, a.At.Format(time.RFC3339), status, a.Count, printable(group), printable(text))
 	return err
-}
-
-// headline returns the line of an error that says the most: in Python the last, and otherwise the first.
-func headline(text string) string {
-	gist, _, _ := strings.Cut(text, "\n")
-	if strings.HasPrefix(gist, "Traceback") {
-		gist = text[strings.LastIndexByte(text, '\n')+1:]
-	}
-	return redact.Cut(gist, maxHeadline)
 }
 
 func (r *textReport) end(t backtest.Totals) error {

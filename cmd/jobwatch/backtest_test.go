@@ -48,7 +48,7 @@ func TestBacktestPrintsOneJSONObject(t *testing.T) {
 	alerts := read("-", "--level", "error", "--timezone", "Europe/Berlin", "--attribute", "game.name=arena-eu").Alerts
 	require.Len(t, alerts, 2)
 	assert.Equal(t, time.Date(2026, 10, 18, 12, 0, 4, 0, time.UTC), alerts[0].At)
-	assert.Equal(t, "1 error on arena-eu", alerts[0].Summary)
+	assert.Equal(t, "arena-eu: the shop is closed", alerts[0].Summary)
 }
 
 func TestBacktestRefusesBadArguments(t *testing.T) {

@@ -250,7 +250,7 @@ func TestASignedFailureReachesACollectorThatWasDown(t *testing.T) {
 	assert.Equal(t, 3, p.Wait())
 
 	a := s.waitFor("store-payout", alert.TypeFailed, alert.Firing)
-	assert.Equal(t, "store-payout failed with exit status 3 on arena-eu", a.Summary)
+	assert.Equal(t, "store-payout failed with exit status 3 on arena-eu: no funds for [email]", a.Summary)
 	assert.Equal(t, "no funds for [email]", a.LatestError)
 	assert.Zero(t, run("true").Wait())
 	s.waitFor("store-payout", alert.TypeFailed, alert.Resolved)

@@ -107,7 +107,7 @@ func TestAgentsErrorsAreOneExactIncidentThroughAnOutageAndKills(t *testing.T) {
 	f.gateway.Start()
 
 	a := f.hook.WaitFor("game_job_failure", alert.Firing)
-	assert.Equal(t, "autosave failed 9 times across 3 nodes", a.Summary)
+	assert.Equal(t, "autosave failed 9 times across 3 nodes: "+a.LatestError, a.Summary)
 	assert.EqualValues(t, 4, a.Affected)
 	assert.ElementsMatch(t, []string{"node-0", "node-1", "node-2"}, a.NodeNames)
 	shown, err := json.Marshal(f.hook.Alerts())

@@ -110,7 +110,7 @@ func runMainJob(t *testing.T, command []string, env ...string) {
 	collector := testbed.StartProcess(t, cmd)
 	collector.WaitForLog("Everything is ready")
 	summary := hook.WaitFor("game_job_failure", alert.Firing).Summary
-	assert.Equal(t, "match-settlement failed 7 times on arena-eu", summary)
+	assert.Equal(t, "match-settlement failed 7 times on arena-eu: DatabaseTimeout", summary)
 	t.Logf("%s alerted: %s", command[0], summary)
 	collector.Stop()
 }

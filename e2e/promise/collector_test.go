@@ -166,6 +166,7 @@ type alertConsole interface {
 	extension.Extension
 	console.Console
 	console.RouteWatcher
+	console.Site
 	extensioncapabilities.ConfigSnapshotWatcher
 	extensioncapabilities.PipelineWatcher
 	extensioncapabilities.ComponentStatusWatcher

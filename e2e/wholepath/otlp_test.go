@@ -44,7 +44,7 @@ func TestAlertsOnRecordsFromTheOfficialSDK(t *testing.T) {
 	require.NoError(t, provider.Shutdown(t.Context()))
 
 	a := hook.WaitFor(ruleName, alert.Firing)
-	assert.Equal(t, "match-settlement failed 2 times on arena-eu", a.Summary)
+	assert.Equal(t, "match-settlement failed 2 times on arena-eu: "+a.LatestError, a.Summary)
 	assert.Equal(t, "PayoutError", a.ErrorClass)
 	assert.Equal(t, "2026.10.18-4", a.Deployment)
 	assert.Equal(t, map[string]string{"service.name": "game-server"}, a.Labels)

@@ -111,7 +111,7 @@ func TestAPageReadAgainAndAgainIsOneAlert(t *testing.T) {
 	assert.JSONEq(t, fmt.Sprintf(`{
 		"type": "game_job_failure", "status": "firing", "severity": "error",
 		"incidentKey": %q, "version": 1, "groupKey": %q,
-		"summary": "match-settlement failed 7 times on arena-eu",
+		"summary": "match-settlement failed 7 times on arena-eu: connection timed out after 5000 ms",
 		"game": "arena-eu", "job": "match-settlement", "errorClass": "DatabaseTimeout",
 		"firstSeen": %q, "latestSeen": %q, "count": 7,
 		"deployment": "2026.10.18-4", "runId": %q, "latestError": "connection timed out after 5000 ms"

@@ -1,6 +1,7 @@
 package webhookexporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -64,6 +65,8 @@ func (d *destination) loadAlerts(ctx context.Context, work outbox.Work) error {
 }
 
 func (d *destination) request(send outbox.Send, movedTo string) {
+	// A digest, a test and a plain record have no page of their own.
+	send.Alert.URL = cmp.Or(send.Alert.URL, d.exporter.runner.Console.IncidentsURL())
 	reply := d.sender.send(d.sending, send, movedTo)
 	if reply.Status == 0 && d.sending.Err() != nil {
 		return // Shutdown is not the destination's failure.

@@ -58,6 +58,7 @@ func (f *fallback) reportOutage(primary *destination, status console.Destination
 	case told != nil && since.IsZero():
 		recovery := *told
 		recovery.Status, recovery.Version, recovery.LatestSeen = alert.Resolved, told.Version+1, now.UTC()
+		recovery.ResolvedAt = now.UTC()
 		recovery.Summary = primary.name + " is delivering alerts again; " + backlog(status)
 		f.add(outbox.Arrival{Alert: recovery, Forced: true}, now)
 		f.outage.Set(nil)

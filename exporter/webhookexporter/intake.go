@@ -26,7 +26,6 @@ const (
 
 	// maxKey leaves room for the version in a key of 255 bytes, the most that services take.
 	maxKey       = 230
-	maxSummary   = 200
 	maxNodeNames = 32
 )
 
@@ -48,18 +47,9 @@ func (e *webhookExporter) read(r record.Record, identifier *seen.Identifier, now
 	a = normalize(a, r, redactor).Redacted(redactor)
 	if a.Summary == "" && oneOff {
 		// Cut after redaction, which might not recognise half a secret.
-		a.Summary = redact.Excerpt(firstWords(a), maxSummary)
+		a.Summary = cause.Why(a)
 	}
 	return outbox.Arrival{Alert: a, OneOff: oneOff || a.Type == alert.TypeSilenceEnded, Refusable: oneOff}
-}
-
-// firstWords returns a record's first line or, if that only opens a traceback, its last.
-func firstWords(a alert.Alert) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(a.LatestError), "\n")
-	if said := cause.Lines(a); len(said) > 1 && cause.Repeats(first, "") {
-		return said[len(said)-1]
-	}
-	return strings.TrimSpace(first)
 }
 
 // recordID is the same for a record that is sent again. One with neither an id nor a time cannot be
@@ -82,6 +72,7 @@ func describe(a *alert.Alert, r record.Record, now time.Time) {
 	}
 	a.FirstSeen, a.LatestSeen, a.Count = r.Time(now), r.Time(now), max(a.Count, 1)
 	a.SetLabel(record.Service, r.Text(record.Service))
+	a.SetPlace(cmp.Or(a.Host, r.Text(record.Host)), cmp.Or(a.Environment, r.Text(record.Environment), record.EnvironmentOf(r.Resource)))
 }
 
 // normalize gives an alert from another program the form of jobwatch's own.
@@ -104,7 +95,7 @@ func normalize(a alert.Alert, r record.Record, redactor redact.Redactor) alert.A
 		}
 	}
 	a.Severity = alert.SeverityOf(cmp.Or(a.Severity.Number(), r.Severity()))
-	for _, t := range []*time.Time{&a.FirstSeen, &a.LatestSeen, &a.ScheduledAt} {
+	for _, t := range []*time.Time{&a.FirstSeen, &a.LatestSeen, &a.ScheduledAt, &a.AcknowledgedUntil, &a.ResolvedAt} {
 		*t = t.UTC()
 		if t.Year() < 1 || t.Year() > 9999 { // JSON has no form for it.
 			*t = time.Time{}

@@ -25,6 +25,8 @@ type Config struct {
 	Server confighttp.ServerConfig `mapstructure:",squash"`
 	// AllowedHosts has the names, besides localhost and the endpoint's, under which it is served.
 	AllowedHosts []string `mapstructure:"allowed_hosts"`
+	// ExternalURL is the address at which people open it. Alerts link to it.
+	ExternalURL string `mapstructure:"external_url"`
 	// Storage holds silences and the record of actions. Nil means the only storage extension.
 	Storage  *component.ID                           `mapstructure:"storage"`
 	Watchdog configoptional.Optional[WatchdogConfig] `mapstructure:"watchdog"`
@@ -46,7 +48,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(co
 
 // Validate implements the collector's configuration check.
 func (c *Config) Validate() error {
-	var errs []error
+	errs := []error{c.validateExternalURL()}
 	endpoint := c.Server.NetAddr.Endpoint
 	if strings.Contains(endpoint, "@") {
 		// The command line's $JOBWATCH_CONSOLE may have a password, and configurations read it too.

@@ -42,7 +42,7 @@ func (c *Config) allowsHost(name string) bool {
 	if _, err := netip.ParseAddr(name); err == nil && !httpserver.IsLoopback(own) {
 		return true // No one else's page can have this console's IP address as its origin.
 	}
-	return httpserver.IsLoopback(name) || name != "" && name == own ||
+	return httpserver.IsLoopback(name) || name != "" && (name == own || name == c.externalHost()) ||
 		slices.ContainsFunc(c.AllowedHosts, func(allowed string) bool { return hostName(allowed) == name })
 }
 

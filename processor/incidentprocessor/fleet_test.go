@@ -75,7 +75,8 @@ func TestThreeErrorsOnEachOf200NodesAreOneIncidentOf600(t *testing.T) {
 			net.agent(t, node, playerKey).Send(times(3, func(i int) line { return failure(record.Player, strconv.Itoa((3*node+i)%250)) })...)
 		}
 		a := gateway.After(time.Second, firing+"600")[0]
-		assert.Equal(t, "settle failed 600 times on arena across 200 nodes", a.Summary)
+		assert.Equal(t, "settle failed 600 times on arena across 200 nodes: connection timed out", a.Summary)
+		assert.Empty(t, a.Host, "no one host has all of them")
 		assert.Equal(t, []int64{250, 200}, []int64{a.Affected, a.Nodes})
 		assert.Len(t, a.NodeNames, 5)
 		assert.Equal(t, "connection timed out", a.LatestError)

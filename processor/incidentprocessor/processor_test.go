@@ -110,7 +110,7 @@ func TestAnIncidentFiresRemindsAndResolves(t *testing.T) {
 		page := failures(7, record.Job, "pay out")
 		r.Send(page...)
 		first := r.Expect(firing + "7")[0]
-		assert.Equal(t, "pay out failed 7 times on arena", first.Summary)
+		assert.Equal(t, "pay out failed 7 times on arena: connection timed out", first.Summary)
 		assert.Equal(t, "https://ops.example.invalid/pay%20out", first.Runbook)
 
 		r.Send(page...)
@@ -158,7 +158,7 @@ func TestAGroupNamesOnlyTheJobThatAllItsFailuresShare(t *testing.T) {
 	run(t, "rules: [{group_by: [region]}]", func(t *testing.T, r *harness.Harness) {
 		r.Send(failure("region", "eu"), failure("region", "eu", record.Job, "other"))
 		a := r.Expect(firing + "2")[0]
-		assert.Equal(t, "2 errors on arena", a.Summary)
+		assert.Equal(t, "arena: connection timed out", a.Summary)
 		assert.Equal(t, map[string]string{"region": "eu"}, a.Labels)
 	})
 }

@@ -77,6 +77,7 @@ func (c *checks) alert(alertType, glob, summary string) alert.Alert {
 	return alert.Alert{
 		Type: alertType, Severity: alert.Error, GroupKey: alert.GroupKey(alertType, host, c.receiver, glob),
 		Summary: summary + " on " + host, Game: c.resource[record.Game], Nodes: 1, NodeNames: []string{host},
+		Host: host, Environment: c.resource[record.Environment],
 	}
 }
 

@@ -160,7 +160,7 @@ func (r *Runner) Start(ctx context.Context, host component.Host, plan Plan) (err
 	}
 	r.running = true
 	if plan.Queue != nil {
-		plan.Queue.Start(r.state, c.Origin(), r.Console.WatchRoutes(c.ID, plan.Next), r.Health, c.Telemetry.Logger)
+		plan.Queue.Start(r.state, c.Origin(), r.Console.AddURLs(r.Console.WatchRoutes(c.ID, plan.Next)), r.Health, c.Telemetry.Logger)
 	}
 	r.ticks.Start(r.tick)
 	if plan.Source != nil {

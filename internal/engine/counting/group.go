@@ -3,7 +3,6 @@ package counting
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
@@ -21,6 +20,8 @@ type Group struct {
 	Rule   string `cbor:"rule"`
 	Names  Names  `cbor:"names"`
 	Sample Sample `cbor:"sample"`
+	// Why is what the sample says went wrong, in one line.
+	Why string `cbor:"why,omitempty"`
 	// NodeNames has a few of the nodes that reported last.
 	NodeNames []string `cbor:"nodeNames,omitempty"`
 	// Breached means that the threshold has been met, and that every failure since is in the tally.
@@ -135,7 +136,8 @@ func (g *Group) Alert() alert.Alert {
 		a.Affected, a.Nodes = g.affected.Players.Count(), g.affected.Nodes.Count()
 		a.NodeNames = g.NodeNames[len(g.NodeNames)-min(len(g.NodeNames), int(a.Nodes)):]
 	}
-	a.Summary = cmp.Or(g.rule.summary, Summarize(a))
+	a.SetPlace(s.Host, s.Environment)
+	a.Summary = cmp.Or(g.rule.summary, g.Headline(a))
 	return a
 }
 
@@ -146,29 +148,4 @@ func (g *Group) Runbook(a alert.Alert) string {
 	}
 	runbook, _ := g.rule.runbook.Render(a) // What rendered before an error is still the best link there is.
 	return redact.Cut(runbook, redact.MaxText)
-}
-
-// Summarize says in one line what an alert about a group is about.
-func Summarize(a alert.Alert) string {
-	var text string
-	switch service := a.Labels[record.Service]; {
-	case a.Job != "" && a.Count == 1:
-		text = a.Job + " failed once"
-	case a.Job != "":
-		text = a.Job + " failed " + alert.Plural(a.Count, "time")
-	case service != "":
-		text = service + " logged " + alert.Plural(a.Count, "error")
-	default:
-		text = alert.Plural(a.Count, "error")
-	}
-	if a.Game != "" {
-		text += " on " + a.Game
-	}
-	if a.Nodes > 1 {
-		text += " across " + strconv.FormatInt(a.Nodes, 10) + " nodes"
-	}
-	if environment := a.Labels[record.Environment]; environment != "" {
-		text += " in " + environment
-	}
-	return text
 }

@@ -1,10 +1,13 @@
 package counting
 
 import (
+	"cmp"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
@@ -17,11 +20,13 @@ type Sample struct {
 	At    int64  `cbor:"at,omitempty"`
 	Class string `cbor:"class,omitempty"`
 	// OwnClass means that Class is the record's error.type.
-	OwnClass   bool   `cbor:"ownClass,omitempty"`
-	Error      string `cbor:"error,omitempty"`
-	Stack      string `cbor:"stack,omitempty"`
-	Deployment string `cbor:"deployment,omitempty"`
-	RunID      string `cbor:"runId,omitempty"`
+	OwnClass    bool   `cbor:"ownClass,omitempty"`
+	Error       string `cbor:"error,omitempty"`
+	Stack       string `cbor:"stack,omitempty"`
+	Deployment  string `cbor:"deployment,omitempty"`
+	Host        string `cbor:"host,omitempty"`
+	Environment string `cbor:"environment,omitempty"`
+	RunID       string `cbor:"runId,omitempty"`
 	// PollsRunID means that RunID is that of the poll which read the record, and not the job's own.
 	PollsRunID bool   `cbor:"pollsRunId,omitempty"`
 	TraceID    string `cbor:"traceId,omitempty"`
@@ -35,10 +40,12 @@ func (c *Counter) sampleOf(r record.Record, at int64) Sample {
 	private, runID := c.Redactor.For(r), r.Text(record.RunID)
 	s := Sample{
 		At: at, Class: c.Redactor.Attribute(record.ErrorType, r.ErrorClass()), OwnClass: r.Text(record.ErrorType) != "",
-		Error:      private.Excerpt(r.Message(), redact.MaxText),
-		Stack:      private.Excerpt(r.Text(record.Stacktrace), redact.MaxText),
-		Deployment: private.Attribute(record.Deployment, r.Text(record.Deployment)),
-		RunID:      private.Attribute(record.RunID, runID), PollsRunID: runID != "" && runID == r.Text(record.PollRunID),
+		Error:       private.Excerpt(r.Message(), redact.MaxText),
+		Stack:       private.Excerpt(r.Text(record.Stacktrace), redact.MaxText),
+		Deployment:  private.Attribute(record.Deployment, r.Text(record.Deployment)),
+		Host:        private.Attribute(record.Host, r.Text(record.Host)),
+		Environment: c.Redactor.Attribute(record.Environment, cmp.Or(r.Text(record.Environment), record.EnvironmentOf(r.Resource))),
+		RunID:       private.Attribute(record.RunID, runID), PollsRunID: runID != "" && runID == r.Text(record.PollRunID),
 		TraceID: r.Log.TraceID().String(), SpanID: r.Log.SpanID().String(),
 		Source: c.Redactor.Attribute(record.PollSource, r.Text(record.PollSource)),
 		PollID: c.Redactor.Attribute(record.RunID, r.Text(record.PollID)),
@@ -55,6 +62,7 @@ func (s Sample) redacted(r redact.Redactor) Sample {
 	s.Error, s.Stack = r.Excerpt(s.Error, redact.MaxText), r.Excerpt(s.Stack, redact.MaxText)
 	s.Class, s.Deployment = r.Attribute(record.ErrorType, s.Class), r.Attribute(record.Deployment, s.Deployment)
 	s.RunID, s.Source = r.Attribute(record.RunID, s.RunID), r.Attribute(record.PollSource, s.Source)
+	s.Host, s.Environment = r.Attribute(record.Host, s.Host), r.Attribute(record.Environment, s.Environment)
 	s.PollID = r.Attribute(record.RunID, s.PollID)
 	s.TraceID, s.SpanID = redact.Cut(s.TraceID, redact.MaxLabel), redact.Cut(s.SpanID, redact.MaxLabel)
 	return s
@@ -88,6 +96,7 @@ func (c *Counter) TakeSample(g *Group) {
 		} else {
 			g.Sample = c.sampleOf(b.record, b.newest)
 		}
+		g.Why = cause.Why(alert.Alert{LatestError: g.Sample.Error, ErrorClass: g.Sample.Class})
 		c.groups.Put(g.key, g)
 	}
 	g.sampledAt, b.sampled = now.UnixNano(), true

@@ -1,6 +1,7 @@
 package counting
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
@@ -61,7 +62,7 @@ func (c *Counter) Merge(s *Summary, node string) {
 		return
 	}
 	g.tally.Fatal = g.tally.Fatal || s.Fatal
-	s.Sample.At = EventTime(s.Sample.At, now)
+	s.Sample.At, s.Sample.Host = EventTime(s.Sample.At, now), cmp.Or(s.Sample.Host, node)
 	if b := g.batch; s.Sample.At >= b.newest {
 		b.newest, b.sample = s.Sample.At, &s.Sample
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -47,12 +48,14 @@ type occurrence struct {
 // An incident is open from its first occurrence until it resolves.
 type incident struct {
 	State lifecycle.Incident `cbor:"state"`
-	// Alert describes the latest occurrence. Its summary lacks the game and the nodes.
+	// Alert describes the latest occurrence. Its summary lacks the game, the nodes and Why.
 	Alert  alert.Alert     `cbor:"alert"`
 	Nodes  map[string]bool `cbor:"nodes"`
 	Fleet  int             `cbor:"fleet,omitempty"`
 	Chart  history.Chart   `cbor:"chart"`
 	Causes causes          `cbor:"causes,omitzero"`
+	// Why is what its latest failed run says went wrong, in one line.
+	Why string `cbor:"why,omitempty"`
 
 	// First and Last are when its first and latest occurrences went wrong.
 	First time.Time `cbor:"first,omitzero"`
@@ -104,6 +107,7 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 	inc.Last, inc.Chart = agenda.Latest(inc.Last, n.at), inc.Chart.With(now, a.Count)
 	if n.Type == alert.TypeFailed {
 		inc.Causes.learn(a.ErrorClass, a.LatestError)
+		inc.Why = cause.Why(*a)
 	}
 	if !inc.GatherUntil.After(now) {
 		inc.GatherUntil = now.Add(n.gather)
@@ -216,15 +220,18 @@ func (inc *incident) alert(status alert.Status) alert.Alert {
 	a.LatestError = inc.Causes.text(a.ErrorClass, a.LatestError)
 	preposition := " on "
 	if inc.Fleet > 0 && !inc.Nodes[""] {
-		a.Nodes, a.NodeNames = int64(len(inc.Nodes)), slices.Sorted(maps.Keys(inc.Nodes))[:min(len(inc.Nodes), namedNodes)]
+		nodes := slices.Sorted(maps.Keys(inc.Nodes))
+		a.Nodes, a.NodeNames = int64(len(nodes)), nodes[:min(len(nodes), namedNodes)]
 		if status == alert.Resolved {
 			a.Nodes, a.NodeNames = max(a.Nodes, int64(inc.ToldNodes)), nil
 		}
+		a.SetPlace(cmp.Or(nodes...), a.Environment)
 		a.Summary, preposition = fmt.Sprintf("%s on %d of %s", a.Summary, a.Nodes, alert.Plural(max(int64(inc.Fleet), a.Nodes), "node")), " of "
 	}
 	if a.Game != "" {
 		a.Summary += preposition + a.Game
 	}
+	a.Summary = cause.Headline(a.Summary, inc.Why)
 	return a
 }
 

@@ -26,6 +26,7 @@ type instance struct {
 	Open        []run     `cbor:"4,keyasint,omitempty"`
 	Past        []pastRun `cbor:"5,keyasint,omitempty"`
 	LastCheckIn time.Time `cbor:"6,keyasint,omitzero"`
+	Place       place     `cbor:"23,keyasint,omitzero"`
 	// BadAt is when the last bad run began, or the last missed one was due. A success resolves the
 	// job's incidents only if its run began since.
 	BadAt time.Time `cbor:"7,keyasint,omitzero"`
@@ -193,6 +194,7 @@ func (inst *instance) occurrence(alertType, what string, a alert.Alert) occurren
 	if inst.job.Pseudonym != "" {
 		a.Pseudonyms = map[string]string{record.Job: inst.job.Pseudonym}
 	}
+	a.SetPlace(inst.Place.Host, inst.Place.Environment)
 	n := occurrence{Alert: a, subject: inst.Job, node: inst.Node, repeat: spec.repeat()}
 	if inst.job.onEachNode() {
 		delete(n.Labels, record.Host)

@@ -30,6 +30,7 @@ func (in *arrival) runID() uint64 {
 func (w *Watch) takeCheckIn(inst *instance, in *arrival) {
 	defer w.save(inst)
 	inst.LastCheckIn = in.now
+	w.notePlace(inst, in)
 	// A run from before the stop may still finish, which does not mean that the job is back.
 	if inst.stopped() && inst.past(in.runID()) == nil {
 		inst.StoppedAt, inst.Slot = time.Time{}, inst.job.slotAfter(in.now)

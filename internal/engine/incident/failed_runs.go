@@ -194,7 +194,7 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 		}
 		ended := a
 		if key != f.latestKey() {
-			ended.LatestError = inc.Failure.LatestError // Later runs failed in another way, which is another incident.
+			ended.Summary, ended.LatestError = inc.Failure.Summary, inc.Failure.LatestError // Later runs failed in another way, which is another incident.
 		}
 		inc.Failure, inc.Reminded = &ended, false
 		r.incidents.save(inc)

@@ -79,8 +79,10 @@ func (inc *incident) wholeAlert() alert.Alert {
 	a := errors
 	if inc.State.Key == failure.IncidentKey {
 		a = failure
+		a.Summary = inc.failureHeadline()
 	}
 	a.Severity, a.Runbook, a.ErrorClass = inc.severity(), cmp.Or(failure.Runbook, errors.Runbook), cmp.Or(a.ErrorClass, errors.ErrorClass)
+	a.Host, a.Environment = cmp.Or(a.Host, failure.Host, errors.Host), cmp.Or(a.Environment, failure.Environment, errors.Environment)
 	a.Labels = map[string]string{}
 	maps.Copy(a.Labels, errors.Labels)
 	maps.Copy(a.Labels, failure.Labels)
@@ -90,6 +92,14 @@ func (inc *incident) wholeAlert() alert.Alert {
 		a.LatestError = cmp.Or(errors.LatestError, failure.LatestError)
 	}
 	return a
+}
+
+// failureHeadline lets the errors that a run logged say why it failed, where its output does not.
+func (inc *incident) failureHeadline() string {
+	if inc.ErrorsAreOlder || inc.Failure.Type != alert.TypeFailed || cause.Why(*inc.Failure) != "" {
+		return inc.Failure.Summary
+	}
+	return cause.Headline(inc.Failure.Summary, inc.group.Why)
 }
 
 func (inc *incident) severity() (severity alert.Severity) {
@@ -156,6 +166,7 @@ func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
 		return facts, failure.LatestError
 	}
 	errors := inc.errorsAlert()
+	failure.Summary = inc.failureHeadline()
 	failure.LatestError, failure.Runbook = cmp.Or(failure.LatestError, errors.LatestError), cmp.Or(failure.Runbook, errors.Runbook)
 	facts.Alerts = func() []alert.Alert { return []alert.Alert{failure, errors} }
 	if inc.ErrorsTold > 0 && failure.Severity.Compare(errors.Severity) <= 0 {

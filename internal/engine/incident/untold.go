@@ -62,8 +62,7 @@ func listAlert(untold []alert.Alert, now time.Time) alert.Alert {
 	})
 	var text strings.Builder
 	for i, a := range untold {
-		first, _, _ := strings.Cut(a.LatestError, "\n")
-		line := redact.Cut(a.Summary+": "+first, maxListedText)
+		line := redact.Cut(a.Summary, maxListedText)
 		if text.Len()+len(line) > redact.MaxText-roomForRest {
 			fmt.Fprintf(&text, "and %d more, which the console lists", len(untold)-i)
 			break

@@ -106,7 +106,7 @@ func (e *Engine) Groups(query console.Query) console.List[console.Group] {
 		shortfall, latest := g.Shortfall()
 		view := console.Group{Alert: g.Alert(), Shortfall: shortfall}
 		view.Count, view.FirstSeen, view.LatestSeen = latest.Failures, time.Unix(0, latest.First).UTC(), time.Unix(0, g.Sample.At).UTC()
-		view.Summary = counting.Summarize(view.Alert)
+		view.Summary = g.Headline(view.Alert)
 		return view
 	})
 }

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -84,6 +83,7 @@ func newDigest(g gathering, first alert.Alert, policy *DigestPolicy, now time.Ti
 		Alert: alert.Alert{
 			Type: TypeDigest, IncidentKey: g.Digest, Severity: first.Severity, FirstSeen: now,
 			Game: first.Game, ErrorClass: first.ErrorClass, Deployment: first.Deployment, Runbook: first.Runbook,
+			Host: first.Host, Environment: first.Environment,
 		},
 	}
 	if g.kind == flood {
@@ -110,7 +110,7 @@ func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 	common := &d.Alert
 	for field, value := range map[*string]string{
 		&common.Game: a.Game, &common.ErrorClass: a.ErrorClass, &common.Deployment: a.Deployment, &common.Runbook: a.Runbook,
-		&d.Verb: verb(a),
+		&common.Host: a.Host, &common.Environment: a.Environment, &d.Verb: verb(a),
 	} {
 		if *field != value {
 			*field = ""
@@ -123,11 +123,7 @@ func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 	d.Changed = true
 	d.countCause(causeID, a)
 	if len(d.Named) < maxNamed {
-		name := cmp.Or(a.Job, a.Summary, a.Type)
-		if a.Job != "" && a.Game != "" {
-			name += " on " + a.Game
-		}
-		d.Named = append(d.Named, member{Incident: a.IncidentKey, Name: redact.Cut(name, maxName), Cause: causeID})
+		d.Named = append(d.Named, member{Incident: a.IncidentKey, Name: redact.Cut(d.nameOf(a), maxName), Cause: causeID})
 	}
 }
 
@@ -189,7 +185,7 @@ func (d *digest) next(now time.Time) alert.Alert {
 	a := d.Alert
 	a.Status = alert.Firing
 	if d.Open == 0 {
-		a.Status = alert.Resolved
+		a.Status, a.ResolvedAt = alert.Resolved, now.UTC()
 	}
 	a.Summary, a.LatestError = d.summary(), d.text()
 	return a

@@ -89,6 +89,17 @@ func kindOfAlert(a alert.Alert) string {
 	return redact.Cut(text, maxHeadline)
 }
 
+// nameOf leaves out why a member failed, if a section gives that.
+func (d *digest) nameOf(a alert.Alert) string {
+	switch {
+	case a.Job != "" && a.Game != "":
+		return a.Job + " on " + a.Game
+	case a.Job == "" && d.Kind != related:
+		return cmp.Or(strings.TrimSuffix(a.Summary, ": "+cause.Why(a)), a.Type)
+	}
+	return cmp.Or(a.Job, a.Summary, a.Type)
+}
+
 // causeText gives a member's cause. Of a variant it leaves out the lines that the first has too.
 func (d *digest) causeText(a alert.Alert) string {
 	lines, limit := cause.Lines(a), maxOwnCause

@@ -72,7 +72,7 @@ type Alert struct {
 	Nodes     int64    `json:"nodes,omitempty"`
 	NodeNames []string `json:"nodeNames,omitempty"`
 
-	// Host is where it last failed.
+	// Host is where it last failed, unless it has several Nodes.
 	Host        string `json:"host,omitempty"`
 	Environment string `json:"environment,omitempty"`
 

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -110,6 +111,16 @@ func (a *Alert) SetLabel(key, value string) {
 		a.Labels = map[string]string{}
 	}
 	a.Labels[key] = value
+}
+
+// SetPlace sets Host and Environment, once the labels and nodes are set. A label that names either
+// comes first, so that a matcher which meets the label meets the field too.
+func (a *Alert) SetPlace(host, environment string) {
+	if a.Nodes > 1 {
+		host = "" // A silence on one of them must not hold the failures of all.
+	}
+	a.Host = cmp.Or(a.Labels["host"], a.Labels[record.Host], host)
+	a.Environment = cmp.Or(a.Labels["environment"], a.Labels[record.Environment], environment)
 }
 
 // Plural returns a count and its noun, such as "1 time" or "7 times".

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
@@ -58,17 +59,21 @@ func alertmanagerAlerts(alerts []alert.Alert, now time.Time) ([]byte, error) {
 			starts = now
 		}
 		posted[i] = object{"labels": alertmanagerLabels(a), "startsAt": starts, "endsAt": ends, "annotations": withValues(map[string]string{
-			"summary": summary(a), "description": a.LatestError, "runbook_url": link(a.Runbook), "error_class": a.ErrorClass,
+			"summary": summary(a), "description": a.LatestError, "runbook_url": webAddress(a.Runbook), "error_class": a.ErrorClass,
 			"count": number(a.Count), "affected": number(a.Affected), "nodes": number(a.Nodes),
 			"deployment": a.Deployment, "run_id": a.RunID, "trace_id": a.TraceID,
+			"host": a.Host, "environment": a.Environment, "note": note(a), "silence_url": webAddress(console.SilenceURL(a.URL)),
 		})}
+		if page := webAddress(a.URL); page != "" {
+			posted[i]["generatorURL"] = page
+		}
 	}
 	return encode(posted)
 }
 
 var notInLabelName = regexp.MustCompile(`^[0-9]|^$|[^a-zA-Z0-9_]`)
 
-// alertmanagerLabels is the alert's identity, so counts and texts stay out of it.
+// alertmanagerLabels is the alert's identity, so counts, texts and the latest host stay out of it.
 func alertmanagerLabels(a alert.Alert) map[string]string {
 	labels := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(a.Labels)) {

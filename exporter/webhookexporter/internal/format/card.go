@@ -2,83 +2,171 @@ package format
 
 import (
 	"cmp"
-	"net/url"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
-	"time"
-	"unicode/utf16"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
+	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
 const (
-	ellipsis = "…"
-	// maxFact and maxLink keep a card's facts and link within every service's limits.
+	// maxFact and maxNote keep a card within every service's limits.
 	maxFact = 120
-	maxLink = 1000
-	// minExcerpt is the fewest bytes in which an excerpt says more than a plain cut.
-	minExcerpt = 80
+	maxNote = 500
+	// maxUncutSummary is shown whole by every service, whatever it has to escape.
+	maxUncutSummary = 90
+
+	paragraphBreak = "\n\n"
+	linkSeparator  = " · "
 )
 
-// card is what people see of an alert, in any chat. Only Heading is free of text from logs.
+// card is what people see of an alert, in any chat or e-mail. Only Heading is free of text from logs.
 type card struct {
 	Heading string
 	Summary string
-	// Facts are at most ten.
+	// Note is a few sentences about the incident, or "".
+	Note   string
 	Facts  []fact
 	Detail string
-	// Runbook is a web address, or "".
-	Runbook string
-	// QuotedRunbook is a runbook that cannot be a link.
-	QuotedRunbook string
+	Links  []link
+	// Quoted has the runbook or addresses that cannot be links.
+	Quoted []fact
 }
 
 type fact struct{ Name, Value string }
+
+// A link's URL is safe in any markup.
+type link struct{ Name, URL string }
 
 var headings = map[alert.Severity]string{
 	alert.Critical: "🚨 Critical", alert.Error: "🔴 Error", alert.Warning: "🟠 Warning", alert.Info: "🔵 Info",
 }
 
 func cardOf(m Message) card {
-	c := card{
-		Heading: headings[m.Severity], Summary: summary(m.Alert),
-		Detail: strings.TrimSpace(m.LatestError), Runbook: link(m.Runbook),
+	if m.IsAcknowledgement() {
+		// Everyone who gets this has had the whole card.
+		return card{Heading: "👀 Acknowledged", Summary: summary(m.Alert), Note: note(m.Alert)}
 	}
-	if c.Runbook == "" {
-		c.QuotedRunbook = m.Runbook
+	c := card{
+		Heading: headings[m.Severity], Summary: summary(m.Alert), Note: note(m.Alert), Facts: factsOf(m.Alert),
+		Detail: strings.TrimSpace(m.LatestError), Links: linksOf(m.Alert),
 	}
 	if m.Unannounced {
 		c.Heading = "✅ Fired and resolved"
 	} else if m.Status == alert.Resolved {
 		c.Heading = "✅ Resolved"
 	}
-	for _, f := range []fact{
-		{"Job", m.Job},
-		{"Game", m.Game},
-		{"Error class", m.ErrorClass},
-		{"Count", number(m.Count)},
-		{"Players", number(m.Affected)},
-		{"Nodes", number(m.Nodes)},
-		{"Deployment", m.Deployment},
-		{"Scheduled", timestamp(m.ScheduledAt)},
-		{"Since", timestamp(m.FirstSeen)},
-		{"Trace", m.TraceID},
-	} {
-		if value := oneLine(f.Value); value != "" {
-			c.Facts = append(c.Facts, fact{f.Name, cut(value, maxFact)})
-		}
+	if length(c.Summary) <= maxUncutSummary && strings.HasSuffix(c.Summary, ": "+c.Detail) {
+		c.Detail = ""
+	}
+	if m.Runbook != "" && webAddress(m.Runbook) == "" {
+		c.Quoted = []fact{{"Runbook", m.Runbook}}
 	}
 	return c
 }
 
-// text returns the detail and any quoted runbook, escaped and at most limit long.
-func (c *card) text(limit int, escapes *strings.Replacer) string {
-	var runbook string
-	if c.QuotedRunbook != "" {
-		runbook = fit("\n\nRunbook: "+c.QuotedRunbook, limit/2, escapes)
+func factsOf(a alert.Alert) (facts []fact) {
+	for _, f := range []fact{
+		{"Job", a.Job},
+		{"Game", a.Game},
+		{"Environment", a.Environment},
+		{"Host", a.Host},
+		{"Nodes", nodes(a)},
+		{"Error class", a.ErrorClass},
+		{"Count", number(a.Count)},
+		{"Players", number(a.Affected)},
+		{"Deployment", a.Deployment},
+		{"Scheduled", timestamp(a.ScheduledAt)},
+		{"Since", timestamp(a.FirstSeen)},
+		{"Trace", a.TraceID},
+		{"Labels", labels(a)},
+	} {
+		if value := oneLine(f.Value); value != "" {
+			facts = append(facts, fact{f.Name, cut(value, maxFact)})
+		}
 	}
-	return strings.TrimSpace(excerpt(c.Detail, limit-length(runbook), escapes) + runbook)
+	return facts
+}
+
+// nodes counts the nodes and names a few, unless the host says all of that.
+func nodes(a alert.Alert) string {
+	names := strings.Join(a.NodeNames, ", ")
+	switch {
+	case a.Nodes <= 1 && a.Host != "" && (names == "" || names == a.Host):
+		return ""
+	case names == "" || a.Nodes <= 1:
+		return cmp.Or(names, number(a.Nodes))
+	case a.Nodes > int64(len(a.NodeNames)):
+		names += ", " + ellipsis
+	}
+	return number(a.Nodes) + " (" + names + ")"
+}
+
+// labels lists those that are not facts of their own. Users' names come first, since a long list is
+// cut, and those of attributes, which have dots, say less.
+func labels(a alert.Alert) string {
+	shown := map[string]string{"host": a.Host, record.Host: a.Host, "environment": a.Environment, record.Environment: a.Environment}
+	var own, attributes []string
+	for _, name := range slices.Sorted(maps.Keys(a.Labels)) {
+		switch value := a.Labels[name]; {
+		case value == shown[name]:
+		case strings.Contains(name, "."):
+			attributes = append(attributes, name+"="+value)
+		default:
+			own = append(own, name+"="+value)
+		}
+	}
+	return strings.Join(append(own, attributes...), ", ")
+}
+
+func linksOf(a alert.Alert) (links []link) {
+	page, silence := "Incident", console.SilenceURL(a.URL)
+	if silence == "" {
+		page = "Console"
+	}
+	if a.Status == alert.Resolved {
+		silence = ""
+	}
+	for _, l := range []link{{"Runbook", a.Runbook}, {page, a.URL}, {"Silence", silence}} {
+		if address := webAddress(l.URL); address != "" {
+			links = append(links, link{l.Name, address})
+		}
+	}
+	return links
+}
+
+// quoteLinks turns into text the links that a service refuses.
+func (c *card) quoteLinks(refused func(link) bool) {
+	for _, l := range c.Links {
+		if refused(l) {
+			c.Quoted = append(c.Quoted, fact{l.Name, l.URL})
+		}
+	}
+	c.Links = slices.DeleteFunc(c.Links, refused)
+}
+
+// linkLine returns, in a service's markup, the links that fit in limit.
+func (c *card) linkLine(limit int, markup func(link) string) string {
+	var line []string
+	for _, l := range c.Links {
+		if text := markup(l); length(text) <= limit {
+			line = append(line, text)
+			limit -= length(text + linkSeparator)
+		}
+	}
+	return strings.Join(line, linkSeparator)
+}
+
+// text returns the detail and what is quoted, escaped and at most limit long.
+func (c *card) text(limit int, escapes *strings.Replacer) string {
+	var lines []string
+	for _, f := range c.Quoted {
+		lines = append(lines, f.Name+": "+f.Value)
+	}
+	quoted := fit(strings.Join(lines, "\n"), limit/2, escapes)
+	return paragraphs(excerpt(c.Detail, limit-length(paragraphBreak+quoted), escapes), quoted)
 }
 
 func (c *card) title() string { return c.Heading + ": " + c.Summary }
@@ -86,76 +174,7 @@ func (c *card) title() string { return c.Heading + ": " + c.Summary }
 // summary is never blank, which most services refuse.
 func summary(a alert.Alert) string { return cmp.Or(oneLine(a.Summary), oneLine(a.Type), "alert") }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func number(n int64) string {
-	if n == 0 {
-		return ""
-	}
-	return strconv.FormatInt(n, 10)
-}
-
-func timestamp(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format("2006-01-02 15:04:05 UTC")
-}
-
-// linkEscapes encodes the characters that end a link in some markup.
-var linkEscapes = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "|", "%7C", "(", "%28", ")", "%29", `"`, "%22", `\`, "%5C")
-
-// link returns a web address that is safe to put in any markup, or "" for other text.
-func link(address string) string {
-	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return ""
-	}
-	address = linkEscapes.Replace(u.String())
-	if len(address) > maxLink {
-		return ""
-	}
-	return address
-}
-
-// length counts UTF-16 units, which are never fewer than any service's characters.
-func length(text string) (units int) {
-	for _, r := range text {
-		units += utf16.RuneLen(r)
-	}
-	return units
-}
-
-var noEscapes = strings.NewReplacer()
-
-func cut(text string, limit int) string { return fit(text, limit, noEscapes) }
-
-// excerpt is [fit] for an error or a trace, of which it keeps the lines that name the cause.
-func excerpt(text string, limit int, escapes *strings.Replacer) string {
-	for size := len(text); size >= minExcerpt; {
-		escaped := escapes.Replace(redact.Excerpt(text, size))
-		if length(escaped) <= limit {
-			return escaped
-		}
-		size = min(size*limit/length(escaped), size*9/10)
-	}
-	return fit(text, limit, escapes)
-}
-
-// fit escapes text, and cuts it between characters so that the result is at most limit long.
-func fit(text string, limit int, escapes *strings.Replacer) string {
-	if escaped := escapes.Replace(text); length(escaped) <= limit {
-		return escaped
-	}
-	var kept strings.Builder
-	room := limit - length(ellipsis)
-	for _, r := range text {
-		escaped := escapes.Replace(string(r))
-		room -= length(escaped)
-		if room < 0 {
-			break
-		}
-		kept.WriteString(escaped)
-	}
-	return kept.String() + ellipsis
+// paragraphs joins the texts that are not empty.
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), paragraphBreak)
 }

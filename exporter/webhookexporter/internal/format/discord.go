@@ -21,11 +21,14 @@ func init() {
 	}
 }
 
-// With ten fields and a link, these stay within the 6,000 characters of a message's embeds.
 const (
-	discordMaxTitle  = 256
-	discordMaxDetail = 2800
-	discordMaxField  = 160
+	discordMaxEmbed       = 6000
+	discordMaxTitle       = 256
+	discordMaxDescription = 4096
+	// These leave at least 800 characters for the error, whatever else a card has.
+	discordMaxField = 160
+	discordMaxNote  = 800
+	discordMaxLinks = 1400
 )
 
 // discordEscapes disarms Markdown, mentions and, by its colon, a bare link.
@@ -41,25 +44,28 @@ var discordColors = map[alert.Severity]int{alert.Critical: 0x992d22, alert.Error
 
 const discordGreen = 0x2ecc71
 
+func discordLink(l link) string { return "[" + l.Name + "](" + l.URL + ")" }
+
 func renderDiscord(m Message) ([]byte, error) {
 	c := cardOf(m)
 	heading := c.Heading + ": "
-	embed := object{"title": heading + fit(c.Summary, discordMaxTitle-length(heading), discordEscapes), "color": discordColors[m.Severity]}
+	title := heading + fit(c.Summary, discordMaxTitle-length(heading), discordEscapes)
+	room := discordMaxEmbed - length(title)
+	fields := []object{}
+	for _, f := range c.Facts {
+		value := fit(f.Value, discordMaxField, discordEscapes)
+		fields = append(fields, object{"name": f.Name, "value": value, "inline": true})
+		room -= length(f.Name + value)
+	}
+	embed := object{"title": title, "color": discordColors[m.Severity], "fields": fields}
 	if m.Status == alert.Resolved {
 		embed["color"] = discordGreen
 	}
-	description := c.text(discordMaxDetail, discordEscapes)
-	if c.Runbook != "" {
-		description = strings.TrimSpace(description + "\n\n[Runbook](" + c.Runbook + ")")
-	}
-	if description != "" {
+	note, links := fit(c.Note, discordMaxNote, discordEscapes), c.linkLine(discordMaxLinks, discordLink)
+	room = min(room, discordMaxDescription) - length(note+paragraphBreak+paragraphBreak+links)
+	if description := paragraphs(note, c.text(room, discordEscapes), links); description != "" {
 		embed["description"] = description
 	}
-	fields := []object{}
-	for _, f := range c.Facts {
-		fields = append(fields, object{"name": f.Name, "value": fit(f.Value, discordMaxField, discordEscapes), "inline": true})
-	}
-	embed["fields"] = fields
 	return encode(object{"embeds": []object{embed}, "allowed_mentions": object{"parse": []string{}}})
 }
 

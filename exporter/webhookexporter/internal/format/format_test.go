@@ -27,23 +27,32 @@ func get(t testing.TB, name string) Format {
 	return f
 }
 
-func TestEachFormatMatchesItsGoldenFiles(t *testing.T) {
+// story returns the messages about one incident, by its stage.
+func story() map[string]Message {
 	start := time.Date(2026, 10, 18, 12, 0, 4, 0, time.UTC)
 	m := Message{SentAt: start.Add(9 * time.Minute), Alert: alert.Alert{
 		Type: "game_job_failure", Severity: alert.Error, IncidentKey: "game_job_failure:5c1f0e9a7b3d2468", GroupKey: "91be44d07a6c3f25",
-		Summary: "match-settlement failed 7 times on arena-eu", Game: "arena-eu", Job: "match-settlement", ErrorClass: "DatabaseTimeout",
+		Summary: `match-settlement failed 7 times on arena-eu: <pool> "main" timed out`, Game: "arena-eu", Job: "match-settlement", ErrorClass: "DatabaseTimeout",
 		FirstSeen: start, LatestSeen: start.Add(8 * time.Minute), Count: 7, Affected: 3, Deployment: "2026.10.18-4",
 		LatestError: `<pool> "main" timed out after 5000 ms`, Runbook: "https://ops.example.invalid/runbooks/match-settlement",
-		Labels: map[string]string{"service.name": "game-server"},
+		Labels: map[string]string{"service.name": "game-server", "team": "economy"}, Host: "node-17", Environment: "production",
+		URL: "https://jobwatch.example.invalid/#/incidents/game_job_failure%3A5c1f0e9a7b3d2468",
 	}}
+	firing, taken, resolved := m, m, m
+	firing.Status, firing.Version, firing.Inhibits = alert.Firing, 1, 3
+	taken.Status, taken.Version, taken.AcknowledgedUntil, taken.By, taken.Comment = alert.Firing, 2, start.Add(2*time.Hour), "oncall", "raising the pool's size"
+	resolved.Status, resolved.Version, resolved.ResolvedAt, resolved.By, resolved.Comment = alert.Resolved, 3, start.Add(65*time.Minute), "oncall", "the pool is larger"
+	return map[string]Message{"firing": firing, "acknowledged": taken, "resolved": resolved}
+}
+
+func TestEachFormatMatchesItsGoldenFiles(t *testing.T) {
 	for name := range formats {
-		for i, status := range []alert.Status{alert.Firing, alert.Resolved} {
-			m.Status, m.Version = status, int64(i+1)
+		for stage, m := range story() {
 			body, err := get(t, name).Render(m)
 			require.NoError(t, err)
 			var indented bytes.Buffer
 			require.NoError(t, json.Indent(&indented, append(body, '\n'), "", "  "))
-			golden.Assert(t, name+"-"+string(status)+".json", indented.Bytes())
+			golden.Assert(t, name+"-"+stage+".json", indented.Bytes())
 		}
 	}
 }
@@ -100,9 +109,9 @@ func TestAnAddressIsCompleted(t *testing.T) {
 }
 
 func TestOnlyAWebAddressBecomesALink(t *testing.T) {
-	assert.Equal(t, "https://example.invalid/a%20b?q=%3Cx%7Cy%3E%29", link(" https://example.invalid/a b?q=<x|y>) "))
+	assert.Equal(t, "https://example.invalid/a%20b?q=%3Cx%7Cy%3E%29", webAddress(" https://example.invalid/a b?q=<x|y>) "))
 	for _, text := range []string{"", "see the wiki", "ftp://example.invalid", "https://"} {
-		assert.Empty(t, link(text))
+		assert.Empty(t, webAddress(text))
 	}
 }
 

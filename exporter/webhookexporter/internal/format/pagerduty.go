@@ -33,8 +33,16 @@ func renderPagerDuty(m Message, routingKey string) ([]byte, error) {
 	if m.Status == alert.Resolved {
 		return encode(event)
 	}
+	if m.IsAcknowledgement() {
+		event["event_action"] = "acknowledge"
+		return encode(event)
+	}
+	title := summary(m.Alert)
+	if note := note(m.Alert); note != "" {
+		title += " — " + note
+	}
 	payload := object{
-		"summary": cut(summary(m.Alert), pagerDutyMaxSummary), "source": cmp.Or(oneLine(m.Game), "jobwatch"),
+		"summary": cut(title, pagerDutyMaxSummary), "source": cmp.Or(oneLine(m.Game), "jobwatch"),
 		"severity": m.Severity, "class": cmp.Or(m.ErrorClass, m.Type), "custom_details": m.Alert,
 	}
 	if m.Job != "" {
@@ -46,8 +54,15 @@ func renderPagerDuty(m Message, routingKey string) ([]byte, error) {
 	if !m.LatestSeen.IsZero() {
 		payload["timestamp"] = m.LatestSeen
 	}
-	if runbook := link(m.Runbook); runbook != "" {
-		event["links"] = []object{{"href": runbook, "text": "Runbook"}}
+	var links []object
+	for _, l := range linksOf(m.Alert) {
+		links = append(links, object{"href": l.URL, "text": l.Name})
+	}
+	if links != nil {
+		event["links"] = links
+	}
+	if page := webAddress(m.URL); page != "" {
+		event["client_url"] = page
 	}
 	event["event_action"], event["payload"], event["client"] = "trigger", payload, "jobwatch"
 	return encode(event)

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ const (
 	slackMaxTitle   = 500
 	slackMaxSection = 3000
 	slackMaxField   = 2000
+	slackMaxFields  = 10
 )
 
 var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
@@ -30,13 +32,18 @@ func slackPlain(escaped string) object {
 	return object{"type": "plain_text", "text": escaped, "emoji": false}
 }
 
+func slackLink(l link) string { return "<" + slackEscapes.Replace(l.URL) + "|" + l.Name + ">" }
+
 func renderSlack(m Message) ([]byte, error) {
 	plain := func(text string, limit int) object { return slackPlain(fit(text, limit, slackEscapes)) }
 	c := cardOf(m)
 	blocks := []object{{"type": "section", "text": plain(c.title(), slackMaxTitle)}}
-	if len(c.Facts) > 0 {
+	if c.Note != "" {
+		blocks = append(blocks, object{"type": "section", "text": plain(c.Note, slackMaxSection)})
+	}
+	for facts := range slices.Chunk(c.Facts, slackMaxFields) {
 		var fields []object
-		for _, f := range c.Facts {
+		for _, f := range facts {
 			fields = append(fields, plain(f.Name+": "+f.Value, slackMaxField))
 		}
 		blocks = append(blocks, object{"type": "section", "fields": fields})
@@ -44,11 +51,8 @@ func renderSlack(m Message) ([]byte, error) {
 	if text := c.text(slackMaxSection, slackEscapes); text != "" {
 		blocks = append(blocks, object{"type": "section", "text": slackPlain(text)})
 	}
-	if c.Runbook != "" {
-		text := "<" + slackEscapes.Replace(c.Runbook) + "|Runbook>"
-		if length(text) <= slackMaxSection {
-			blocks = append(blocks, object{"type": "section", "text": object{"type": "mrkdwn", "text": text, "verbatim": true}})
-		}
+	if links := c.linkLine(slackMaxSection, slackLink); links != "" {
+		blocks = append(blocks, object{"type": "section", "text": object{"type": "mrkdwn", "text": links, "verbatim": true}})
 	}
 	return encode(object{
 		"text": fit(c.title(), slackMaxTitle, slackEscapes), "mrkdwn": false, "blocks": blocks,

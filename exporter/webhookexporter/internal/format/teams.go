@@ -44,6 +44,9 @@ func teamsMessage(c card, maxDetail int) object {
 		return object{"type": "RichTextBlock", "spacing": spacing, "inlines": runs}
 	}
 	body := []object{paragraph("Default", run(cut(c.title(), teamsMaxTitle), object{"weight": "Bolder", "size": "Medium"}))}
+	if c.Note != "" {
+		body = append(body, paragraph("Small", run(c.Note, object{})))
+	}
 	for _, f := range c.Facts {
 		body = append(body, paragraph("None", run(f.Name+": ", object{"weight": "Bolder"}), run(f.Value, object{})))
 	}
@@ -51,8 +54,12 @@ func teamsMessage(c card, maxDetail int) object {
 		body = append(body, paragraph("Default", run(text, object{"fontType": "Monospace"})))
 	}
 	content := object{"type": "AdaptiveCard", "version": "1.2", "body": body}
-	if c.Runbook != "" {
-		content["actions"] = []object{{"type": "Action.OpenUrl", "title": "Runbook", "url": c.Runbook}}
+	var actions []object
+	for _, l := range c.Links {
+		actions = append(actions, object{"type": "Action.OpenUrl", "title": l.Name, "url": l.URL})
+	}
+	if actions != nil {
+		content["actions"] = actions
 	}
 	return object{"type": "message", "attachments": []object{{"contentType": "application/vnd.microsoft.card.adaptive", "content": content}}}
 }

@@ -31,32 +31,37 @@ const (
 // renderTelegram sends plain text, which cannot fail to parse. Text from logs is under a `pre`
 // entity, where names, links and commands are not live.
 func renderTelegram(m Message, chat string) ([]byte, error) {
-	const runbook = "Runbook"
 	c := cardOf(m)
-	if u, err := url.Parse(c.Runbook); err == nil && u.Host != "" && !strings.Contains(u.Hostname(), ".") {
-		c.QuotedRunbook, c.Runbook = c.Runbook, "" // Telegram refuses a whole message for a link to a host such as "wiki".
-	}
-	lines := []string{cut(c.Summary, telegramMaxSummary), ""}
+	c.quoteLinks(telegramRefuses)
+	var facts []string
 	for _, f := range c.Facts {
-		lines = append(lines, f.Name+": "+f.Value)
+		facts = append(facts, f.Name+": "+f.Value)
 	}
-	quoted := strings.TrimSpace(strings.Join(lines, "\n")) + "\n\n"
-	quoted = strings.TrimSpace(quoted + c.text(telegramMaxText-length(c.Heading+"\n\n"+runbook+quoted), noEscapes))
+	quoted := paragraphs(cut(c.Summary, telegramMaxSummary), c.Note, strings.Join(facts, "\n"))
+	names := c.linkLine(telegramMaxText, func(l link) string { return l.Name })
+	quoted = paragraphs(quoted, c.text(telegramMaxText-length(c.Heading+"\n"+quoted+paragraphBreak+"\n"+names), noEscapes))
 
 	text := c.Heading + "\n" + quoted
 	entities := []object{
 		{"type": "bold", "offset": 0, "length": length(c.Heading)},
 		{"type": "pre", "offset": length(c.Heading) + 1, "length": length(quoted)},
 	}
-	if c.Runbook != "" {
-		entities = append(entities, object{"type": "text_link", "offset": length(text) + 1, "length": length(runbook), "url": c.Runbook})
-		text += "\n" + runbook
+	separator := "\n"
+	for _, l := range c.Links {
+		entities = append(entities, object{"type": "text_link", "offset": length(text + separator), "length": length(l.Name), "url": l.URL})
+		text, separator = text+separator+l.Name, linkSeparator
 	}
 	body := object{"chat_id": chat, "text": text, "entities": entities, "link_preview_options": object{"is_disabled": true}}
 	if id, err := strconv.ParseInt(chat, 10, 64); err == nil {
 		body["chat_id"] = id
 	}
 	return encode(body)
+}
+
+// telegramRefuses reports a link to a host such as "wiki", for which Telegram refuses the whole message.
+func telegramRefuses(l link) bool {
+	u, err := url.Parse(l.URL)
+	return err != nil || !strings.Contains(u.Hostname(), ".")
 }
 
 func classifyTelegram(status int, body []byte) Verdict {

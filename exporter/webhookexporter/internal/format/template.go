@@ -22,6 +22,7 @@ var trialAlert = alert.Alert{
 	Summary: "text", Game: "text", Job: "text", ErrorClass: "text", LatestError: "text", Deployment: "text", Runbook: "text",
 	FirstSeen: time.Unix(0, 0), LatestSeen: time.Unix(0, 0), ScheduledAt: time.Unix(0, 0), Count: 1, Affected: 1, Nodes: 1,
 	RunID: "text", TraceID: "text", SpanID: "text", Event: "text", NodeNames: []string{"text"}, Labels: map[string]string{"text": "text"},
+	Host: "text", Environment: "text", URL: "text", Inhibits: 1, By: "text", Comment: "text", ResolvedAt: time.Unix(0, 0),
 }
 
 func newTemplate(o Options) (Format, error) {
@@ -50,8 +51,10 @@ func try(f Format) error {
 	m := Message{Alert: trialAlert}
 	for _, m.Status = range []alert.Status{alert.Firing, alert.Resolved} {
 		for _, m.Severity = range []alert.Severity{alert.Critical, alert.Error, alert.Warning, alert.Info} {
-			if _, err := f.Render(m); err != nil {
-				return err
+			for _, m.AcknowledgedUntil = range []time.Time{{}, time.Unix(0, 0)} {
+				if _, err := f.Render(m); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -1,0 +1,99 @@
+package cause
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
+)
+
+// maxWhy leaves room for what failed in the shortest title that a chat allows.
+const maxWhy = 140
+
+var (
+	// complaint matches the words in which programs say that something went wrong.
+	complaint = regexp.MustCompile(`(?i)(?:error|exception)\b|\b(?:err|fatal|panic(?:ked)?|fail(?:s|ed|ure)?|cannot|can't|could not|couldn't|unable|` +
+		`denied|refused|rejected|forbidden|unauthorized|invalid|missing|not found|no such|no space|does not exist|timed out|timeout|` +
+		`exceeded|unreachable|unavailable|killed|segmentation fault|out of memory|deadlock|corrupt(?:ed)?|full)\b`)
+	// allClear matches a count of no failures, which is not a complaint.
+	allClear = regexp.MustCompile(`(?i)\b(?:0|no|without) (?:errors?|fail\w*)|(?:errors?|fail\w*)[=:] ?0\b`)
+	// progress matches a line that announces a step, such as "Loading accounts".
+	progress = regexp.MustCompile(`^\w+ing\b|(?:\.\.\.|…)$`)
+)
+
+// Why says in one short line what went wrong, or "" if the alert does not show that. It reads only
+// the alert's own text, which is already redacted.
+func Why(a alert.Alert) string {
+	var why string
+	if a.Type == alert.TypeFailed {
+		why = whyOfOutput(a.LatestError)
+	} else {
+		why = whyOfError(a)
+	}
+	return redact.Excerpt(strings.Join(strings.Fields(cmp.Or(why, Class(a))), " "), maxWhy)
+}
+
+// Headline joins what failed and why, either of which may be empty.
+func Headline(what, why string) string {
+	if what == "" || why == "" {
+		return what + why
+	}
+	return what + ": " + why
+}
+
+// whyOfError returns a logged error's first line or, if that only opens a traceback, its last.
+func whyOfError(a alert.Alert) string {
+	first, _, hasMore := strings.Cut(strings.TrimSpace(a.LatestError), "\n")
+	first = strings.TrimSpace(first)
+	if !hasMore {
+		return first
+	}
+	said := Lines(a)
+	switch {
+	case len(said) == 0 || strings.Contains(said[0], "\n"): // All of it is filler.
+		return first
+	case strings.HasPrefix(first, "Traceback"):
+		return said[len(said)-1]
+	case strings.HasSuffix(said[0], ":") && len(said) > 1:
+		return said[0] + " " + said[1]
+	case filler.MatchString(first):
+		return said[0]
+	}
+	return first
+}
+
+// whyOfOutput returns the last line of a failed run's output that is logged as an error, or has no
+// level and sounds like one. Any other last line only says how far the run got.
+func whyOfOutput(output string) string {
+	all := statements(pythonSource.ReplaceAllString(output, "$1"))
+	for _, line := range slices.Backward(all) {
+		message, severity := messageOf(line)
+		if strings.HasPrefix(line, EarlierRun) {
+			break
+		}
+		if severity >= plog.SeverityNumberError || severity == plog.SeverityNumberUnspecified && complains(message, len(all) == 1) {
+			return message
+		}
+	}
+	return ""
+}
+
+// complains reports whether a line sounds like an error. One that is alone needs no telling word,
+// since a client that reports a failure sends only the error.
+func complains(line string, alone bool) bool {
+	return complaint.MatchString(allClear.ReplaceAllString(line, "")) || alone && !progress.MatchString(line) && !allClear.MatchString(line)
+}
+
+// messageOf returns a line of output without the time, level and fields that a logger put around it.
+func messageOf(line string) (string, plog.SeverityNumber) {
+	parsed, r := levelParser.Text(line, time.Time{}), record.New()
+	parsed.CopyTo(r.Log)
+	return cmp.Or(r.Message(), line), parsed.Severity
+}
