@@ -46,9 +46,9 @@ func TestALabelIsNotHiddenByTheFieldOfItsName(t *testing.T) {
 }
 
 func TestAGatewayNamesTheAgentWhoseRecordsHaveNoHost(t *testing.T) {
-	run(t, "", func(t *testing.T, gateway *harness.Harness) {
+	run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 		net := &network{gateway: gateway.Component}
-		net.agent(t, 7, "").Send(failure(record.Environment, "prod"))
+		net.agent(t, 7, playerKey).Send(failure(record.Environment, "prod"))
 		a := gateway.After(time.Second, firing+"1")[0]
 		assert.Equal(t, []string{"node-7", "prod"}, []string{a.Host, a.Environment})
 	})
