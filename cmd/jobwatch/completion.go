@@ -7,6 +7,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // completeFrom completes with what the console has at path.
@@ -28,6 +29,15 @@ func completeKeys(state string) cobra.CompletionFunc {
 	return completeFrom("deliveries", url.Values{"state": {state}}, func(list console.List[console.Delivery]) []cobra.Completion {
 		return console.View(list, func(d console.Delivery) cobra.Completion {
 			return cobra.CompletionWithDesc(printable(d.Key), printable(d.Alert.Summary))
+		}).Items
+	})
+}
+
+// completeIncidents completes the keys of the incidents with that status, or with "" of all.
+func completeIncidents(status alert.Status) cobra.CompletionFunc {
+	return completeFrom("incidents", url.Values{"state": {string(status)}}, func(list console.List[consoleapi.Incident]) []cobra.Completion {
+		return console.View(list, func(i consoleapi.Incident) cobra.Completion {
+			return cobra.CompletionWithDesc(printable(i.IncidentKey), printable(i.Summary))
 		}).Items
 	})
 }

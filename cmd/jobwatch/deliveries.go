@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 func newDeliveriesCommand() *cobra.Command {
@@ -37,18 +33,16 @@ Exits with 1 if no delivery has KEY.`,
 	state := command.Flags().String("state", "", "only those in this `state`: "+strings.Join(console.DeliveryStates, ", "))
 	incident := command.Flags().String("incident", "", "only those about the incident with this `key`")
 	search := command.Flags().String("search", "", "only those with this `text` in their key, names or summary")
-	limit := command.Flags().Int("limit", 50, "the most to list; 0, which --json implies, lists all")
+	readLimit := r.addLimitFlag(command)
 	completeFlag(command, "state", completeWords(console.DeliveryStates...))
 
 	command.RunE = func(command *cobra.Command, keys []string) error {
-		if err := check.AtLeast("--limit", *limit, 0); err != nil {
+		limit, err := readLimit()
+		if err != nil {
 			return err
 		}
-		if *limit == 0 || r.json && !command.Flags().Changed("limit") {
-			*limit = math.MaxInt
-		}
 		query := url.Values{"state": {*state}, "destination": {destination}, "incident": {*incident}, "q": {*search}, "key": keys}
-		list, err := r.deliveries(command.Context(), query, *limit)
+		list, err := r.deliveries(command.Context(), query, limit)
 		if err != nil {
 			return err
 		}
@@ -65,24 +59,8 @@ Exits with 1 if no delivery has KEY.`,
 	return command
 }
 
-// deliveries reads pages until it has limit deliveries. One that arrives meanwhile pushes another
-// onto the next page, where it is skipped.
 func (r *remote) deliveries(ctx context.Context, query url.Values, limit int) (console.List[console.Delivery], error) {
-	all, had := console.List[console.Delivery]{Items: []console.Delivery{}}, map[[2]string]bool{}
-	for offset := 0; ; {
-		query.Set("offset", strconv.Itoa(offset))
-		query.Set("limit", strconv.Itoa(min(limit-len(all.Items), consoleapi.MaxLimit)))
-		page, err := consoleapi.Get[console.List[console.Delivery]](ctx, r.Client, "deliveries", query)
-		for _, delivery := range page.Items {
-			if id := [2]string{delivery.Destination, delivery.Key}; !had[id] {
-				had[id], all.Items = true, append(all.Items, delivery)
-			}
-		}
-		all.Total, offset = page.Total, offset+len(page.Items)
-		if err != nil || len(page.Items) == 0 || offset >= page.Total || len(all.Items) >= limit {
-			return all, err
-		}
-	}
+	return readPages(ctx, r, "deliveries", query, limit, func(d console.Delivery) [2]string { return [2]string{d.Destination, d.Key} })
 }
 
 func printDeliveries(p printer, list console.List[console.Delivery]) {

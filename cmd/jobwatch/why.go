@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 )
 
@@ -22,12 +21,8 @@ Exits with 1 if nothing is found.`,
 		Example: `  jobwatch why job=match-settlement game=arena-eu
   jobwatch why game_job_failure:5c1f0e9a7b3d2468
   jobwatch why 'errorClass=*Timeout' --json | jq '.incidents.items[].holds'`,
-		Args: cobra.MinimumNArgs(1),
-		ValidArgsFunction: completeFrom("incidents", nil, func(list console.List[consoleapi.Incident]) []cobra.Completion {
-			return console.View(list, func(i consoleapi.Incident) cobra.Completion {
-				return cobra.CompletionWithDesc(printable(i.IncidentKey), printable(i.Summary))
-			}).Items
-		}),
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completeIncidents(""),
 	}
 	r := newRemote(command)
 	limit := command.Flags().Int("limit", 10, "the most incidents, groups and jobs to show, of each")

@@ -163,3 +163,11 @@ func (h *heartbeatConnector) Jobs(query console.Query) (list console.List[consol
 func (h *heartbeatConnector) PauseJob(ctx context.Context, game, name string, paused bool) error {
 	return h.runner.Update(ctx, func(now time.Time) error { return h.watch.Pause(game, name, paused, now) })
 }
+
+// Act implements [console.Actor].
+func (h *heartbeatConnector) Act(ctx context.Context, keys []string, action console.Action) error {
+	return h.runner.Update(ctx, func(now time.Time) error {
+		h.watch.Act(keys, action, now)
+		return nil
+	})
+}

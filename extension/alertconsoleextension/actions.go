@@ -179,13 +179,19 @@ func (c *alertConsole) begin(r *http.Request, body any) (end func()) {
 // record notes an action that has been done. A failure to store the note does not undo the action,
 // so it is not the caller's error: the log has the note too, and health shows the failure.
 func (c *alertConsole) record(r *http.Request, name, format string, args ...any) {
-	action := consoleapi.Action{At: time.Now().UTC(), By: caller(r), Action: name, Detail: redact.Cut(fmt.Sprintf(format, args...), redact.MaxText)}
-	err := c.ledger.addAction(r.Context(), action)
+	c.recordAs(r.Context(), caller(r), name, fmt.Sprintf(format, args...))
+}
+
+func (c *alertConsole) recordAs(ctx context.Context, by, name, detail string) {
+	action := consoleapi.Action{At: time.Now().UTC(), By: by, Action: name, Detail: redact.Cut(detail, redact.MaxText)}
+	err := c.ledger.addAction(ctx, action)
 	c.settings.Logger.Info("Console action",
 		zap.String("action", name), zap.String("detail", action.Detail), zap.String("by", action.By), zap.Error(err))
 }
 
-func caller(r *http.Request) string {
+func caller(r *http.Request) string { return cmp.Or(authenticatedUser(r), hostName(r.RemoteAddr)) }
+
+func authenticatedUser(r *http.Request) string {
 	if auth := client.FromContext(r.Context()).Auth; auth != nil {
 		// basicauth gives a username, and oidc a subject.
 		for _, attribute := range []string{"username", "subject"} {
@@ -194,5 +200,5 @@ func caller(r *http.Request) string {
 			}
 		}
 	}
-	return hostName(r.RemoteAddr)
+	return ""
 }

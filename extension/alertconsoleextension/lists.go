@@ -66,6 +66,10 @@ func (c *alertConsole) listIncidents(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.Match, err = c.readFilter(r)
+	if err != nil {
+		return nil, err
+	}
 	rows := c.sources.rows()
 	return c.describeRows(r.Context(), rows.complete(pageOf(rows.list(l.Query), l))), nil
 }

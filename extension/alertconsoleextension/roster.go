@@ -98,6 +98,7 @@ func (c *alertConsole) settle(ctx context.Context, name string) error {
 	}
 	resolve := *entry.Alert
 	resolve.Status, resolve.Version, resolve.LatestSeen = alert.Resolved, resolve.Version+1, time.Now().UTC()
+	resolve.ResolvedAt = resolve.LatestSeen
 	// It goes to every destination, since the one that sent the firing may now have another name.
 	c.offer(ctx, resolve, slices.DeleteFunc(c.sources.outboxes(), func(box outbox) bool { return !c.wiring.Has(box.name) }))
 	return c.ledger.runner.Update(ctx, func(time.Time) error {

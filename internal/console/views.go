@@ -19,6 +19,10 @@ type Incident struct {
 	LoggedError string `json:"loggedError,omitempty"`
 	// Joined has the key under which heartbeat knows the failed job that is part of this incident.
 	Joined string `json:"joined,omitempty"`
+	// BrokenJob is that key while the job is broken, even if the two are listed apart.
+	BrokenJob string `json:"-"`
+	// Fixed means that someone has said that its fault is mended.
+	Fixed bool `json:"fixed,omitempty"`
 	// Hold says what keeps it in its component, or did until it resolved.
 	Hold     *Hold      `json:"hold,omitempty"`
 	Timeline []Decision `json:"timeline,omitempty"`
@@ -38,7 +42,8 @@ type Hold struct {
 // Decision is one step of an incident.
 type Decision struct {
 	At time.Time `json:"at"`
-	// Kind is opened, held, told, joined or resolved. Told means that an alert left its component.
+	// Kind is opened, held, told, joined, acknowledged, unacknowledged, resolved or fixed.
+	// Told means that an alert left its component.
 	Kind string `json:"kind"`
 	// Version is that of the incident's last alert.
 	Version int64  `json:"version,omitempty"`

@@ -137,3 +137,11 @@ func (p *incidentProcessor) Groups(query console.Query) (list console.List[conso
 	p.runner.View(func() { list = p.engine.Groups(query) })
 	return list
 }
+
+// Act implements [console.Actor].
+func (p *incidentProcessor) Act(ctx context.Context, keys []string, action console.Action) error {
+	return p.runner.Update(ctx, func(now time.Time) error {
+		p.engine.Act(keys, action, now)
+		return nil
+	})
+}

@@ -1,6 +1,8 @@
 package logtailreceiver
 
 import (
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -28,6 +30,9 @@ type incidents struct {
 	lifecycle *lifecycle.Lifecycle
 	holds     lifecycle.HoldWatch
 	reviewAt  time.Time
+	// resolvedByHand has the next scan set the failures though they have not changed, so that one
+	// which still holds is told again.
+	resolvedByHand atomic.Bool
 
 	open     store.Table[incident] // by group key
 	resolved *history.History
@@ -43,7 +48,7 @@ func newIncidents(settings lifecycle.Settings, parts map[string]store.Part) *inc
 func (in *incidents) set(failures map[string]failure, now time.Time) {
 	for key, inc := range in.open.All() {
 		if _, holds := failures[key]; !holds {
-			in.resolve(inc, now)
+			in.resolve(inc, "the files are being read again, or are no longer followed", now)
 		}
 	}
 	for key, f := range failures {
@@ -61,8 +66,24 @@ func (in *incidents) set(failures map[string]failure, now time.Time) {
 	in.Tick(now)
 }
 
-func (in *incidents) resolve(inc *incident, now time.Time) {
-	in.lifecycle.Resolve(&inc.State, inc.Alert, "the files are being read again, or are no longer followed", now)
+func (in *incidents) act(keys []string, action console.Action, now time.Time) {
+	for group, inc := range in.open.All() {
+		if !slices.Contains(keys, inc.State.Key) {
+			continue
+		}
+		in.lifecycle.Act(&inc.State, inc.Alert, action, now)
+		in.open.Put(group, inc)
+		if action.Verb == console.Resolve {
+			in.resolve(inc, lifecycle.Describe(action), now)
+			in.resolvedByHand.Store(true)
+		}
+	}
+	in.resolved.MarkFixed(keys, action, now)
+	in.Tick(now)
+}
+
+func (in *incidents) resolve(inc *incident, why string, now time.Time) {
+	in.lifecycle.Resolve(&inc.State, inc.Alert, why, now)
 	past := inc.State.View(inc.Alert, alert.Resolved)
 	past.ResolvedAt = now
 	in.resolved.Add(&inc.State, past)

@@ -68,6 +68,7 @@ type tailReceiver struct {
 var (
 	_ console.TailSource     = (*tailReceiver)(nil)
 	_ console.IncidentSource = (*tailReceiver)(nil)
+	_ console.Actor          = (*tailReceiver)(nil)
 )
 
 func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs) (*tailReceiver, error) {
@@ -214,7 +215,8 @@ func (r *tailReceiver) scan(ctx context.Context, now time.Time) {
 	r.watcher.follow(files)
 	r.view.publish(r.tailer, r.watcher.err)
 	failures, changed := r.checks.run(files, r.grewAt(), now)
-	if changed {
+	resolvedByHand := r.incidents.resolvedByHand.Swap(false)
+	if changed || resolvedByHand {
 		// The store reports its own failure, and writes the change once it can.
 		_ = r.runner.Record(ctx, func(now time.Time) { r.incidents.set(failures, now) })
 	}
@@ -274,4 +276,12 @@ func (r *tailReceiver) ID() component.ID { return r.settings.ID }
 func (r *tailReceiver) Incidents(query console.Query) (list console.List[console.Incident]) {
 	r.runner.View(func() { list = r.incidents.list(query) })
 	return list
+}
+
+// Act implements [console.Actor].
+func (r *tailReceiver) Act(ctx context.Context, keys []string, action console.Action) error {
+	return r.runner.Update(ctx, func(now time.Time) error {
+		r.incidents.act(keys, action, now)
+		return nil
+	})
 }

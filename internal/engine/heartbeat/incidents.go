@@ -30,6 +30,12 @@ const (
 	namedNodes      = 5
 )
 
+// These are news of an incident that has been told.
+const (
+	anotherCause  = "its job has failed in another way"
+	twiceTheNodes = "twice as many nodes have it"
+)
+
 // An occurrence is one occurrence of an incident.
 type occurrence struct {
 	alert.Alert
@@ -105,10 +111,12 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 	a.GroupKey, a.Count, a.ScheduledAt = was.GroupKey, was.Count+1, a.ScheduledAt.UTC()
 	a.FirstSeen, a.LatestSeen = agenda.Earliest(was.FirstSeen, a.LatestSeen), agenda.Latest(was.LatestSeen, a.LatestSeen)
 	inc.Last, inc.Chart = agenda.Latest(inc.Last, n.at), inc.Chart.With(now, a.Count)
+	knownCauses := inc.Causes.Count
 	if n.Type == alert.TypeFailed {
 		inc.Causes.learn(a.ErrorClass, a.LatestError)
 		inc.Why = cause.Why(*a)
 	}
+	w.reconsiderAcknowledgement(inc, inc.Causes.Count > knownCauses, now)
 	if !inc.GatherUntil.After(now) {
 		inc.GatherUntil = now.Add(n.gather)
 	}
@@ -137,11 +145,12 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 	switch {
 	case inc.State.Version == 0:
 	case inc.Causes.IsNews:
-		facts.News, facts.Causes = "its job has failed in another way", inc.Causes.Count
-	case len(inc.Nodes) >= 2*inc.ToldNodes:
-		facts.News = "twice as many nodes have it"
+		facts.News, facts.Causes = anotherCause, inc.Causes.Count
+	case inc.hasSpread():
+		facts.News = twiceTheNodes
 	}
 	if j := w.jobOf(inc); j != nil {
+		facts.RemindAt = inc.remindAt(j)
 		// The console's pauses are looser than a job's own, since they are meant for errors.
 		if j.Paused || inc.State.Version == 0 && inc.State.Hold.Holds() {
 			facts.Game, facts.Job = j.Spec.Game, j.Spec.Name
@@ -155,12 +164,15 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 	return facts
 }
 
+func (inc *incident) hasSpread() bool { return len(inc.Nodes) >= 2*inc.ToldNodes }
+
 // review has the lifecycle decide, and returns when it next has to.
 func (w *Watch) review(inc *incident, facts lifecycle.Facts, now time.Time) time.Time {
 	outcome := w.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
 		inc.ToldNodes = len(inc.Nodes)
 		inc.Causes.markTold()
+		outcome.Next = w.factsOf(inc).RemindAt
 	}
 	if outcome.Changed {
 		w.incidents.Put(inc.key, inc)
@@ -198,7 +210,7 @@ func (w *Watch) moveToNode(key, from, to string) {
 
 func (w *Watch) resolve(inc *incident, why string, now time.Time) {
 	w.lifecycle.Resolve(&inc.State, inc.alert(alert.Resolved), why, now)
-	if inc.State.Version > 0 || inc.State.Hold.Holds() {
+	if inc.State.Version > 0 || inc.State.Hold.Holds() || inc.State.IsResolvedByHand() {
 		past := inc.view(alert.Resolved, now)
 		past.ResolvedAt = now
 		w.resolved.Add(&inc.State, past)

@@ -33,6 +33,7 @@ type resolved struct {
 	Hold        hold.Hold          `cbor:"hold,omitzero"`
 	Timeline    lifecycle.Timeline `cbor:"timeline,omitempty"`
 	Chart       Chart              `cbor:"chart,omitempty"`
+	Fixed       bool               `cbor:"fixed,omitempty"`
 }
 
 // New returns an empty history that keeps each incident for age after it has resolved.
@@ -51,6 +52,21 @@ func (h *History) Add(state *lifecycle.Incident, incident console.Incident) {
 	if h.Len() > Limit {
 		h.Expire(incident.ResolvedAt)
 	}
+}
+
+// MarkFixed marks the incidents with those keys, if the action says that they are fixed, and returns
+// them. An engine calls it last in an action, when those that were open have resolved.
+func (h *History) MarkFixed(keys []string, action console.Action, now time.Time) (fixed []alert.Alert) {
+	for _, key := range keys {
+		r := h.Get(key)
+		if r == nil || !action.Fixed {
+			continue
+		}
+		r.Fixed, r.Timeline = true, r.Timeline.WithFix(action, r.Version, now)
+		h.Put(key, r)
+		fixed = append(fixed, r.Alert)
+	}
+	return fixed
 }
 
 // Expire removes the incidents that are too old or too many.
@@ -87,6 +103,6 @@ func (r *resolved) view() console.Incident {
 	state := lifecycle.Incident{Key: r.IncidentKey, Version: r.Version, Hold: r.Hold, Timeline: r.Timeline}
 	view := state.View(r.Alert, r.Status)
 	view.Source, view.Stack, view.Output, view.Joined, view.Note = r.Source, r.Stack, r.Output, r.Joined, r.Note
-	view.LoggedError, view.Chart = r.LoggedError, r.Chart.view()
+	view.LoggedError, view.Chart, view.Fixed = r.LoggedError, r.Chart.view(), r.Fixed
 	return view
 }

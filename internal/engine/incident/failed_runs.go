@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/retention"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
@@ -66,6 +67,9 @@ func (r *failedRuns) save(f *failure) { r.failures.Put(f.Alert.IncidentKey, f) }
 
 // take passes on an alert that was made upstream, as part of an incident here if it is of a failed run.
 func (r *failedRuns) take(a alert.Alert, now time.Time) {
+	if a.Status == alert.Resolved && a.ResolvedAt.IsZero() {
+		a.ResolvedAt = now.UTC()
+	}
 	f := r.failures.Get(a.IncidentKey)
 	if f != nil && a.Version < f.Alert.Version {
 		r.incidents.emit(a) // It was overtaken on its way, and must not undo what came after it.
@@ -73,7 +77,7 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 	}
 	if f == nil {
 		aboutRuns := a.Job != "" && (a.Type == alert.TypeFailed || a.Type == alert.TypeMissedFinish)
-		if !r.enabled || !aboutRuns || a.Status == alert.Resolved || r.failures.Len() >= r.limit {
+		if !r.enabled || !aboutRuns || a.Status == alert.Resolved || a.IsAcknowledgement() || r.failures.Len() >= r.limit {
 			r.incidents.emit(a)
 			return
 		}
@@ -84,7 +88,9 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 	a.Job, a.Repeats = f.Alert.Job, 0
 	a.LatestSeen = time.Unix(0, counting.EventTime(a.LatestSeen.UnixNano(), now)).UTC()
 	former := *f
-	f.Alert, f.Arrived, f.ForgetAt = a, now, r.clock.Awake(now).Add(openFailureLife)
+	action, plain := lifecycle.ActionIn(a)
+	f.Alert, f.Arrived, f.ForgetAt = plain, now, r.clock.Awake(now).Add(openFailureLife)
+	f.Acknowledged = a.IsAcknowledgement()
 	if !f.isOpen() {
 		f.ForgetAt = r.clock.Awake(now).Add(min(resolvedFailureLife, r.retention))
 	}
@@ -93,10 +99,15 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 	if a.Type != alert.TypeFailed {
 		r.incidents.emit(a)
 	}
+	if action.Verb != "" {
+		r.act(f, action, now)
+	}
 	switch {
+	case action.Verb == console.Resolve:
+		r.visitErrors(f, now) // No run has gone well, so its other errors stay until they are quiet.
 	case !f.isOpen():
 		r.recover(f, now)
-	case a.Type == alert.TypeFailed:
+	case a.Type == alert.TypeFailed && !f.Acknowledged:
 		r.fail(f, &former, now)
 	}
 }
@@ -107,13 +118,15 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	inc := r.incidentFor(f, former)
 	switch {
 	case inc.Failure == nil || inc.Failure.IncidentKey != a.IncidentKey:
-		inc.FailureTold = 0
+		inc.Failure, inc.FailureTold = &a, 0
 		if inc.group != nil {
-			inc.ErrorsAreOlder = inc.group.Tally().First < job.FailedRun(a).From.UnixNano()
-			r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the run that logged these errors has failed", now)
+			r.joinFailure(inc, now)
 		}
 	case !cause.Repeats(a.LatestError, inc.Failure.LatestError) || a.Severity.Compare(inc.Failure.Severity) > 0:
 		inc.FailureTold = 0
+		r.incidents.lifecycle.EndAcknowledgement(&inc.State, "its job has failed in another way", now)
+	case former.Acknowledged:
+		r.incidents.followEndOfAcknowledgement(inc, now)
 	default:
 		// The errors have reminders of their own, and one soon after another is noise.
 		inc.Reminded = inc.group == nil || now.Sub(inc.State.ToldAt) >= now.Sub(former.Arrived)/2
@@ -125,6 +138,15 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	r.incidents.save(inc)
 	r.markApart(f)
 	r.incidents.review(inc, now)
+}
+
+// joinFailure notes that an incident of errors has been given a failure.
+func (r *failedRuns) joinFailure(inc *incident, now time.Time) {
+	inc.ErrorsAreOlder = inc.group.Tally().First < job.FailedRun(*inc.Failure).From.UnixNano()
+	r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the run that logged these errors has failed", now)
+	if !inc.failureHasCauseOfErrors() {
+		r.incidents.lifecycle.EndAcknowledgement(&inc.State, "its errors do not explain the failed run", now)
+	}
 }
 
 // markApart keeps the console from taking one incident of a failure for another that was told by itself.
@@ -157,6 +179,9 @@ func (r *failedRuns) incidentFor(f, former *failure) *incident {
 	if len(f.Incidents) == 0 {
 		inc.State.Version = a.Version - 1 // Earlier versions may have gone another way.
 	}
+	if ended := f.ended(a.IncidentKey); ended != nil {
+		inc.State.Version = max(inc.State.Version, ended.State.Version) // It was resolved by hand, here alone.
+	}
 	return inc
 }
 
@@ -184,16 +209,31 @@ func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
 	}
 }
 
+// incidentsOf yields the open incidents that the failure's runs are part of.
+func (r *failedRuns) incidentsOf(f *failure) iter.Seq[*incident] {
+	return func(yield func(*incident) bool) {
+		for _, key := range f.Incidents {
+			inc := r.incidents.rows.Get(key)
+			if inc != nil && inc.Failure != nil && inc.Failure.IncidentKey == f.Alert.IncidentKey && !yield(inc) {
+				return
+			}
+		}
+	}
+}
+
+// visitErrors has the incidents of a job's errors looked at, now that its failure no longer keeps them open.
+func (r *failedRuns) visitErrors(f *failure, now time.Time) {
+	for inc := range r.errorsOf(f) {
+		r.incidents.agenda.Advance(inc, now)
+	}
+}
+
 // recover ends what was open for the job's sake, now that it has run well.
 func (r *failedRuns) recover(f *failure, now time.Time) {
 	a := f.Alert
-	for _, key := range f.Incidents {
-		inc := r.incidents.rows.Get(key)
-		if inc == nil || inc.Failure.IncidentKey != a.IncidentKey {
-			continue
-		}
+	for inc := range r.incidentsOf(f) {
 		ended := a
-		if key != f.latestKey() {
+		if inc.State.Key != f.latestKey() {
 			ended.Summary, ended.LatestError = inc.Failure.Summary, inc.Failure.LatestError // Later runs failed in another way, which is another incident.
 		}
 		inc.Failure, inc.Reminded = &ended, false
@@ -245,17 +285,13 @@ func (r *failedRuns) expire(now time.Time) {
 // abandon lets go of a failure of which nothing has been heard for long. It is not known to be over,
 // so an incident that it has alone ends without a resolve.
 func (r *failedRuns) abandon(f *failure, now time.Time) {
-	for _, key := range f.Incidents {
-		switch inc := r.incidents.rows.Get(key); {
-		case inc == nil || inc.Failure.IncidentKey != f.Alert.IncidentKey:
-		case inc.group == nil:
+	for inc := range r.incidentsOf(f) {
+		if inc.group == nil {
 			r.incidents.remove(inc)
-		default:
-			inc.Failure, inc.FailureTold, inc.Reminded = nil, 0, false
-			r.incidents.save(inc)
+			continue
 		}
+		inc.Failure, inc.FailureTold, inc.Reminded = nil, 0, false
+		r.incidents.save(inc)
 	}
-	for inc := range r.errorsOf(f) {
-		r.incidents.agenda.Advance(inc, now)
-	}
+	r.visitErrors(f, now)
 }

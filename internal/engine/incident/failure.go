@@ -11,9 +11,10 @@ import (
 
 // A failure is heartbeat's word that a job is broken: a job_failed or job_missed_finish incident.
 type failure struct {
-	// Alert is the latest, which came at Arrived.
-	Alert   alert.Alert `cbor:"alert"`
-	Arrived time.Time   `cbor:"arrived"`
+	// Alert is the latest, which came at Arrived. Acknowledged means that it was an acknowledgement.
+	Alert        alert.Alert `cbor:"alert"`
+	Arrived      time.Time   `cbor:"arrived"`
+	Acknowledged bool        `cbor:"acknowledged,omitempty"`
 	// Incidents are those that its runs are part of, with that of the latest run last.
 	Incidents []string `cbor:"incidents,omitempty"`
 	// Opener is the run that opened the incident under heartbeat's own key, if one did.

@@ -116,7 +116,7 @@ func (inc *incident) severity() (severity alert.Severity) {
 func (inc *incident) wholeFacts() lifecycle.Facts {
 	facts := lifecycle.Facts{Severity: inc.severity(), Alerts: inc.wholeAlerts}
 	if inc.Reminded {
-		facts.News = "its job has failed again, and a reminder is due"
+		facts.News = "its job is still broken, and a reminder is due"
 	}
 	g := inc.group
 	if g == nil {
@@ -148,12 +148,16 @@ func (inc *incident) errorsFacts(heard string) lifecycle.Facts {
 		facts.News = "its errors have not been told"
 	case inc.group.Config().Severity.Compare(inc.Failure.Severity) > 0:
 		facts.News = "the failed run's errors are more severe"
-	case !cause.Repeats(inc.group.Sample.Error, heard) && !cause.DiedOf(heard, inc.group.Sample.Error):
+	case inc.errorsSayMoreThan(heard):
 		facts.News = "the failed run's errors say more than its output"
 	default:
 		facts.News, facts.Repeats = "the failed run's errors are for whoever has not heard of it", inc.FailureTold
 	}
 	return facts
+}
+
+func (inc *incident) errorsSayMoreThan(output string) bool {
+	return !cause.Repeats(inc.group.Sample.Error, output) && !cause.DiedOf(output, inc.group.Sample.Error)
 }
 
 // failureFacts is for telling the failure, and returns the text that it would be told with.

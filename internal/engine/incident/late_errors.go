@@ -39,6 +39,9 @@ func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group,
 	r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the errors that the failed run logged have arrived", now)
 	r.incidents.release(g)
 	r.incidents.attach(inc, g)
+	if inc.errorsSayMoreThan(inc.Failure.LatestError) {
+		r.incidents.lifecycle.EndAcknowledgement(&inc.State, "the failed run's errors say more than its output", now)
+	}
 	if hasEnded {
 		r.incidents.review(inc, now)
 		r.incidents.resolve(inc, jobRecovered, now)
@@ -68,7 +71,7 @@ func (r *failedRuns) keepEnded(inc *incident) {
 	if f == nil || key != f.latestKey() && key != f.Alert.IncidentKey {
 		return
 	}
-	inc.State.Hold = hold.Hold{}
+	inc.State.Hold, inc.State.Action = hold.Hold{}, nil
 	f.Ended = append(slices.DeleteFunc(f.Ended, func(kept *incident) bool { return kept.State.Key == key }), inc)
 	r.save(f)
 }

@@ -82,6 +82,9 @@ func (inc *incident) isSelected(query console.Query) bool {
 func (inc *incident) view(status alert.Status, now time.Time) console.Incident {
 	view := inc.State.View(inc.wholeAlert(), status)
 	view.Joined = inc.joined()
+	if status == alert.Firing && inc.jobIsBroken() {
+		view.BrokenJob = inc.Failure.IncidentKey
+	}
 	if g := inc.group; g != nil {
 		view.Source, view.Stack, view.Chart = g.Sample.Source, g.Sample.Stack, inc.Chart.Until(now, g.Tally().Count)
 		if inc.Failure != nil {

@@ -26,9 +26,10 @@ type review struct {
 	described []alert.Alert
 }
 
+// firstHold puts an acknowledgement before the list, since it holds even what has passed that upstream.
 func (r *review) firstHold() hold.Hold {
-	if r.facts.PassedHolds {
-		return hold.Hold{}
+	if h := holdWhileAcknowledged(r); h.Holds() || r.facts.PassedHolds {
+		return h
 	}
 	for _, find := range sourceHolds {
 		if h := find(r); h.Holds() {

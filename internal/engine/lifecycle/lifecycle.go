@@ -1,6 +1,6 @@
 // Package lifecycle decides when an incident is told, for those from rules and from jobs alike:
 //
-//	open ─> holds ─> told ─> reminded ─> resolved
+//	open ─> holds ─> told ─> reminded, acknowledged ─> resolved
 //
 // An engine says what it knows of an incident as [Facts]. The lifecycle emits the alert or names the
 // hold that keeps it, and notes either in the incident's timeline. It is given the time, and does no I/O.
@@ -29,7 +29,14 @@ type Incident struct {
 
 	Hold     hold.Hold `cbor:"6,keyasint,omitzero"`
 	Timeline Timeline  `cbor:"7,keyasint,omitempty"`
+
+	// Action is an acknowledgement while that lasts, or else one that the next alert is to report.
+	Action               *console.Action `cbor:"30,keyasint,omitempty"`
+	AcknowledgedSeverity alert.Severity  `cbor:"31,keyasint,omitempty"`
 }
+
+// WasTold reports whether a firing alert about the incident has been emitted.
+func (inc *Incident) WasTold() bool { return inc.Version > 0 }
 
 // Facts is what an engine knows of an open incident now.
 type Facts struct {
@@ -54,6 +61,8 @@ type Facts struct {
 	NotBefore time.Time
 	// Remind is the time between reminders, which need a failure since the last alert. 0 sends none.
 	Remind time.Duration
+	// RemindAt, if set, is when a reminder is due even without such a failure.
+	RemindAt time.Time
 
 	// MayHavePassed is for logged errors: unlike a broken job, they may be over though the incident is open.
 	MayHavePassed bool
@@ -114,6 +123,7 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 	*r = review{console: l.settings.Console, incident: inc, facts: facts, now: now}
 	defer func() { *r = review{} }()
 
+	outcome.Changed = l.expireAcknowledgement(inc, facts.Severity, now)
 	if h := r.firstHold(); h.Holds() {
 		if !h.Equal(inc.Hold) {
 			inc.Hold, outcome.Changed = h, true
@@ -127,12 +137,14 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 		return outcome
 	}
 	if due = agenda.Latest(due, facts.NotBefore); due.After(now) {
-		return Outcome{Next: due}
+		outcome.Next = due
+		return outcome
 	}
 	a := r.alerts()[0]
 	a.Repeats = facts.Repeats
 	inc.Hold, inc.ToldAt, inc.ToldCount, inc.ToldSeverity = hold.Hold{}, now, facts.Count, facts.Severity
 	l.emit(inc, a, alert.Firing)
+	inc.Action = nil
 	l.Note(inc, Told, why, now)
 	return Outcome{Told: true, Changed: true}
 }
@@ -152,12 +164,19 @@ func (r *review) owed() (why string, due time.Time) {
 	case facts.Remind > 0 && facts.Count > inc.ToldCount:
 		return "it has failed again, and a reminder is due", inc.ToldAt.Add(facts.Remind)
 	}
-	return "", time.Time{}
+	return "it is still broken, and nobody has acknowledged it", facts.RemindAt
 }
 
 // Resolve ends an incident. Only one that was told has an alert for that, and nothing holds it.
 func (l *Lifecycle) Resolve(inc *Incident, a alert.Alert, why string, now time.Time) {
-	if inc.Version > 0 {
+	if !inc.IsResolvedByHand() {
+		inc.Action = nil
+	}
+	if inc.Hold.Reason == hold.Acknowledged && inc.WasTold() {
+		inc.Hold = hold.Hold{} // It has kept no one from hearing of the incident.
+	}
+	if inc.WasTold() {
+		a.ResolvedAt = now.UTC()
 		l.emit(inc, a, alert.Resolved)
 	}
 	l.Note(inc, Resolved, why, now)
@@ -165,7 +184,7 @@ func (l *Lifecycle) Resolve(inc *Incident, a alert.Alert, why string, now time.T
 
 func (l *Lifecycle) emit(inc *Incident, a alert.Alert, status alert.Status) {
 	inc.Version++
-	l.settings.Emit(inc.Stamp(a, status))
+	l.settings.Emit(inc.sign(inc.Stamp(a, status)))
 }
 
 // Stamp returns the alert under the incident's key and version.

@@ -24,6 +24,10 @@ const (
 	Told     Kind = "told"
 	Joined   Kind = "joined"
 	Resolved Kind = "resolved"
+
+	Acknowledged   Kind = "acknowledged"
+	Unacknowledged Kind = "unacknowledged"
+	Fixed          Kind = "fixed"
 )
 
 // A Decision is one step of an incident, with its reason in plain words.
@@ -42,18 +46,25 @@ type Timeline []Decision
 // Note adds a decision to an incident's timeline.
 func (l *Lifecycle) Note(inc *Incident, kind Kind, why string, now time.Time) {
 	decision := Decision{At: now.UnixMilli(), Kind: kind, Version: inc.Version, Why: why}
-	if len(inc.Timeline) >= maxDecisions {
-		inc.Timeline = slices.Delete(inc.Timeline, keptAtStart, keptAtStart+1)
-	}
-	inc.Timeline = append(inc.Timeline, decision)
+	inc.Timeline = inc.Timeline.with(decision)
 	if l.settings.Log != nil {
 		l.settings.Log(inc.Key, decision)
 	}
 }
 
+func (t Timeline) with(decision Decision) Timeline {
+	if len(t) >= maxDecisions {
+		t = slices.Delete(t, keptAtStart, keptAtStart+1)
+	}
+	return append(t, decision)
+}
+
 // View returns the incident as the console shows it, given its description.
 func (inc *Incident) View(a alert.Alert, status alert.Status) console.Incident {
 	view := console.Incident{Alert: inc.Stamp(a, status)}
+	if inc.IsAcknowledged() || inc.IsResolvedByHand() {
+		view.Alert = inc.sign(view.Alert)
+	}
 	if h := inc.Hold; h.Holds() {
 		view.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until}
 	}
