@@ -57,7 +57,7 @@ func NewDecoder(mapping Mapping, source string) (*Decoder, error) {
 		location: parseLocation(mapping.Records), paths: parseFields(mapping.Fields), source: source,
 		buffer: bufio.NewReaderSize(nil, readSize),
 	}
-	d.row.decoder = d
+	d.row.decoder, d.row.finder.names = d, d.paths.names
 	if mapping.Timezone != "" {
 		d.zone, _ = schedule.Zone(mapping.Timezone) // Validate has the error.
 	}
@@ -113,9 +113,13 @@ func (d *Decoder) Decode(r io.Reader, yield func(*Row) error) (envelope Envelope
 	return Envelope{}, err
 }
 
-func parse(parser *fastjson.Parser, text []byte) (*fastjson.Value, error) {
+func (n names) parse(parser *fastjson.Parser, text []byte) (*fastjson.Value, error) {
 	if len(text) > MaxRowSize {
 		return nil, errSize
+	}
+	text, ok := n.thin(text)
+	if !ok {
+		return nil, errSyntax
 	}
 	value, err := parser.ParseBytes(text)
 	if err != nil {
@@ -130,7 +134,7 @@ func (d *Decoder) readLine(first bool) error {
 	if err != nil {
 		return err
 	}
-	value, why := parse(&d.parser, text)
+	value, why := d.paths.names.parse(&d.parser, text)
 	if why != nil && len(firstLine(text)) < len(text) && mayBeSeveralRows(text) {
 		return d.noEnd()
 	}
@@ -203,7 +207,7 @@ func (d *Decoder) readElement() error {
 }
 
 func (d *Decoder) emit(text []byte, shared group) error {
-	value, why := parse(&d.parser, text)
+	value, why := d.paths.names.parse(&d.parser, text)
 	switch {
 	case why == nil && value.Type() == fastjson.TypeNull:
 		return nil

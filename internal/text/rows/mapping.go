@@ -99,6 +99,7 @@ type paths struct {
 	noTime                           error // why a row is undated
 	// texts are the attributes with a meaning to jobwatch. The extras keep their JSON type.
 	texts, extras []attribute
+	names         names
 }
 
 type attribute struct {
@@ -121,6 +122,13 @@ func parseFields(f Fields) paths {
 	}
 	for path := range strings.SplitSeq(f.ID, "+") {
 		p.id = append(p.id, parseRoutes(path))
+	}
+	p.names = names{}
+	p.names.add(strings.Join([]string{f.ID, f.Time, f.Message, f.Severity, f.TraceID, f.Within}, "|"))
+	for _, a := range slices.Concat(p.texts, p.extras) {
+		for _, route := range a.path {
+			p.names.add(route.path)
+		}
 	}
 	return p
 }

@@ -21,7 +21,7 @@ func (d *Decoder) readOutline(o *outline, parser *fastjson.Parser, path string) 
 	if err := d.readAround(o, path); err != nil {
 		return nil, err
 	}
-	rest, why := parse(parser, o.rest)
+	rest, why := d.paths.names.parse(parser, o.rest)
 	if why != nil {
 		return nil, unreadableOutline(why)
 	}
@@ -72,7 +72,7 @@ func (d *Decoder) readName(o *outline) (string, error) {
 	if err := d.keepValue(o); err != nil {
 		return "", err
 	}
-	name, why := parse(&d.parser, o.rest[start:])
+	name, why := d.paths.names.parse(&d.parser, o.rest[start:])
 	if why != nil {
 		return "", unreadableOutline(why)
 	}

@@ -59,6 +59,7 @@ func (v Value) appendText(text []byte) []byte {
 
 // finder follows paths. What it returns is valid until reset.
 type finder struct {
+	names    names
 	arena    fastjson.Arena
 	embedded []*embedded
 	used     int
@@ -142,6 +143,6 @@ func (f *finder) objectIn(text *fastjson.Value) *fastjson.Value {
 	e := f.embedded[f.used]
 	f.used++
 	e.text = text
-	e.object, _ = e.parser.ParseBytes(text.GetStringBytes()) // Any other text has no fields.
+	e.object, _ = f.names.parse(&e.parser, text.GetStringBytes()) // Any other text has no fields.
 	return e.object
 }
