@@ -66,7 +66,7 @@ func printStatus(p printer, status consoleapi.Status) {
 	p.more(status.Jobs.Total, len(status.Jobs.Items))
 
 	printTable(p, "POLLER, CURSOR, NEXT POLL, LAST POLL", status.Pollers, func(poller consoleapi.Poller) []any {
-		return []any{poller.Name, relative(poller.Cursor, now), relative(poller.NextPoll, now), lastPollText(poller.Polls, now) + lateText(poller.Late)}
+		return []any{poller.Name, relative(poller.Cursor, now), relative(poller.NextPoll, now), retryText(poller.Retrying) + lastPollText(poller.Polls, now) + lateText(poller.Late)}
 	})
 	printTails(p, status.Tails)
 	printTable(p, "DESTINATION, PENDING, FAILED, ON TIME, STATE", status.Destinations, func(d console.Destination) []any {
@@ -95,6 +95,13 @@ func toldText(incident consoleapi.Incident) string {
 		}
 	}
 	return strings.Join(told, ", ")
+}
+
+func retryText(retrying *console.Retry) string {
+	if retrying == nil {
+		return ""
+	}
+	return "retrying (" + retrying.Error + "); before that, "
 }
 
 func lastPollText(polls []console.Poll, now time.Time) string {

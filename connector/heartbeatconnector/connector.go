@@ -155,7 +155,7 @@ func (h *heartbeatConnector) Incidents(query console.Query) (list console.List[c
 
 // Jobs implements [console.JobSource].
 func (h *heartbeatConnector) Jobs(query console.Query) (list console.List[console.Job]) {
-	h.runner.View(func() { list = h.watch.Jobs(query) })
+	h.runner.View(func() { list = h.watch.Jobs(query, time.Now()) })
 	return list
 }
 

@@ -441,6 +441,40 @@ func TestARunThatFailsInAPauseIsToldWhenThatEndsUnlessAGoodOneFollows(t *testing
 	})
 }
 
+func pause(t *testing.T, h *harness.Harness, paused bool) {
+	require.NoError(t, h.Component.(console.JobSource).PauseJob(t.Context(), "", "backup", paused))
+}
+
+func TestARunIsStillWatchedAfterAPauseUnlessAGoodOneHasFollowed(t *testing.T) {
+	run(t, "every: 24h, max_runtime: 10m", func(t *testing.T, h *harness.Harness) {
+		pause(t, h, true)
+		h.Send(checkin.CheckIn{Job: "backup", Status: checkin.Start, RunID: "killed"})
+		h.After(time.Hour)
+		h.Send(checkin.CheckIn{Job: "backup", Status: checkin.Success, RunID: "good"})
+		pause(t, h, false)
+		h.After(time.Hour)
+
+		h.Send(ping(checkin.Start))
+		pause(t, h, true)
+		pause(t, h, false)
+		h.After(11*time.Minute, "job_missed_finish firing 1")
+	})
+}
+
+func TestAJobIsOnlyOKIfItsLastRunWasGoodAndTheNextIsNotDue(t *testing.T) {
+	run(t, "every: 10m, grace: 5m", func(t *testing.T, h *harness.Harness) {
+		h.Send(ping(checkin.Success))
+		assert.Equal(t, console.JobOK, jobs(h)[0].State)
+		h.After(11 * time.Minute)
+		assert.Equal(t, console.JobLate, jobs(h)[0].State)
+		h.Send(ping(checkin.Failure))
+		pause(t, h, true)
+		pause(t, h, false)
+		h.After(time.Second, "job_failed firing 1", "job_failed resolved 1")
+		assert.Equal(t, console.JobFailed, jobs(h)[0].State)
+	})
+}
+
 func TestAWrongJobIsNamedWithItsKey(t *testing.T) {
 	for job, want := range map[string]string{
 		"{name: tick, schedule: '0 * * * * *'}":              `job "tick": schedule "0 * * * * *" is not valid in the debian dialect`,

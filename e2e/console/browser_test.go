@@ -89,14 +89,59 @@ func (b *browser) waitForText(text string) {
 func (b *browser) visit(hash string) {
 	b.t.Helper()
 	evaluate[string](b, "location.hash = "+strconv.Quote(hash))
-	b.waitUntil(`document.querySelector('main > div')?.dataset.key === location.hash.split('?')[0]`)
+	b.waitUntil(`document.querySelector('main > div')?.dataset.key.split('?')[0] === location.hash.split('?')[0]`)
 }
 
 // click clicks with the mouse on the first link or button of that text.
 func (b *browser) click(text string) {
 	b.t.Helper()
-	b.do(chromedp.Click(fmt.Sprintf(`(//*[self::a or self::button][text()=%q])[1]`, text)))
+	b.do(chromedp.Click(fmt.Sprintf(`(//*[self::a or self::button][text()=%q][not(ancestor::li[contains(@class, "gone")])])[1]`, text)))
 }
+
+type point struct{ X, Y float64 }
+
+// middleOf returns where on the screen the first element of a selector is.
+func (b *browser) middleOf(selector string) point {
+	b.t.Helper()
+	element := "document.querySelector(" + strconv.Quote(selector) + ")"
+	b.waitUntil(element)
+	return evaluate[point](b, "(({x, y, width, height}) => ({X: x + width / 2, Y: y + height / 2}))("+element+".getBoundingClientRect())")
+}
+
+// clickAt clicks whatever is there. A count of 2 is the second half of a double click.
+func (b *browser) clickAt(at point, count int64) {
+	b.t.Helper()
+	for _, event := range []input.DispatchMouseEventParams{
+		{Type: "mouseMoved"}, {Type: "mousePressed", Button: "left", ClickCount: count}, {Type: "mouseReleased", Button: "left", ClickCount: count},
+	} {
+		event.X, event.Y = at.X, at.Y
+		_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, event)
+		require.NoError(b.t, err)
+	}
+}
+
+// fill sets a field of the open form.
+func (b *browser) fill(name, value string) {
+	b.t.Helper()
+	field := "document.querySelector('dialog[open] [name=" + name + "]')"
+	b.waitUntil(field)
+	evaluate[bool](b, field+".value = "+strconv.Quote(value)+"; "+field+".dispatchEvent(new Event('input', {bubbles: true}))")
+}
+
+func (b *browser) save() {
+	b.t.Helper()
+	b.do(chromedp.Click(`//dialog//button[@name="save"]`))
+}
+
+func (b *browser) waitForTextIn(selector, text string) {
+	b.t.Helper()
+	b.waitUntil("document.querySelector(" + strconv.Quote(selector) + ")?.innerText.includes(" + strconv.Quote(text) + ")")
+}
+
+func (b *browser) text() string { return evaluate[string](b, "document.body.innerText") }
+
+// refresh spares a test the wait for the page's own.
+func (b *browser) refresh() { evaluate[bool](b, "dispatchEvent(new Event('refresh'))") }
 
 func (b *browser) press(keys string) {
 	b.t.Helper()

@@ -95,7 +95,7 @@ func TestEveryViewFitsADeskAndAPhone(t *testing.T) {
 	failed := s.waitForDeliveries(console.Failed, 1)[0]
 	views := map[string]string{
 		"overview": "#/", "incidents": "#/incidents", "jobs": "#/jobs", "deliveries": "#/deliveries", "silences": "#/silences", "actions": "#/actions",
-		"incident": "#/incidents/" + url.QueryEscape(failed.Alert.IncidentKey), "delivery": "#/deliveries/" + url.QueryEscape(failed.Key),
+		"job": "#/jobs/nightly-backup?game=" + game, "incident": "#/incidents/" + url.QueryEscape(failed.Alert.IncidentKey), "delivery": "#/deliveries/" + url.QueryEscape(failed.Key),
 	}
 	b := s.browse()
 	visitAll := func(suffix string) {

@@ -35,6 +35,7 @@ func TestAFailedDeliveryAppearsIsReplayedWithAClickAndArrives(t *testing.T) {
 	s.hook.SetAnswer(nil)
 	b.click("Replay")
 	assert.Equal(t, s.hook.Requests()[0].Key(), s.hook.WaitFor(ruleName, alert.Firing).IdempotencyKey())
+	b.waitForText(": 1 delivered.")
 	b.waitForText("Nothing matches")
 	b.click("Actions")
 	b.waitForText("1 alert to webhook: " + s.hook.Requests()[0].Key())
@@ -115,7 +116,7 @@ func TestAnIncidentIsFoundAndSilencedByKeyboard(t *testing.T) {
 
 	silences := s.status().Silences.Items
 	require.Len(t, silences, 1)
-	assert.Equal(t, "game=arena-eu job=job-17", silences[0].Matchers)
+	assert.Regexp(t, `^game=arena-eu groupKey=\w+ job=job-17$`, silences[0].Matchers)
 	b.visit("#/silences")
 	b.click("Cancel")
 	b.waitForText("Cancelled the silence")

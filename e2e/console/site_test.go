@@ -36,6 +36,7 @@ type site struct {
 	t             testing.TB
 	api           sample.GameAPI
 	apiDown       atomic.Bool
+	apiBroken     atomic.Bool
 	hook          *testbed.Webhook
 	otlp, address string
 	client        *consoleapi.Client
@@ -48,9 +49,12 @@ func newSite(t testing.TB) *site {
 	}
 	s := &site{t: t, hook: testbed.StartWebhook(t), otlp: testbed.FreeAddress(t), address: testbed.FreeAddress(t)}
 	api := testbed.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.apiDown.Load() {
+		switch {
+		case s.apiDown.Load():
 			http.Error(w, "the key has expired", http.StatusUnauthorized)
-		} else {
+		case s.apiBroken.Load():
+			http.Error(w, "the index is rebuilding", http.StatusInternalServerError)
+		default:
 			s.api.ServeHTTP(w, r)
 		}
 	}))

@@ -127,7 +127,7 @@ func TestASilencedRunAndItsErrorsAreOneRowThatEitherSideMatches(t *testing.T) {
 	id := silence(t, s, "job=settle")
 	s.failRun("ledger is corrupt", "settle")
 	row := s.waitForRows("", 1, 1)[0]
-	assert.Equal(t, map[string]string{"game": game, "job": "settle"}, row.Matchers)
+	assert.Regexp(t, `^game=arena-eu groupKey=\w+,\w+ job=settle$`, row.Matchers.String())
 	assert.Equal(t, row.IncidentKey, get[consoleapi.Incident](s, "incidents/"+row.Joined).IncidentKey)
 	for _, matcher := range []string{"game=" + game, "type=job_failed", "type=" + ruleName} {
 		assert.Contains(t, s.jobwatch(0, "silence", matcher, "-m", "count", "--for", "1m"), "It matches 1 open incident.", matcher)
@@ -164,6 +164,7 @@ func TestToldComesFromDeliveriesAlone(t *testing.T) {
 	b := s.browse()
 	b.visit("#/incidents")
 	b.waitForText("sent to webhook; its resolve: not delivered to webhook")
+	b.waitForText("1–1 of 1")
 }
 
 func TestAFoldedAlertIsToldOnlyIfItsDigestArrives(t *testing.T) {

@@ -39,7 +39,7 @@ func (w *world) post(path string, request pairs) {
 	w.call(http.MethodPost, path, body)
 }
 
-func (w *world) silence(match pairs, length time.Duration) {
+func (w *world) silence(match any, length time.Duration) {
 	w.t.Helper()
 	w.post("silences", pairs{"match": match, "duration": length.String(), "comment": "maintenance"})
 }
@@ -50,7 +50,7 @@ func (w *world) problems() []string {
 }
 
 // A row is an incident in the console, with the matchers that it proposes for a silence.
-type row struct{ Matchers pairs }
+type row struct{ Matchers map[string]any }
 
 func (w *world) openIncidents() []row {
 	w.t.Helper()

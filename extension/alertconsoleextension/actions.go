@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,85 +20,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
-
-// maxKeys bounds one replay or discard by key.
-const maxKeys = 1000
-
-func (c *alertConsole) replay(r *http.Request, selection consoleapi.Selection) (any, error) {
-	return c.actOnFailed(r, "replay", selection, outbox.Replay)
-}
-
-func (c *alertConsole) discard(r *http.Request, selection consoleapi.Selection) (any, error) {
-	return c.actOnFailed(r, "discard", selection, outbox.Discard)
-}
-
-func (c *alertConsole) actOnFailed(r *http.Request, action string, selection consoleapi.Selection,
-	act func(outbox, context.Context, []string) (int, error),
-) (any, error) {
-	if selection.All == (len(selection.Keys) > 0) || len(selection.Keys) > maxKeys {
-		return nil, refusal(http.StatusBadRequest, `give either up to %d "keys" or "all": true`, maxKeys)
-	}
-	if selection.Unrouted {
-		return c.discardUnrouted(r, action, selection)
-	}
-	outboxes, err := c.sources.outboxesFor(selection.Destination)
-	if err != nil {
-		return nil, err
-	}
-	var result consoleapi.SelectionResult
-	var keys []string // Nil means all.
-	which := "all that had failed"
-	if !selection.All {
-		keys, result.NotFound, err = findFailed(r.Context(), outboxes, selection.Keys)
-		if err != nil || len(keys) == 0 {
-			return result, err
-		}
-		which = strings.Join(keys, ", ")
-	}
-	var errs []error
-	for _, box := range outboxes {
-		n, err := act(box, r.Context(), keys)
-		result.Count += n
-		if n > 0 {
-			c.record(r, action, "%s to %s: %s", alert.Plural(n, "alert"), box.name, which)
-		}
-		if !errors.Is(err, console.ErrNotFound) {
-			errs = append(errs, check.Key(box.name, err))
-		}
-	}
-	return result, errors.Join(errs...)
-}
-
-func (c *alertConsole) discardUnrouted(r *http.Request, action string, selection consoleapi.Selection) (any, error) {
-	if action != "discard" || selection.Destination != "" {
-		return nil, refusal(http.StatusBadRequest, "an unrouted alert has no destination, and can only be discarded")
-	}
-	var keys []string // Nil means all.
-	if !selection.All {
-		keys = selection.Keys
-	}
-	discarded, err := c.ledger.discardUnrouted(r.Context(), keys)
-	if len(discarded) > 0 {
-		c.record(r, action, "%s: %s", alert.Plural(len(discarded), "unrouted alert"), strings.Join(discarded, ", "))
-	}
-	missing := slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(discarded, key) })
-	return consoleapi.SelectionResult{Count: len(discarded), NotFound: missing}, err
-}
-
-func findFailed(ctx context.Context, outboxes []outbox, keys []string) (found, missing []string, err error) {
-	for _, key := range keys {
-		list, err := deliveries(ctx, listersOf(outboxes), console.Query{Key: key, State: console.Failed, Outline: true}, nil)
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case key == "" || list.Total == 0:
-			missing = append(missing, key)
-		default:
-			found = append(found, key)
-		}
-	}
-	return found, missing, nil
-}
 
 func (c *alertConsole) sendTest(r *http.Request, test consoleapi.Test) (any, error) {
 	outboxes, err := c.sources.outboxesFor(test.Destination)
@@ -124,7 +44,7 @@ func (c *alertConsole) sendTest(r *http.Request, test consoleapi.Test) (any, err
 		if err := box.Test(r.Context(), a); err != nil {
 			errs = append(errs, check.Key(box.name, err))
 		} else {
-			c.record(r, "test", "%s to %s", a.IdempotencyKey(), box.name)
+			c.recordAbout(r, subjectOf(a), "test", "%s to %s", a.IdempotencyKey(), box.name)
 		}
 	}
 	return consoleapi.QueuedTest{Key: a.IdempotencyKey(), Destinations: namesOf(outboxes)}, errors.Join(errs...)
@@ -150,10 +70,12 @@ func (c *alertConsole) resumeJob(r *http.Request, job consoleapi.Target) (any, e
 }
 
 func (c *alertConsole) setPaused(r *http.Request, action string, job consoleapi.Target, paused bool) error {
-	result := refusal(http.StatusNotFound, "no job has the name %q and the game %q", job.Name, job.Game)
+	result := noSuchJob(job.Name, job.Game)
 	for _, source := range sourcesOf[console.JobSource](&c.sources) {
 		if err := source.PauseJob(r.Context(), job.Game, job.Name, paused); err == nil {
-			c.record(r, action, "%s", c.redactor.Name(strings.TrimSuffix(job.Name+" on "+job.Game, " on ")))
+			subject := consoleapi.Subject{Job: c.redactor.Name(job.Name), Game: c.redactor.Name(job.Game)}
+			subject.Title = strings.TrimSuffix(subject.Job+" on "+subject.Game, " on ")
+			c.recordAbout(r, subject, action, "%s", subject.Title)
 			result = nil
 		} else if !errors.Is(err, console.ErrNotFound) {
 			return err
@@ -179,14 +101,23 @@ func (c *alertConsole) begin(r *http.Request, body any) (end func()) {
 // record notes an action that has been done. A failure to store the note does not undo the action,
 // so it is not the caller's error: the log has the note too, and health shows the failure.
 func (c *alertConsole) record(r *http.Request, name, format string, args ...any) {
-	c.recordAs(r.Context(), caller(r), name, fmt.Sprintf(format, args...))
+	c.recordAbout(r, consoleapi.Subject{}, name, format, args...)
 }
 
-func (c *alertConsole) recordAs(ctx context.Context, by, name, detail string) {
-	action := consoleapi.Action{At: time.Now().UTC(), By: by, Action: name, Detail: redact.Cut(detail, redact.MaxText)}
+// recordAbout is record for an action on something that has a page.
+func (c *alertConsole) recordAbout(r *http.Request, subject consoleapi.Subject, name, format string, args ...any) {
+	c.recordAs(r.Context(), caller(r), subject, name, fmt.Sprintf(format, args...))
+}
+
+func (c *alertConsole) recordAs(ctx context.Context, by string, subject consoleapi.Subject, name, detail string) {
+	action := consoleapi.Action{At: time.Now().UTC(), By: by, Action: name, Detail: redact.Cut(detail, redact.MaxText), Subject: subject}
 	err := c.ledger.addAction(ctx, action)
 	c.settings.Logger.Info("Console action",
 		zap.String("action", name), zap.String("detail", action.Detail), zap.String("by", action.By), zap.Error(err))
+}
+
+func subjectOf(a alert.Alert) consoleapi.Subject {
+	return consoleapi.Subject{Title: cmp.Or(a.Summary, a.Type), IncidentKey: a.IncidentKey, Job: a.Job, Game: a.Game}
 }
 
 func caller(r *http.Request) string { return cmp.Or(authenticatedUser(r), hostName(r.RemoteAddr)) }

@@ -68,7 +68,7 @@ func (c *alertConsole) actOnIncident(r *http.Request, signature consoleapi.Signa
 	if err := c.sources.act(ctx, target.keysToActOn(), action); err != nil {
 		return nil, err
 	}
-	c.recordAs(ctx, action.By, string(action.Verb), target.describe(action))
+	c.recordAs(ctx, action.By, subjectOf(target.Alert), string(action.Verb), target.describe(action))
 	return c.answerAction(ctx, target, action), nil
 }
 

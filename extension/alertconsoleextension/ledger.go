@@ -162,7 +162,7 @@ func actionKey(n int) string { return strconv.Itoa(n % maxKeptActions) }
 
 func (l *ledger) addAction(ctx context.Context, action consoleapi.Action) error {
 	return l.runner.Update(ctx, func(time.Time) error {
-		l.putAction(new(storedAction(action)))
+		l.putAction(storeAction(action))
 		return nil
 	})
 }
@@ -179,10 +179,10 @@ func (l *ledger) actions(query console.Query) (list console.List[consoleapi.Acti
 	l.runner.View(func() {
 		for age := range l.actionRows.Len() {
 			action := l.actionRows.Get(actionKey(l.actionCount.Get() - 1 - age))
-			if action != nil && query.Selects("", action.Action, action.Detail, action.By) {
+			if action != nil && query.Selects("", action.Action, action.Detail, "by "+action.By, action.Subject.Title) {
 				list.Total++
 				if list.Total <= query.Limit {
-					list.Items = append(list.Items, consoleapi.Action(*action))
+					list.Items = append(list.Items, action.action())
 				}
 			}
 		}

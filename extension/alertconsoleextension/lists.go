@@ -71,7 +71,7 @@ func (c *alertConsole) listIncidents(r *http.Request) (any, error) {
 		return nil, err
 	}
 	rows := c.sources.rows()
-	return c.describeRows(r.Context(), rows.complete(pageOf(rows.list(l.Query), l))), nil
+	return c.describeRows(r.Context(), rows.complete(pageOf(rows.list(searchingAlerts(l.Query)), l))), nil
 }
 
 func (c *alertConsole) getIncident(r *http.Request) (any, error) {
@@ -84,7 +84,7 @@ func (c *alertConsole) getIncident(r *http.Request) (any, error) {
 }
 
 func (c *alertConsole) listJobs(r *http.Request) (any, error) {
-	l, err := readListing(r, console.JobFailing, console.JobRunning, console.JobOK, console.JobNew, console.JobPaused)
+	l, err := readListing(r, console.JobStates...)
 	if err != nil {
 		return nil, err
 	}

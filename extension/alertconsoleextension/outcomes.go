@@ -9,6 +9,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 )
 
 // phrases says what each state means, before a destination's name.
@@ -62,23 +63,22 @@ func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) c
 	return incident
 }
 
-// matchers proposes a silence. For a job it names no type or class, which differ between a failed
-// run and its errors.
-func (r row) matchers() map[string]string {
-	proposed := alert.Alert{}
-	if r.failure == nil || r.failure.Game == r.Game {
-		proposed.SetLabel("game", r.Game)
+// matchers proposes a silence for this fault and no other, also if it resolves and comes back. The
+// job and the game are there for whoever reads the list of silences.
+func (r row) matchers() matcher.Matcher {
+	if r.GroupKey == "" {
+		return matcher.Of(map[string]string{"incidentKey": r.IncidentKey})
 	}
-	if r.Job != "" {
-		proposed.SetLabel("job", r.Job)
-		return proposed.Labels
+	other := cmp.Or(r.failure, &r)
+	groups := slices.Compact([]string{cmp.Or(r.ErrorsGroup, r.GroupKey), other.GroupKey})
+	proposed := matcher.Matcher{"groupKey": {Is: groups}}
+	if r.Game != "" && r.Game == other.Game {
+		proposed["game"] = matcher.Pattern{Is: []string{r.Game}}
 	}
-	proposed.SetLabel("type", r.Type)
-	proposed.SetLabel("errorClass", r.ErrorClass)
-	for name, value := range r.Labels {
-		proposed.SetLabel("labels."+name, value)
+	if r.Job != "" && r.Job == other.Job {
+		proposed["job"] = matcher.Pattern{Is: []string{r.Job}}
 	}
-	return proposed.Labels
+	return proposed
 }
 
 func plainOutcome(destination, state string) consoleapi.Outcome {
@@ -159,6 +159,9 @@ func (o outbox) digestState(ctx context.Context, member console.Delivery) string
 	}
 	since, ever := map[string]bool{}, map[string]bool{}
 	for _, message := range messages {
+		if message.Alert.Status == alert.Resolved {
+			continue // The digest's resolve names no failure.
+		}
 		ever[message.State] = true
 		if !message.QueuedAt.Before(member.QueuedAt) {
 			since[message.State] = true

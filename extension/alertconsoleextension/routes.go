@@ -28,6 +28,7 @@ func (c *alertConsole) routes() http.Handler {
 		"GET incidents/{key}": c.getIncident,
 		"GET why":             c.getWhy,
 		"GET jobs":            c.listJobs,
+		"GET job":             c.getJob,
 		"GET deliveries":      c.listDeliveries,
 		"GET silences":        c.listSilences,
 		"GET actions":         c.listActions,

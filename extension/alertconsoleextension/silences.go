@@ -29,7 +29,7 @@ func (c *alertConsole) addSilence(r *http.Request, request consoleapi.NewSilence
 	}
 	view := viewSilence(s, now)
 	when := "from " + s.Start.Format(time.RFC3339) + " to " + s.End.Format(time.RFC3339)
-	c.record(r, "silence", "%s (%s) %s: %s", s.ID, s.Match, cmp.Or(view.Recurrence(), when), s.Comment)
+	c.recordAbout(r, consoleapi.Subject{Title: s.Comment, SilenceID: s.ID}, "silence", "%s (%s) %s: %s", s.ID, s.Match, cmp.Or(view.Recurrence(), when), s.Comment)
 	return consoleapi.AddedSilence{Silence: view, Matches: c.coveredBy(s).Total}, nil
 }
 
@@ -54,7 +54,7 @@ func (c *alertConsole) cancelSilence(r *http.Request, _ struct{}) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.record(r, "cancel", "silence %s (%s)", s.ID, s.Match)
+	c.recordAbout(r, consoleapi.Subject{Title: s.Comment, SilenceID: s.ID}, "cancel", "silence %s (%s)", s.ID, s.Match)
 	return viewSilence(s, now), nil
 }
 

@@ -128,6 +128,7 @@ func deliveries(ctx context.Context, listers []lister, query console.Query, skip
 	var lists []console.List[console.Delivery]
 	for _, box := range listers {
 		own := query
+		own.Text = withoutWordsOf(box.name, query.Text)
 		own.Skip, own.Limit = skips[box.name], skips[box.name]+query.Limit
 		list, err := box.list(ctx, own)
 		if err != nil {

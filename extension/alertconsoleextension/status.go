@@ -82,6 +82,9 @@ func problems(status consoleapi.Status, failing []string) []string {
 	}
 	add(status.Incidents.Total > 0, alert.Plural(status.Incidents.Total, "open incident"))
 	add(status.FailingJobs > 0, alert.Plural(status.FailingJobs, "failing job"))
+	for _, poller := range status.Pollers {
+		add(poller.Retrying != nil && !slices.Contains(failing, poller.Name), poller.Name+" is retrying")
+	}
 	failed := 0
 	for _, destination := range status.Destinations {
 		failed += destination.Failed

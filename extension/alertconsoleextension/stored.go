@@ -3,6 +3,7 @@ package alertconsoleextension
 import (
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
@@ -61,10 +62,27 @@ func (s *storedSilence) silence(r redact.Redactor) silence.Silence {
 
 // storedAction is the stored form of an action. Its time stays that of the action's line in the log.
 type storedAction struct {
-	At     time.Time `cbor:"at" clock:"fixed"`
-	By     string    `cbor:"by"`
-	Action string    `cbor:"action"`
-	Detail string    `cbor:"detail"`
+	At      time.Time     `cbor:"at" clock:"fixed"`
+	By      string        `cbor:"by"`
+	Action  string        `cbor:"action"`
+	Detail  string        `cbor:"detail"`
+	Subject storedSubject `cbor:"subject,omitzero"`
+}
+
+type storedSubject struct {
+	Title       string `cbor:"title,omitempty"`
+	IncidentKey string `cbor:"incidentKey,omitempty"`
+	Job         string `cbor:"job,omitempty"`
+	Game        string `cbor:"game,omitempty"`
+	SilenceID   string `cbor:"silenceId,omitempty"`
+}
+
+func storeAction(a consoleapi.Action) *storedAction {
+	return &storedAction{At: a.At, By: a.By, Action: a.Action, Detail: a.Detail, Subject: storedSubject(a.Subject)}
+}
+
+func (a *storedAction) action() consoleapi.Action {
+	return consoleapi.Action{At: a.At, By: a.By, Action: a.Action, Detail: a.Detail, Subject: consoleapi.Subject(a.Subject)}
 }
 
 // storedUnrouted is an alert that no destination took when it left Source, at At.

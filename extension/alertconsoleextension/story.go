@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/component"
+
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -18,6 +20,7 @@ const maxStoryMessages = 24
 // story merges the decisions about an incident with what each destination did.
 func (c *alertConsole) story(ctx context.Context, r row, outboxes []outbox) consoleapi.Story {
 	s := consoleapi.Story{Incident: c.describe(ctx, r, outboxes), Holds: []consoleapi.DestinationHold{}, Steps: []consoleapi.Step{}}
+	s.MessageOnly = r.source == component.ID{}
 	if r.Hold != nil {
 		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: *r.Hold})
 	}

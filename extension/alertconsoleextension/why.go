@@ -117,8 +117,11 @@ func findByKey(ctx context.Context, key string, rows *rows, outboxes []outbox) (
 	for _, key := range slices.DeleteFunc([]string{key, incidentOf(key)}, func(key string) bool { return key == "" }) {
 		r, found := rows.get(key)
 		if !found {
-			// Without storage there is no message to show, and the key counts as unknown.
-			sent, _ := deliveries(ctx, listersOf(outboxes), console.Query{Incident: key, Limit: 1}, nil)
+			sent, err := deliveries(ctx, listersOf(outboxes), console.Query{Incident: key, Limit: 1}, nil)
+			if err != nil {
+				// While storage fails, the message is still known in outline.
+				sent, _ = deliveries(ctx, listersOf(outboxes), console.Query{Incident: key, Limit: 1, Outline: true}, nil)
+			}
 			if len(sent.Items) == 0 {
 				continue
 			}
@@ -163,11 +166,16 @@ func jobAnswer(j console.Job, now time.Time) string {
 		return "It is failing, with " + strings.Join(j.OpenTypes, " and ") + "."
 	case console.JobRunning:
 		return "It is running. " + next
+	case console.JobLate:
+		return "It is late, and still inside its grace. " + next
 	case console.JobNew:
 		return "It has not run yet. " + next
 	}
 	if len(j.Runs) > 0 && j.Runs[len(j.Runs)-1].Outcome != "success" {
 		return fmt.Sprintf("It has no open incident, though its last run's outcome is %q. %s", j.Runs[len(j.Runs)-1].Outcome, next)
+	}
+	if j.State == console.JobFailed {
+		return "It has no open incident, though its last run on one node was bad. " + next
 	}
 	return "It is healthy: its last run succeeded. " + next
 }

@@ -13,7 +13,7 @@ import (
 type Query struct {
 	// State is an incident's status, or the state of a job or delivery.
 	State string
-	// Text, in lower case, must occur in an item's key, names or summary.
+	// Text has words in lower case, each of which must occur in an item's state or one of its texts.
 	Text string
 	// Incident is an incident key, and Key a delivery's.
 	Incident, Key string
@@ -38,8 +38,16 @@ type List[T any] struct {
 
 // Selects reports whether an item in that state and with those texts is asked for.
 func (q Query) Selects(state string, texts ...string) bool {
-	return (q.State == "" || q.State == state) && (q.Text == "" ||
-		slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), q.Text) }))
+	if q.State != "" && q.State != state {
+		return false
+	}
+	for word := range strings.FieldsSeq(q.Text) {
+		has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
+		if !has(state) && !slices.ContainsFunc(texts, has) {
+			return false
+		}
+	}
+	return true
 }
 
 // SelectsIncident is [Query.Selects] for an incident.

@@ -23,6 +23,8 @@ type Incident struct {
 	BrokenJob string `json:"-"`
 	// Fixed means that someone has said that its fault is mended.
 	Fixed bool `json:"fixed,omitempty"`
+	// ErrorsGroup is the group key of a failed run's errors, since GroupKey may be that of its failure.
+	ErrorsGroup string `json:"-"`
 	// Hold says what keeps it in its component, or did until it resolved.
 	Hold     *Hold      `json:"hold,omitempty"`
 	Timeline []Decision `json:"timeline,omitempty"`
@@ -68,10 +70,17 @@ type Point struct {
 const (
 	JobFailing = "failing"
 	JobRunning = "running"
-	JobOK      = "ok"
-	JobNew     = "new"
-	JobPaused  = "paused"
+	// JobLate means that a run is due, and its grace has not passed.
+	JobLate = "late"
+	// JobFailed means that the last run was bad, though no incident is open.
+	JobFailed = "failed"
+	JobOK     = "ok"
+	JobNew    = "new"
+	JobPaused = "paused"
 )
+
+// JobStates lists them.
+var JobStates = []string{JobFailing, JobRunning, JobLate, JobFailed, JobOK, JobNew, JobPaused}
 
 // Job is a watched job.
 type Job struct {
@@ -106,6 +115,17 @@ type Poller struct {
 	Polls []Poll `json:"polls,omitempty"`
 	// Late is set for a day after `recheck_after` has found rows, or until `overlap` is changed.
 	Late *LateRows `json:"late,omitempty"`
+	// Retrying is set while the poll that is under way has a request that fails.
+	Retrying *Retry `json:"retrying,omitempty"`
+	// PausedUntil is the end of a wait that the API has asked for.
+	PausedUntil time.Time `json:"pausedUntil,omitzero"`
+}
+
+// Retry is a request that has failed, and is tried again.
+type Retry struct {
+	Failures int       `json:"failures"`
+	Error    string    `json:"error"`
+	NextTry  time.Time `json:"nextTry"`
 }
 
 // LateRows are rows that came later than a poller's `overlap`.

@@ -108,7 +108,7 @@ func TestGooglesTokenIsRenewedFromAServiceAccountsFile(t *testing.T) {
 	defer func() { require.NoError(t, r.Shutdown(t.Context())) }()
 	r.loop.Stop() // The test takes the loop's steps.
 	poll := func() console.Poll {
-		r.asked.Store(true)
+		r.PollNow()
 		r.step(t.Context())
 		polls := r.Poller().Polls
 		return polls[len(polls)-1]

@@ -28,11 +28,22 @@ type reader struct {
 	policy    retry.Policy
 	failIf    []string
 	account   *serviceAccount // nil without `credentials_file`
+	// asked has a value when someone wants a poll now, which cuts a backoff short.
+	asked <-chan struct{}
+	// onWait is told of each wait before a request, and of the zero wait once the page is read or given up.
+	onWait func(wait)
 
 	// pausedUntil is the end of the wait that the API asked for. It outlasts a poll.
 	pausedUntil time.Time
 	// credential is the last one sent. An authenticator's is not in the configuration, and may be echoed too.
 	credential string
+}
+
+// wait is the time before a request. It has an error if that is a retry.
+type wait struct {
+	until    time.Time
+	failures int
+	err      error
 }
 
 // read returns the pager's current page once its rows are accepted, trying again while that may help.
@@ -44,9 +55,11 @@ func (r *reader) read(ctx context.Context, run *run, p *pager) (page, error) {
 	if r.pausedUntil.After(giveUp) {
 		return page{}, fail(retry.RateLimited, fmt.Errorf("the API asked for no request before %s", r.pausedUntil.UTC().Format(time.RFC3339)))
 	}
-	next := r.pausedUntil
+	defer r.onWait(wait{})
+	next := wait{until: r.pausedUntil}
 	for failures := 1; ; failures++ {
-		if err := sleepUntil(ctx, next); err != nil {
+		r.onWait(next)
+		if err := r.sleepUntil(ctx, next.until); err != nil {
 			return page{}, err
 		}
 		got, err := r.attempt(ctx, run, p)
@@ -54,14 +67,14 @@ func (r *reader) read(ctx context.Context, run *run, p *pager) (page, error) {
 			return got, nil
 		}
 		// Backing off ends where the next poll takes over. A wait that the API names may run past that.
-		next = r.pausedUntil
-		if now := time.Now(); !next.After(now) {
-			next = now.Add(r.policy.Wait(failures, 0))
-			if next.After(run.deadline) {
+		next = wait{until: r.pausedUntil, failures: failures, err: err}
+		if now := time.Now(); !next.until.After(now) {
+			next.until = now.Add(r.policy.Wait(failures, 0))
+			if next.until.After(run.deadline) {
 				return got, err
 			}
 		}
-		if !r.policy.Enabled || !asPollError(err).transient || next.After(giveUp) {
+		if !r.policy.Enabled || !asPollError(err).transient || next.until.After(giveUp) {
 			return got, err
 		}
 	}
@@ -150,10 +163,16 @@ func (r *reader) notePause(class retry.Class, header http.Header, answer []byte)
 	}
 }
 
-func sleepUntil(ctx context.Context, at time.Time) error {
+// sleepUntil wakes early for someone who asks, unless it is the API that wants the wait.
+func (r *reader) sleepUntil(ctx context.Context, at time.Time) error {
+	asked := r.asked
+	if r.pausedUntil.After(time.Now()) {
+		asked = nil
+	}
 	if wait := time.Until(at); wait > 0 {
 		select {
 		case <-ctx.Done():
+		case <-asked:
 		case <-time.After(wait):
 		}
 	}

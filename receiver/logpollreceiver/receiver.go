@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -40,11 +39,14 @@ type pollReceiver struct {
 	loop      *loop.Loop
 
 	announced bool // belongs to the loop
-	asked     atomic.Bool
+	asked     chan struct{}
 	shutdown  sync.Once
 
 	mu  sync.Mutex
 	due time.Time
+	// retrying and pausedUntil describe the poll that is under way.
+	retrying    *console.Retry
+	pausedUntil time.Time
 }
 
 var _ console.PollSource = (*pollReceiver)(nil)
@@ -85,11 +87,13 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 	if requester.dependsOn(moveEnd) {
 		poller.span, poller.recheckSpan = config.MaxWindow, config.MaxWindow
 	}
-	return &pollReceiver{
+	r := &pollReceiver{
 		settings: settings, config: config, timetable: timetable, poller: poller, state: state, runner: state.runner,
 		redactor: redact.New(config.Redaction).Knowing(secrets...).Knowing(redact.RandomParts(config.Body)...), checkIns: checkIns{next: next, origin: self.Origin()},
-		telemetry: telemetry, loop: loop.New(),
-	}, nil
+		telemetry: telemetry, loop: loop.New(), asked: make(chan struct{}, 1),
+	}
+	poller.reader.asked, poller.reader.onWait = r.asked, r.noteWait
+	return r, nil
 }
 
 // Start implements [component.Component].
@@ -151,7 +155,12 @@ func (r *pollReceiver) Shutdown(ctx context.Context) (err error) {
 
 // Poller implements [console.PollSource].
 func (r *pollReceiver) Poller() console.Poller {
-	view := console.Poller{Name: r.settings.ID.String(), NextPoll: r.nextPoll()}
+	r.mu.Lock()
+	view := console.Poller{Name: r.settings.ID.String(), NextPoll: r.due, Retrying: r.retrying}
+	if r.pausedUntil.After(time.Now()) {
+		view.PausedUntil = r.pausedUntil
+	}
+	r.mu.Unlock()
 	r.runner.View(func() {
 		view.Cursor, view.Polls = r.state.cursor.Get().At, r.state.recentPolls()
 		if late := r.state.status.Get().Late; late.isCurrent(r.config.Overlap, time.Now()) {
@@ -161,10 +170,26 @@ func (r *pollReceiver) Poller() console.Poller {
 	return view
 }
 
-// PollNow implements [console.PollSource]. A poll that is under way ends first.
+// PollNow implements [console.PollSource]. A poll that is backing off tries again, and any other
+// that is under way ends first.
 func (r *pollReceiver) PollNow() {
-	r.asked.Store(true)
+	select {
+	case r.asked <- struct{}{}:
+	default:
+	}
 	r.loop.Wake()
+}
+
+// noteWait keeps the reader's wait for the console.
+func (r *pollReceiver) noteWait(w wait) {
+	var retrying *console.Retry
+	if w.err != nil {
+		text := r.redactor.Knowing(r.poller.reader.credential).Head(w.err.Error(), redact.MaxText)
+		retrying = &console.Retry{Failures: w.failures, Error: text, NextTry: w.until.UTC()}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.retrying, r.pausedUntil = retrying, r.poller.reader.pausedUntil.UTC()
 }
 
 func (r *pollReceiver) nextPoll() time.Time {
@@ -188,9 +213,12 @@ func (r *pollReceiver) step(ctx context.Context) time.Time {
 	// No poll is due later than the next slot from now, whatever the clock said when it was planned.
 	due := earlier(r.nextPoll(), r.timetable.after(now))
 	r.setNextPoll(due)
-	asked := r.asked.Swap(false)
-	if !asked && now.Before(due) {
-		return due
+	select {
+	case <-r.asked:
+	default:
+		if now.Before(due) {
+			return due
+		}
 	}
 	run := &run{Poll: console.Poll{RunID: uuid.NewString(), At: now.UTC()}}
 	run.scheduled, run.deadline = r.timetable.slot(due, now)

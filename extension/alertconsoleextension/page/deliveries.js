@@ -1,18 +1,18 @@
-import { act, get } from './api.js';
+import { get } from './api.js';
+import { testButton, waitOf } from './destination.js';
 import { h } from './dom.js';
+import { allFailedButtons, failedButtons } from './failed.js';
 import { fullTime, plural, span, timeAndAge, when, words } from './format.js';
 import { choices, listCard } from './list.js';
-import { address, badge, block, button, buttons, card, code, empty, facts, heading, link, meta, table } from './parts.js';
-
-/** @typedef {{count: number}} Count */
+import { address, badge, block, card, code, empty, facts, heading, link, meta, table, titleOf } from './parts.js';
 
 /** @type {View} */
 export async function deliveriesView(route, status) {
   const destination = route.params.get('destination') ?? '';
-  if (route.key) return deliveryPage(route.key, destination);
+  if (route.key) return deliveryPage(route.key, destination, status);
   const failed = status.destinations.filter(({ name }) => !destination || name === destination).reduce((sum, d) => sum + d.failed, 0);
   return [
-    heading('Deliveries', failed > 0 && [allButton('Replay', failed, destination), allButton('Discard', failed, destination)], testButton(destination)),
+    heading('Deliveries', failed > 0 && allFailedButtons(route.params), testButton(destination)),
     await listCard(route, {
       path: 'deliveries', states: ['failed', 'pending', 'delivered', 'silenced', 'folded', 'discarded', 'unrouted'], row: deliveryRow,
       filters: choices(route, 'destination', status.destinations.map(({ name }) => name)),
@@ -21,29 +21,8 @@ export async function deliveriesView(route, status) {
   ];
 }
 
-/** @param {string} destination empty for all */
-export const testButton = (destination) => button('Send a test', () =>
-  act('test', { destination }, (/** @type {{key: string, destinations: string[]}} */ test) => {
-    location.hash = address('deliveries', test.key);
-    return `Queued a test alert for ${test.destinations.join(', ')}.`;
-  }), destination);
-
-/** @param {'Replay' | 'Discard'} verb @param {object} selection */
-const actOnFailed = (verb, selection) =>
-  act(`deliveries/${verb.toLowerCase()}`, selection, (/** @type {Count} */ { count }) => `${verb}ed ${plural(count, 'alert')}.`);
-
-/** @param {'Replay' | 'Discard'} verb @param {number} failed @param {string} destination */
-const allButton = (verb, failed, destination) => button(`${verb} all failed`, () =>
-  confirm(`${verb} all ${plural(failed, 'failed alert')}${destination && ` of ${destination}`}?`) && actOnFailed(verb, { all: true, destination }));
-
-/** @param {Delivery} delivery */
-const failedButtons = ({ key, destination, state }) => (state === 'failed' || state === 'unrouted') && buttons(
-  state === 'failed' && button('Replay', () => actOnFailed('Replay', { keys: [key], destination }), key),
-  button('Discard', () => confirm('Discard this alert and the other failed ones of its incident, so that they are never sent?')
-    && actOnFailed('Discard', { keys: [key], destination, unrouted: state === 'unrouted' }), key));
-
 /** @param {Alert} alert */
-const messageTitle = (alert) => [alert.status === 'resolved' && h('span.good', null, 'Resolved: '), alert.summary || alert.type];
+const messageTitle = (alert) => [alert.status === 'resolved' && h('span.good', null, 'Resolved: '), titleOf(alert)];
 
 /** @param {Delivery} delivery */
 export function deliveryRow(delivery) {
@@ -60,8 +39,8 @@ export function deliveryRow(delivery) {
     failedButtons(delivery));
 }
 
-/** @param {string} key @param {string} destination empty for all */
-async function deliveryPage(key, destination) {
+/** @param {string} key @param {string} destination empty for all @param {Status} status */
+async function deliveryPage(key, destination, status) {
   /** @type {List<Delivery>} */
   const { items } = await get('deliveries', { key, destination });
   if (!items.length) return empty('No delivery that is still kept has the key ', code(key), '.');
@@ -72,6 +51,7 @@ async function deliveryPage(key, destination) {
       facts([
         ['State', badge(delivery.state)],
         ['Held', delivery.hold?.detail],
+        ['Waits', delivery.state === 'pending' && status.destinations.filter(({ name }) => name === delivery.destination).map(waitOf).join('')],
         ['Key', code(delivery.key)],
         ['Queued', timeAndAge(delivery.queuedAt)],
         ['Ended', timeAndAge(delivery.endedAt)],

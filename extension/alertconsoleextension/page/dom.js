@@ -2,6 +2,10 @@
 
 const svgTags = new Set(['svg', 'path']);
 const handlers = /** @type {const} */ (['onclick', 'oninput']);
+// These are set by what the reader does, so a refresh leaves them.
+const liveAttributes = new Set(['open', 'aria-busy']);
+const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+const directionControls = /[\u202a-\u202e\u2066-\u2069]/g;
 
 /** @typedef {Record<string, string | boolean | undefined | ((event: Event) => unknown)>} Attributes */
 
@@ -27,7 +31,17 @@ export function h(selector, attributes, ...children) {
 function nodes(child) {
   if (Array.isArray(child)) return child.flatMap(nodes);
   if (!child) return [];
-  return [typeof child === 'string' ? document.createTextNode(child) : child];
+  return [typeof child === 'string' ? textNode(child) : child];
+}
+
+/** Spells out the characters that would turn the text after them around. @param {string} text */
+export const withVisibleControls = (text) =>
+  text.replace(directionControls, (control) => `<U+${control.charCodeAt(0).toString(16).toUpperCase()}>`);
+
+/** Isolates right-to-left text, so that it keeps its own order and leaves that of its neighbours. @param {string} text */
+function textNode(text) {
+  const node = document.createTextNode(withVisibleControls(text));
+  return rightToLeft.test(text) ? h('bdi', null, node) : node;
 }
 
 /** @param {string} id */
@@ -39,15 +53,20 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
  * never comes to act on another row.
  * @param {Node} parent
  * @param {Child} content
+ * @param {Set<Node>} [pinned] first children that keep their places; one that is no longer wanted is marked as gone
  */
-export function patch(parent, content) {
+export function patch(parent, content, pinned = new Set()) {
+  const kept = [...parent.childNodes].filter((node) => pinned.has(node));
   const spare = [...parent.childNodes];
   const wanted = nodes(content).map((node) => {
     const index = spare.findIndex((old) => identity(old) === identity(node));
-    return index < 0 ? node : update(spare.splice(index, 1)[0], node);
+    return index < 0 ? node : update(spare.splice(index, 1)[0], node, pinned);
   });
-  for (const old of spare) old.remove();
-  wanted.forEach((node, index) => {
+  for (const old of spare) {
+    if (pinned.has(old) && old instanceof Element) old.classList.add('gone');
+    else old.remove();
+  }
+  [...kept, ...wanted.filter((node) => !pinned.has(node))].forEach((node, index) => {
     if (parent.childNodes[index] !== node) parent.insertBefore(node, parent.childNodes[index] ?? null);
   });
 }
@@ -55,20 +74,19 @@ export function patch(parent, content) {
 /** @param {Node} node */
 const identity = (node) => node.nodeName + (node instanceof Element ? `:${node.getAttribute('data-key')}` : '');
 
-/** @param {Node} old @param {Node} fresh */
-function update(old, fresh) {
+/** @param {Node} old @param {Node} fresh @param {Set<Node>} pinned */
+function update(old, fresh, pinned) {
   if (!(old instanceof Element && fresh instanceof Element)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return old;
   }
   for (const name of old.getAttributeNames()) {
-    if (name !== 'open' && !fresh.hasAttribute(name)) old.removeAttribute(name);
+    if (!liveAttributes.has(name) && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   for (const name of handlers) Reflect.set(old, name, Reflect.get(fresh, name));
-  if (old instanceof HTMLInputElement && old !== document.activeElement) old.value = old.defaultValue;
-  patch(old, [...fresh.childNodes]);
+  patch(old, [...fresh.childNodes], pinned);
   return old;
 }

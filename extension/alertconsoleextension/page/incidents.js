@@ -3,21 +3,18 @@ import { deliveryRow } from './deliveries.js';
 import { h } from './dom.js';
 import { fullTime, now, number, plural, timeAndAge, when } from './format.js';
 import { listCard } from './list.js';
-import { address, badge, block, button, card, code, empty, facts, heading, link, meta, more, rows, toneOf } from './parts.js';
-import { openSilenceForm } from './silences.js';
+import { address, badge, block, button, card, code, empty, facts, heading, jobAddress, link, meta, more, rows, titleOf, toneOf } from './parts.js';
+import { openSilenceForm } from './silence-form.js';
 import { timelineCard } from './timeline.js';
 
 /** @type {View} */
-export async function incidentsView(route) {
-  if (route.key) return incidentPage(route.key);
+export async function incidentsView(route, status) {
+  if (route.key) return incidentPage(route, status);
   return [heading('Incidents'), await listCard(route, {
     path: 'incidents', states: ['firing', 'resolved'], row: incidentRow,
     none: empty('No incidents yet. One opens when errors meet a rule, or when a job fails or misses its time.'),
   })];
 }
-
-/** @param {Alert} alert */
-export const titleOf = (alert) => alert.summary || alert.type;
 
 /** @param {Incident} incident */
 const stateOf = (incident) => (incident.status === 'firing' ? incident.severity : incident.status);
@@ -28,7 +25,7 @@ export const incidentRow = (incident) => h('li', { 'data-key': incident.incident
   h('div.what', null,
     h('a.title', { href: address('incidents', incident.incidentKey) }, titleOf(incident)),
     incident.latestError && h('div.sample', null, incident.latestError),
-    meta(incident.errorClass,
+    meta(incident.errorClass, incident.host, incident.environment,
       incident.resolvedAt ? ['resolved ', when(incident.resolvedAt)] : incident.firstSeen && ['began ', when(incident.firstSeen)],
       told(incident))),
   h('div.trend', null, chart(incident), h('b', null, number(incident.count ?? 1))));
@@ -72,18 +69,25 @@ async function readMessages(key) {
   }
 }
 
-/** @param {string} key */
-async function incidentPage(key) {
+/** @param {Route} route @param {Status} status */
+async function incidentPage(route, status) {
+  const { key } = route;
   /** @type {Why} */
   const why = await get('why', { key, limit: '1' });
   const [incident] = why.incidents.items;
   if (!incident) return empty('No incident that is still kept has the key ', code(key), '.');
+  const silence = () => openSilenceForm(status, incident.matchers);
+  // Messages link to the form. The parameter goes, so that a refresh does not open it again.
+  if (route.params.has('silence') && route.hash === location.hash) {
+    location.replace(address('incidents', key));
+    silence();
+  }
   const { messages, noMessages } = await readMessages(incident.incidentKey);
   const { runbook, output, loggedError } = incident;
   // A runbook may be built from log fields, so only a web address becomes a link.
   const runbookLink = runbook && /^https?:\/\//i.test(runbook) && h('a.button.primary', { href: runbook, target: '_blank', rel: 'noreferrer' }, 'Runbook');
   return [
-    heading([badge(stateOf(incident)), ' ', titleOf(incident)], runbookLink, button('Silence', () => openSilenceForm(incident.matchers ?? {}))),
+    heading([badge(stateOf(incident)), ' ', titleOf(incident)], runbookLink, button('Silence', silence)),
     incident.note && h('p.notice', null, incident.note),
     h('div.columns', null,
       h('div', null,
@@ -104,7 +108,9 @@ const details = (incident, showRunbook) => facts([
   ['Told', told(incident)],
   ['Type', incident.type],
   ['Game', incident.game],
-  ['Job', incident.job],
+  ['Job', incident.job && (incident.type.startsWith('job_') || incident.joined ? link(jobAddress(incident.job, incident.game), incident.job) : incident.job)],
+  ['Host', incident.host],
+  ['Environment', incident.environment],
   ['Error class', incident.errorClass],
   ['First seen', timeAndAge(incident.firstSeen)],
   ['Latest seen', timeAndAge(incident.latestSeen)],

@@ -1,13 +1,16 @@
 import { actionsView } from './actions.js';
-import { explain, get, Refusal } from './api.js';
+import { explain, get } from './api.js';
 import { deliveriesView } from './deliveries.js';
 import { byId, h, patch } from './dom.js';
 import { fullTime, number, setClock } from './format.js';
 import { incidentsView } from './incidents.js';
 import { jobsView } from './jobs.js';
+import { syncSearch } from './list.js';
 import { overviewView } from './overview.js';
-import { address, empty, link } from './parts.js';
+import { address, button, empty, link } from './parts.js';
+import { restorePlace } from './place.js';
 import { silencesView } from './silences.js';
+import { patchSteadily } from './steady.js';
 
 const refreshTime = 3000;
 // A hidden tab refreshes too, since its title says whether anything is wrong.
@@ -28,7 +31,7 @@ function readRoute() {
   const [path, query] = location.hash.split('?');
   const [, section = '', key = ''] = path.split('/');
   // Unlike decodeURIComponent, this does not throw on an address that was cut short.
-  return { section, key: new URLSearchParams(`key=${key}`).get('key') ?? '', params: new URLSearchParams(query) };
+  return { hash: location.hash, section, key: new URLSearchParams(`key=${key}`).get('key') ?? '', params: new URLSearchParams(query) };
 }
 
 /** @param {Route} route @param {Status} status */
@@ -37,12 +40,16 @@ async function render(route, status) {
   try {
     return await sections.find(({ path }) => path === route.section)?.view(route, status) ?? empty('There is no such page. ', back);
   } catch (error) {
-    if (error instanceof Refusal) return empty(`This cannot be shown: ${error.message}. `, back);
-    throw error;
+    console.warn(error);
+    return empty(`This cannot be shown: ${explain(error)}. `, button('Try again', refresh), ' ', back);
   }
 }
 
-let shownPage = '';
+/** @type {Route | undefined} */
+let shown;
+
+/** What a change of filters keeps. A job's page is told from another's by its game too. @param {Route} route */
+const pageOf = ({ section, key, params }) => address(section, key, key ? params : {});
 
 /** @param {Route} route @param {Status} status @param {Child} content */
 function show(route, status, content) {
@@ -50,15 +57,20 @@ function show(route, status, content) {
     const n = count?.(status) ?? 0;
     return h('a', { href: address(path), 'aria-current': path === route.section && 'page' }, title, n > 0 && h(`span.count.${tone}`, null, number(n)));
   }));
-  const page = address(route.section, route.key);
-  patch(byId('view'), h('div', { 'data-key': page }, content));
-  if (shownPage && page !== shownPage) {
-    byId('view').focus();
-    scrollTo(0, 0);
-  }
-  shownPage = page;
+  const page = h('div', { 'data-key': pageOf(route) }, content);
+  if (route.hash === shown?.hash) patchSteadily(byId('view'), page);
+  else patch(byId('view'), page);
+  syncSearch(route);
+  if (shown && hasLeft(shown, route)) restorePlace();
+  shown = route;
   byId('updated').textContent = `Updated ${fullTime(status.now)}`;
   document.title = `${status.problems[0] ?? 'Nothing is wrong'} · jobwatch`;
+}
+
+/** A change of filters leaves the reader where they are, and a turn of the page does not. @param {Route} from @param {Route} to */
+function hasLeft(from, to) {
+  const isTyping = document.activeElement?.matches('input[type=search]');
+  return pageOf(from) !== pageOf(to) || (from.params.get('offset') !== to.params.get('offset') && !isTyping);
 }
 
 /** Marks the page as out of date, so that old data is not read as good news. @param {string} reason empty once the data is fresh */
@@ -83,7 +95,8 @@ async function refresh() {
     if (turn !== latest) return;
     setClock(status.now);
     const content = await render(route, status);
-    if (turn !== latest) return;
+    // A new address starts a refresh of its own.
+    if (turn !== latest || route.hash !== location.hash) return;
     show(route, status, content);
     markStale('');
   } catch (error) {
@@ -99,7 +112,7 @@ addEventListener('refresh', refresh);
 document.addEventListener('visibilitychange', refresh);
 document.addEventListener('keydown', (event) => {
   const search = document.querySelector('input[type=search]');
-  if (event.key === '/' && search instanceof HTMLElement && !document.activeElement?.matches('input, textarea')) {
+  if (event.key === '/' && search instanceof HTMLElement && !document.activeElement?.matches('input, textarea, dialog *')) {
     event.preventDefault();
     search.focus();
   }

@@ -1,11 +1,11 @@
 // The first screen, which answers "is anything wrong?".
-import { act } from './api.js';
-import { testButton } from './deliveries.js';
+import { destinationRow, testButton } from './destination.js';
 import { h } from './dom.js';
-import { fullTime, number, plural, secondsSince, span, when } from './format.js';
-import { incidentRow, titleOf } from './incidents.js';
+import { plural, when } from './format.js';
+import { incidentRow } from './incidents.js';
 import { jobRow, noJobs } from './jobs.js';
-import { address, badge, button, card, code, empty, facts, link, meta, more, rows, strip } from './parts.js';
+import { address, badge, card, code, empty, facts, link, more, rows } from './parts.js';
+import { pollerRow } from './pollers.js';
 import { silenceRow } from './silences.js';
 import { tailsCard } from './tails.js';
 
@@ -39,6 +39,7 @@ function verdict(status) {
   if (problems.length) {
     return h('section.verdict.bad', null, h('h1', null, problems.join('\u00a0· ')),
       failures.map(({ component, since, error }) => h('p', null, h('b', null, component), ' began to fail ', when(since), `: ${error}`)),
+      pollers.map(({ name, retrying }) => retrying && h('p', null, h('b', null, name), ' is retrying: ', retrying.error)),
       status.unfinished?.map(warningLine),
       status.unrouted > 0 && h('p', null, link(address('deliveries', '', { state: 'unrouted' }), 'See what no destination takes'), ', and mend the routes.'));
   }
@@ -48,55 +49,6 @@ function verdict(status) {
       untried && ' No alert has been sent yet, so check now that one would reach you.'),
     untried && h('p', null, testButton('')));
 }
-
-/** @param {string} name @param {string} state @param {Child} action @param {...Child} content */
-const componentRow = (name, state, action, ...content) =>
-  h('li.component', { 'data-key': name }, h('div.head', null, h('h3', null, name), badge(state), action), content);
-
-/** @param {Destination} destination */
-function destinationRow({ name, format, pending, failed, oldestPending, pausedUntil, failingSince, reason, onTime, ended, deadlineSeconds }) {
-  const paused = pausedUntil && secondsSince(pausedUntil) < 0;
-  /** @param {string} state */
-  const listOf = (state) => address('deliveries', '', { destination: name, state });
-  // Rounded down, so that one late alert never reads as 100%.
-  const objective = `${Math.floor((1000 * onTime) / ended) / 10}% of ${number(ended)} within ${span(deadlineSeconds)}`;
-  return componentRow(name, failingSince ? 'failing' : paused ? 'paused' : 'ok', testButton(name), facts([
-    ['Reason', reason && h('span.bad', null, reason)],
-    ['Failing', failingSince && ['began ', when(failingSince)]],
-    ['Next try', paused && when(pausedUntil)],
-    ['Backlog', pending ? [link(listOf('pending'), plural(pending, 'alert')), oldestPending && [', oldest from ', when(oldestPending)]] : 'none'],
-    ['Failed', failed > 0 && h('a.bad', { href: listOf('failed') }, `${plural(failed, 'alert')} to replay or discard`)],
-    ['Format', format !== 'json' && format],
-    ['On time', ended ? objective : 'nothing sent yet'],
-  ]));
-}
-
-/** @param {Poller} poller */
-function pollerRow({ name, cursor, nextPoll, late, polls = [], incidents = [] }) {
-  const [last, good] = [polls.at(-1), polls.findLast((poll) => !poll.error)];
-  return componentRow(name, !last ? 'new' : last.error ? 'failing' : 'ok',
-    button('Poll now', () => act('pollers/poll', { name }, () => `Polling ${name}.`), name),
-    facts([
-      ['Reason', last?.error && h('span.bad', null, last.error)],
-      ['Cursor', cursor ? `${span(Math.max(0, Math.round(secondsSince(cursor))))} behind` : 'not set yet'],
-      ['Good poll', good && [when(good.at), `: ${resultOf(good)}`]],
-      ['Late rows', late && [`${plural(late.rows, 'row')} came at least ${span(late.seconds)} late, which `, code(`overlap: ${late.overlapMinutes}m`), ' would cover']],
-      ['Next poll', nextPoll && when(nextPoll)],
-      ['Polls', last && strip(polls.map((poll) => ({ outcome: poll.error ? 'failure' : 'success', title: `${fullTime(poll.at)}: ${resultOf(poll)}` })))],
-      ['Raised', incidents.length > 0 && incidents.map(incidentLink)],
-    ]),
-    last && h('details', null, h('summary', null, 'Recent polls'), h('ol', null, polls.toReversed().map((poll) =>
-      h('li', { 'data-key': poll.runId },
-        meta(when(poll.at), span(poll.seconds), h(poll.error ? 'span.bad' : 'span', null, resultOf(poll))),
-        poll.answer && code(poll.answer),
-        incidents.filter(({ runId }) => runId === poll.runId).map(incidentLink))))));
-}
-
-/** @param {Poll} poll */
-const resultOf = (poll) => poll.error ?? `${plural(poll.rowsRead, 'row')}, ${number(poll.rowsNew)} new`;
-
-/** @param {Alert} incident */
-const incidentLink = (incident) => h('a.clipped', { href: address('incidents', incident.incidentKey) }, titleOf(incident));
 
 /** @param {Status['watchdog']} watchdog */
 function watchdogCard(watchdog) {

@@ -4,10 +4,10 @@ import { number, words } from './format.js';
 
 /** @type {Record<string, string[]>} */
 const statesByTone = {
-  bad: ['critical', 'error', 'firing', 'failing', 'failed', 'rejected', 'unauthorized', 'server_error', 'network', 'timeout', 'unrouted'],
-  warn: ['warning', 'pending', 'paused', 'rate_limited', 'unknown'],
-  good: ['ok', 'resolved', 'delivered'],
-  note: ['info', 'running', 'active', 'scheduled', 'silenced', 'held'],
+  bad: ['critical', 'error', 'firing', 'failing', 'failed', 'rejected', 'unauthorized', 'server_error', 'network', 'timeout', 'unrouted', 'failure', 'missed'],
+  warn: ['warning', 'pending', 'paused', 'rate_limited', 'unknown', 'late', 'retrying', 'stale'],
+  good: ['ok', 'resolved', 'delivered', 'success'],
+  note: ['info', 'running', 'active', 'scheduled', 'silenced', 'held', 'acknowledged', 'inhibited', 'tolerated', 'waiting'],
 };
 
 /** @param {string} state */
@@ -22,12 +22,32 @@ export function address(section, key = '', params = {}) {
   return `#/${section}${key && `/${encodeURIComponent(key)}`}${query && `?${query}`}`;
 }
 
+/** @param {string} name @param {string} [game] */
+export const jobAddress = (name, game) => address('jobs', name, game ? { game } : {});
+
+/** @param {Alert} alert */
+export const titleOf = (alert) => alert.summary || alert.type;
+
 /** @param {string} href @param {...Child} content */
 export const link = (href, ...content) => h('a', { href }, content);
 
-/** @param {string} label @param {() => unknown} action @param {string} [subject] names its row for a screen reader */
-export const button = (label, action, subject) =>
-  h('button', { type: 'button', onclick: action, 'aria-label': subject && `${label}: ${subject}` }, label);
+/**
+ * A button that takes no click while its last action is under way.
+ * @param {string} label
+ * @param {() => unknown} action
+ * @param {string} [subject] names its row for a screen reader
+ * @param {string} [key] is shared by buttons that take each other's place
+ */
+export const button = (label, action, subject, key = label) => h('button', {
+  type: 'button', 'data-key': key, 'aria-label': subject && `${label}: ${subject}`,
+  onclick: async (event) => {
+    const element = /** @type {Element} */ (event.currentTarget);
+    if (element.ariaBusy) return;
+    element.ariaBusy = 'true';
+    await action();
+    element.ariaBusy = null;
+  },
+}, label);
 
 /** @param {...Child} content */
 export const buttons = (...content) => h('div.buttons', null, content);
@@ -57,6 +77,10 @@ export const facts = (pairs) =>
 
 /** @template T @param {T[]} items @param {(item: T) => Child} row @param {Child} otherwise */
 export const rows = (items, row, otherwise) => (items.length ? h('ul.rows', null, items.map(row)) : otherwise);
+
+/** @param {string} name @param {string} state @param {Child} action @param {...Child} content */
+export const componentRow = (name, state, action, ...content) =>
+  h('li.component', { 'data-key': name }, h('div.head', null, h('h3', null, name), badge(state), action), content);
 
 /** On a phone each row becomes a list, labelled by the titles. @param {string[]} titles @param {Child[][]} body */
 export const table = (titles, body) => h('table', null,

@@ -6,6 +6,7 @@ interface Alert {
   type: string; status: string; severity: string; incidentKey: string; version: number; summary?: string;
   game?: string; job?: string; errorClass?: string; firstSeen?: string; latestSeen?: string;
   count?: number; affected?: number; nodes?: number; nodeNames?: string[];
+  host?: string; environment?: string; acknowledgedUntil?: string; by?: string; comment?: string; inhibits?: number;
   deployment?: string; runId?: string; traceId?: string; scheduledAt?: string;
   latestError?: string; runbook?: string; labels?: Record<string, string>;
 }
@@ -13,8 +14,11 @@ interface Alert {
 interface Incident extends Alert {
   source?: string; stack?: string; note?: string; chart?: { at: string; count: number }[];
   resolvedAt?: string; silenced?: boolean; output?: string; loggedError?: string;
-  hold?: Hold; anyoneTold: boolean; outcomes?: Outcome[]; matchers?: Record<string, string>;
+  hold?: Hold; anyoneTold: boolean; outcomes?: Outcome[]; matchers?: Match; joined?: string;
 }
+
+/** A value, or any of several, for each field or label. */
+type Match = Record<string, string | string[] | undefined>;
 
 interface Hold { reason: string; detail: string; until?: string }
 
@@ -22,20 +26,27 @@ interface Outcome { destination: string; state: string; text: string }
 
 interface Step { at: string; kind: string; destination?: string; delivery?: string; text: string }
 
-interface Story extends Incident { answer: string; steps: Step[] }
+interface Story extends Incident { answer: string; steps: Step[]; messageOnly?: boolean }
 
 interface Why { answer: string; incidents: List<Story> }
 
 interface Job {
   name: string; game?: string; state: string; schedule?: string; troubles?: string[]; nodes?: number;
-  lastCheckIn?: string; nextDeadline?: string; runs?: { at: string; outcome: string; seconds?: number }[];
+  lastCheckIn?: string; nextDeadline?: string; deployment?: string; runs?: Run[];
 }
+
+interface Run { at: string; outcome: string; seconds?: number }
+
+interface JobDetail extends Job { incidents: List<Incident> }
 
 interface Poll { runId: string; at: string; seconds: number; rowsRead: number; rowsNew: number; error?: string; answer?: string }
 
 interface LateRows { rows: number; foundAt: string; seconds: number; overlapMinutes: number }
 
-interface Poller { name: string; cursor?: string; nextPoll?: string; late?: LateRows; polls?: Poll[]; incidents?: Alert[] }
+interface Poller {
+  name: string; cursor?: string; nextPoll?: string; late?: LateRows; polls?: Poll[]; incidents?: Alert[];
+  retrying?: { failures: number; error: string; nextTry: string }; pausedUntil?: string;
+}
 
 interface TailedFile { path: string; format?: string; behindBytes: number; lines: number; leveled: number; modified: string; rotated?: boolean }
 
@@ -56,9 +67,15 @@ interface Delivery {
   alert: Alert; attempts: Attempt[] | null;
 }
 
-interface Silence { id: string; match: Record<string, string>; start: string; end: string; comment: string; state: string }
+interface Silence {
+  id: string; matchers: string; start: string; end: string; comment: string; state: string;
+  schedule?: string; timezone?: string; duration?: string; configured?: boolean;
+}
 
-interface Action { at: string; by: string; action: string; detail: string }
+interface Action {
+  at: string; by: string; action: string; detail: string;
+  title?: string; incidentKey?: string; job?: string; game?: string; silenceId?: string;
+}
 
 interface Warning { problem: string; mend: string }
 
@@ -70,7 +87,10 @@ interface Status {
 }
 
 /** What the address after # asks for: #/section/key?params. */
-interface Route { section: string; key: string; params: URLSearchParams }
+interface Route { hash: string; section: string; key: string; params: URLSearchParams }
+
+/** How an action went. */
+interface Report { text: Child; tone?: 'good' | 'note' | 'warn' | 'bad'; undo?: () => unknown }
 
 /** Content of an element. A string is always text, and an absent value is left out. */
 type Child = Node | string | false | null | undefined | Child[];

@@ -64,7 +64,13 @@ type Incident struct {
 	AnyoneTold bool      `json:"anyoneTold"`
 	Outcomes   []Outcome `json:"outcomes,omitempty"`
 	// Matchers proposes a silence for it.
-	Matchers map[string]string `json:"matchers,omitempty"`
+	Matchers matcher.Matcher `json:"matchers,omitempty"`
+}
+
+// JobDetail is one job and its first incidents, the open ones first.
+type JobDetail struct {
+	console.Job
+	Incidents console.List[Incident] `json:"incidents"`
 }
 
 // Poller is a poller and the newest incidents that it fed.
@@ -134,6 +140,15 @@ type Selection struct {
 	Destination string   `json:"destination,omitempty"`
 	// Unrouted makes a discard pick among the alerts that no destination takes.
 	Unrouted bool `json:"unrouted,omitempty"`
+	// Search and Incident narrow All, as they do a list.
+	Search   string `json:"q,omitempty"`
+	Incident string `json:"incident,omitempty"`
+	// DryRun only counts. Given the AsOf of its result, a later call spares every incident that has
+	// failed since, and so takes nothing that was not counted.
+	DryRun bool      `json:"dryRun,omitempty"`
+	AsOf   time.Time `json:"asOf,omitzero"`
+	// Wait makes a replay wait a few seconds for the destinations' answers.
+	Wait bool `json:"wait,omitempty"`
 }
 
 // SelectionResult counts the deliveries replayed or discarded.
@@ -141,6 +156,10 @@ type SelectionResult struct {
 	Count int `json:"count"`
 	// NotFound has the keys that named no failed delivery.
 	NotFound []string `json:"notFound,omitempty"`
+	// AsOf is when a dry run counted.
+	AsOf time.Time `json:"asOf,omitzero"`
+	// States counts the deliveries by their state at the end of a wait.
+	States map[string]int `json:"states,omitempty"`
 }
 
 // Test asks for a test alert, at one destination or at every one.
@@ -168,6 +187,16 @@ type Action struct {
 	By     string `json:"by"`
 	Action string `json:"action"`
 	Detail string `json:"detail"`
+	Subject
+}
+
+// Subject is what an action was done to, if that has a page.
+type Subject struct {
+	Title       string `json:"title,omitempty"`
+	IncidentKey string `json:"incidentKey,omitempty"`
+	Job         string `json:"job,omitempty"`
+	Game        string `json:"game,omitempty"`
+	SilenceID   string `json:"silenceId,omitempty"`
 }
 
 // Error is the body of every refusal.

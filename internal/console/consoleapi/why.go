@@ -26,6 +26,8 @@ func (w Why) Found() bool { return w.Incidents.Total+w.Groups.Total+w.Jobs.Total
 type Story struct {
 	Incident
 	Answer string `json:"answer"`
+	// MessageOnly marks a digest, a test or another program's alert, which has no incident to act on.
+	MessageOnly bool `json:"messageOnly,omitempty"`
 	// Holds has what keeps it from anyone: at its source, and at each destination.
 	Holds []DestinationHold `json:"holds"`
 	// Steps has its source's decisions and its destinations' deeds, oldest first.

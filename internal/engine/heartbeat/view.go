@@ -27,30 +27,41 @@ func (w *Watch) Incidents(query console.Query, now time.Time) console.List[conso
 }
 
 // Jobs implements [console.JobSource].
-func (w *Watch) Jobs(query console.Query) console.List[console.Job] {
+func (w *Watch) Jobs(query console.Query, now time.Time) console.List[console.Job] {
 	top := console.NewTop(query.Limit, func(a, b *job) int { return console.CompareJobs(a.sortKey(), b.sortKey()) })
 	for _, j := range w.jobs.All() {
-		var state string // It is costly, and needed only if the query has one.
-		if query.State != "" {
-			state = j.state()
-		}
-		if query.Selects(state, j.Spec.Name, j.Spec.Game) && query.Matches(func() alert.Alert { return alert.Alert{Job: j.Spec.Name, Game: j.Spec.Game} }) {
+		if query.Matches(func() alert.Alert { return alert.Alert{Job: j.Spec.Name, Game: j.Spec.Game} }) && j.isSelected(query, now) {
 			top.Add(j)
 		}
 	}
-	return console.View(top.Sorted(), (*job).view)
+	return console.View(top.Sorted(), func(j *job) console.Job { return j.view(now) })
+}
+
+// isSelected works out the job's state and texts, which are costly, only for a query that needs them.
+func (j *job) isSelected(query console.Query, now time.Time) bool {
+	if query.Text == "" {
+		return query.State == "" || query.State == j.state(now)
+	}
+	texts := append([]string{j.Spec.Name, j.Spec.expression().String()}, j.incidents...)
+	if j.Spec.Game != "" {
+		texts = append(texts, "on "+j.Spec.Game)
+	}
+	for name, value := range j.Spec.Labels {
+		texts = append(texts, name+"="+value)
+	}
+	return query.Selects(j.state(now), texts...)
 }
 
 // sortKey returns only the fields of the job's view by which jobs are sorted.
 func (j *job) sortKey() console.Job {
 	v := console.Job{Name: j.Spec.Name, Game: j.Spec.Game}
-	if len(j.incidents) > 0 {
+	if len(j.incidents) > 0 && !j.Paused {
 		v.State = console.JobFailing
 	}
 	return v
 }
 
-func (j *job) state() string {
+func (j *job) state(now time.Time) string {
 	switch {
 	case j.Paused:
 		return console.JobPaused
@@ -58,15 +69,29 @@ func (j *job) state() string {
 		return console.JobFailing
 	case slices.ContainsFunc(j.instances, func(inst *instance) bool { return len(inst.Open) > 0 }):
 		return console.JobRunning
+	case slices.ContainsFunc(j.instances, func(inst *instance) bool { return !inst.stopped() && !inst.Slot.IsZero() && now.After(inst.Slot) }):
+		return console.JobLate
+	case slices.ContainsFunc(j.instances, (*instance).lastRunWasBad):
+		return console.JobFailed
 	case slices.ContainsFunc(j.instances, func(inst *instance) bool { return len(inst.Past) > 0 && !inst.LastCheckIn.IsZero() }):
 		return console.JobOK
 	}
 	return console.JobNew
 }
 
-func (j *job) view() console.Job {
+// lastRunWasBad passes over the runs that say nothing of the job's health.
+func (inst *instance) lastRunWasBad() bool {
+	for _, p := range slices.Backward(inst.Past) {
+		if p.Outcome != excused && p.Outcome != stale {
+			return p.Outcome != succeeded
+		}
+	}
+	return false
+}
+
+func (j *job) view(now time.Time) console.Job {
 	v := j.sortKey()
-	v.State, v.OpenTypes = j.state(), slices.Sorted(slices.Values(j.incidents))
+	v.State, v.OpenTypes = j.state(now), slices.Sorted(slices.Values(j.incidents))
 	v.Schedule = j.Spec.expression().String()
 	if j.onEachNode() {
 		v.Nodes = len(j.instances)
@@ -88,7 +113,8 @@ func (j *job) view() console.Job {
 	return v
 }
 
-// Pause stops or resumes the watching of a job. Pausing resolves its alerts.
+// Pause stops or resumes the watching of a job. Pausing resolves its alerts. A run that is open stays
+// so, and if it has hung, that is told once the job is resumed.
 func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
 	j := cmp.Or(w.jobs.Get(jobid.Key(name, game)), w.findByShownName(name, game), w.findByName(name, game))
 	if j == nil {
@@ -105,10 +131,15 @@ func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
 		if paused {
 			w.clearInstance(inst, now, jobAlertTypes...)
 		}
-		inst.Slot, inst.Open, inst.Missing = j.slotAfter(now), nil, false
+		inst.excuse(inst.removeOpen(func(r run) bool { return now.After(r.Deadline) && inst.hasSucceededSince(r.Began) }))
+		inst.Slot, inst.Missing = j.slotAfter(now), false
 		w.save(inst)
 	}
 	return nil
+}
+
+func (inst *instance) hasSucceededSince(at time.Time) bool {
+	return slices.ContainsFunc(inst.Past, func(p pastRun) bool { return p.Outcome == succeeded && p.At > at.UnixMilli() })
 }
 
 // findByShownName finds a job by its redacted name.

@@ -88,7 +88,7 @@ func (inc *incident) view(status alert.Status, now time.Time) console.Incident {
 	if g := inc.group; g != nil {
 		view.Source, view.Stack, view.Chart = g.Sample.Source, g.Sample.Stack, inc.Chart.Until(now, g.Tally().Count)
 		if inc.Failure != nil {
-			view.Output, view.LoggedError = inc.Failure.LatestError, g.Sample.Error
+			view.Output, view.LoggedError, view.ErrorsGroup = inc.Failure.LatestError, g.Sample.Error, g.Key()
 		}
 	}
 	return view

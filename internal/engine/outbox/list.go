@@ -22,7 +22,7 @@ type Listing struct {
 func (o *Outbox) List(query console.Query) (listing Listing) {
 	top := console.NewTop(query.Limit, func(a, b *row) int { return bySequence(b, a) })
 	o.visit(query, func(r *row) {
-		if (query.Incident == "" || query.Incident == r.incident()) && query.Selects(consoleStates[r.State], r.key, r.Title) {
+		if (query.Incident == "" || query.Incident == r.incident()) && query.Selects(consoleStates[r.State], r.key, r.Title, string(r.Status)+":") {
 			top.Add(r)
 		}
 	})

@@ -1,0 +1,72 @@
+// One job's page, and the pieces of it that its row shows too.
+import { get } from './api.js';
+import { h } from './dom.js';
+import { fullTime, number, span, timeAndAge, words } from './format.js';
+import { incidentRow } from './incidents.js';
+import { address, badge, button, card, code, empty, facts, heading, more, rows, strip, table } from './parts.js';
+import { openSilenceForm } from './silence-form.js';
+import { act } from './toast.js';
+
+/** @param {string} name @param {string} game @param {Status} status */
+export async function jobPage(name, game, status) {
+  /** @type {JobDetail} */
+  const job = await get('job', { name, game });
+  return [
+    heading([badge(job.state), ' ', nameOf(job)], jobButtons(job, status)),
+    h('div.columns', null,
+      h('div', null,
+        card('Incidents', null, rows(job.incidents.items, incidentRow, empty('None.')),
+          more(job.incidents, address('incidents', '', { q: `${name} ${game}`.trim() }))),
+        card('Runs', runStrip(job), runsTable(job.runs ?? []))),
+      h('div', null, card('Details', null, details(job)))),
+  ];
+}
+
+/** @param {Job} job */
+const nameOf = ({ name, game }) => [name, game && [' on ', game]];
+
+/** @param {Job} job */
+const details = (job) => facts([
+  ['Trouble', troubleOf(job)],
+  ['Schedule', scheduleOf(job) ?? 'none, so only a failed run raises an alert'],
+  ['Deadline', timeAndAge(job.nextDeadline)],
+  ['Last seen', timeAndAge(job.lastCheckIn) ?? 'never'],
+  ['Nodes', !!job.nodes && number(job.nodes)],
+  ['Deployment', job.deployment],
+]);
+
+/** @param {Run[]} runs */
+const runsTable = (runs) => (runs.length
+  ? table(['Outcome', 'Began', 'Took'], runs.toReversed().map(({ at, outcome, seconds }) => [badge(outcome), timeAndAge(at), !!seconds && span(seconds)]))
+  : empty('It has not run yet.'));
+
+/** @param {Job} job */
+export function troubleOf({ state, troubles }) {
+  if (troubles) return h('span.bad', null, troubles.map((type) => words(type.replace(/^job_/, ''))).join(', '));
+  if (state === 'late') return h('span.warn', null, 'due, and still inside its grace');
+  return state === 'failed' && h('span.bad', null, 'its last run was bad; no incident is open');
+}
+
+/** @param {Job} job */
+export const scheduleOf = ({ schedule }) => schedule && code(schedule.replace(/(?<=m)0s$/, '').replace(/(?<=h)0m$/, ''));
+
+/** @param {Job} job */
+export const runStrip = ({ runs = [] }) =>
+  strip(runs.map(({ at, outcome, seconds }) => ({ outcome, title: `${fullTime(at)}: ${outcome}${seconds ? `, ${span(seconds)}` : ''}` })));
+
+export const legend = () => h('p.legend', null, ['success', 'failure', 'missed', 'timeout', 'running', 'excused', 'stale'].map((outcome) =>
+  h('span', null, h('i', { 'data-outcome': outcome }), outcome)));
+
+/** @param {Job} job @param {Status} status */
+export function jobButtons(job, status) {
+  const paused = job.state === 'paused';
+  return [
+    button('Silence', () => openSilenceForm(status, { game: job.game, job: job.name }), job.name),
+    button(paused ? 'Resume' : 'Pause', () => setPaused(job, !paused), job.name, 'pause'),
+  ];
+}
+
+/** @param {Job} job @param {boolean} paused @returns {Promise<void>} */
+const setPaused = (job, paused) => act(paused ? 'jobs/pause' : 'jobs/resume', { name: job.name, game: job.game }, () => ({
+  text: paused ? ['Paused ', nameOf(job), '.'] : ['Watching ', nameOf(job), ' again.'], undo: () => setPaused(job, !paused),
+}));
