@@ -21,12 +21,12 @@ type textReport struct {
 	started bool
 }
 
-const alertRow = "%-20s  %-8s  %7v  %-24s  %s\n"
+const alertRow = "%-20s  %-8s  %7v  %-24s  %-9s  %s\n"
 
 func (r *textReport) alert(a backtest.Alert) error {
 	if !r.started {
 		r.started = true
-		fmt.Fprintf(r.out, alertRow, "TIME", "STATUS", "RECORDS", "RULE AND GROUP", "SUMMARY")
+		fmt.Fprintf(r.out, alertRow, "TIME", "STATUS", "RECORDS", "RULE AND GROUP", "NOVELTY", "SUMMARY")
 	}
 	status, text := string(a.Status), a.Summary
 	if a.Status == alert.Firing && a.Version > 1 {
@@ -36,7 +36,7 @@ func (r *textReport) alert(a backtest.Alert) error {
 		text += " (" + alert.Plural(a.Affected, "player") + ")"
 	}
 	group := a.Type + " " + a.GroupKey[:min(len(a.GroupKey), 7)]
-	_, err := fmt.Fprintf(r.out, alertRow, a.At.Format(time.RFC3339), status, a.Count, printable(group), printable(text))
+	_, err := fmt.Fprintf(r.out, alertRow, a.At.Format(time.RFC3339), status, a.Count, printable(group), a.Novelty, printable(text))
 	return err
 }
 
@@ -46,6 +46,9 @@ func (r *textReport) end(t backtest.Totals) error {
 	}
 	_, err := fmt.Fprintf(r.out, "%s in, %s, %s out for %s.\n", alert.Plural(t.Records, "record"),
 		alert.Plural(t.Duplicates, "duplicate"), alert.Plural(t.Alerts, "alert"), alert.Plural(t.Incidents, "incident"))
+	if t.Recurring > 0 {
+		fmt.Fprintf(r.out, "%d of the incidents had been seen earlier in these logs.\n", t.Recurring)
+	}
 	if !t.From.IsZero() {
 		fmt.Fprintf(r.out, "The logs run from %s to %s; later alerts assume quiet.\n", t.From.Format(time.RFC3339), t.To.Format(time.RFC3339))
 	}

@@ -25,6 +25,7 @@ func newIncidentsCommand() *cobra.Command {
 NAME=VALUE is as in a silence. --json prints an array of whole records.`,
 		Example: `  jobwatch incidents
   jobwatch incidents game=arena-eu 'severity!=info'
+  jobwatch incidents --deployment 2026.10.18-4 'novelty!=recurring' --state all
   jobwatch incidents job=payout --state all --json | jq -r '.[].incidentKey'`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -32,6 +33,7 @@ NAME=VALUE is as in a silence. --json prints an array of whole records.`,
 	readLimit := r.addLimitFlag(command)
 	state := command.Flags().String("state", string(alert.Firing), "only those in this `state`: "+strings.Join(incidentStates, ", "))
 	search := command.Flags().String("search", "", "only those with this `text` in their key, names or error")
+	deployment := command.Flags().String("deployment", "", "only those that last failed on this `deployment`, or were new in it")
 	completeFlag(command, "state", completeWords(incidentStates...))
 
 	command.RunE = func(command *cobra.Command, matchers []string) error {
@@ -42,7 +44,7 @@ NAME=VALUE is as in a silence. --json prints an array of whole records.`,
 		if err != nil {
 			return err
 		}
-		query := url.Values{"match": matchers, "q": {*search}}
+		query := url.Values{"match": matchers, "q": {*search}, "deployment": {*deployment}}
 		if *state != anyState {
 			query.Set("state", *state)
 		}
@@ -62,9 +64,9 @@ func printIncidents(p printer, list console.List[consoleapi.Incident], now time.
 		p.line("No incidents.")
 		return
 	}
-	p.row("INCIDENT", "SEVERITY", "STATE", "COUNT", "BEGAN", "TOLD", "SUMMARY")
+	p.row("INCIDENT", "SEVERITY", "STATE", "NOVELTY", "COUNT", "BEGAN", "TOLD", "SUMMARY")
 	for _, i := range list.Items {
-		p.row(i.IncidentKey, i.Severity, incidentState(i, now), i.Count, relative(i.FirstSeen, now), toldText(i), i.Summary)
+		p.row(i.IncidentKey, i.Severity, incidentState(i, now), i.Novelty, i.Count, relative(i.FirstSeen, now), toldText(i), i.Summary)
 	}
 	p.more(list.Total, len(list.Items))
 }

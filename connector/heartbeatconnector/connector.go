@@ -17,6 +17,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -25,6 +26,8 @@ import (
 )
 
 type heartbeatConnector struct {
+	novelty.Source
+
 	id        component.ID
 	config    *Config
 	next      consumer.Logs
@@ -52,7 +55,7 @@ func newConnector(settings connector.Settings, config *Config, next consumer.Log
 	watch.Origin = self.Origin()
 	return &heartbeatConnector{
 		id: settings.ID, config: config, next: next, telemetry: telemetry,
-		runner: r, watch: watch, queue: queue,
+		runner: r, watch: watch, queue: queue, Source: novelty.NewSource(r, watch.Faults()),
 		rereads: loop.New(), file: jobsFile{path: config.JobsFile},
 	}, nil
 }

@@ -65,6 +65,12 @@ func (c *alertConsole) actOnIncident(r *http.Request, signature consoleapi.Signa
 	if action.Verb != console.Resolve && !target.isOpen() {
 		return nil, refusal(http.StatusConflict, "%s has resolved, so there is nothing to take or let go of", target.IncidentKey)
 	}
+	// This comes first, so that no error which follows the resolve finds the fault unmarked.
+	if action.Fixed {
+		if err := c.sources.markFixed(ctx, target.incidents); err != nil {
+			return nil, err
+		}
+	}
 	if err := c.sources.act(ctx, target.keysToActOn(), action); err != nil {
 		return nil, err
 	}

@@ -70,6 +70,10 @@ func (c *alertConsole) listIncidents(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.Match, err = narrowByNovelty(l.Match, r.URL.Query())
+	if err != nil {
+		return nil, err
+	}
 	rows := c.sources.rows()
 	return c.describeRows(r.Context(), rows.complete(pageOf(rows.list(searchingAlerts(l.Query)), l))), nil
 }

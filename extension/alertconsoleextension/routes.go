@@ -33,6 +33,8 @@ func (c *alertConsole) routes() http.Handler {
 		"GET silences":        c.listSilences,
 		"GET actions":         c.listActions,
 
+		"GET incidents/{key}/episodes": c.listEpisodes,
+
 		"POST deliveries/replay":       action(c, c.replay),
 		"POST deliveries/discard":      action(c, c.discard),
 		"POST components/forget":       action(c, c.forget),

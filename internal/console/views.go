@@ -25,6 +25,8 @@ type Incident struct {
 	Fixed bool `json:"fixed,omitempty"`
 	// ErrorsGroup is the group key of a failed run's errors, since GroupKey may be that of its failure.
 	ErrorsGroup string `json:"-"`
+	// Faults has the keys of all the faults that it has shown, for a [FaultSource].
+	Faults []string `json:"-"`
 	// Hold says what keeps it in its component, or did until it resolved.
 	Hold     *Hold      `json:"hold,omitempty"`
 	Timeline []Decision `json:"timeline,omitempty"`

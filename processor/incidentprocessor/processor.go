@@ -19,6 +19,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/fleet"
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/processor/incidentprocessor/internal/metadata"
 )
@@ -27,6 +28,8 @@ import (
 const drainTimeout = 5 * time.Second
 
 type incidentProcessor struct {
+	novelty.Source
+
 	id        component.ID
 	role      string
 	next      consumer.Logs
@@ -68,7 +71,11 @@ func newProcessor(settings processor.Settings, config *Config, next consumer.Log
 	p.engine, err = incident.New(engineConfig, incident.Surroundings{
 		Out: p.queue, Clock: &p.runner.Clock, Console: &p.runner.Console, Log: lifecycle.DebugLog(settings.Logger),
 	})
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	p.Source = novelty.NewSource(p.runner, p.engine.Faults())
+	return p, nil
 }
 
 func (p *incidentProcessor) Start(ctx context.Context, host component.Host) error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
@@ -60,6 +61,7 @@ func (in *incidents) set(failures map[string]failure, now time.Time) {
 			inc = &incident{State: in.lifecycle.Open(f.Type, key, f.Summary, now), Alert: alert.Alert{FirstSeen: now.UTC()}}
 		}
 		f.Count, f.FirstSeen, f.LatestSeen = 1, inc.Alert.FirstSeen, now.UTC()
+		f.FaultKey = key
 		inc.Alert = f.Alert
 		in.open.Put(key, inc)
 	}
@@ -90,9 +92,13 @@ func (in *incidents) resolve(inc *incident, why string, now time.Time) {
 	in.open.Delete(inc.Alert.GroupKey)
 }
 
+// Resume implements [runner.Core].
+func (in *incidents) Resume(gap clock.Gap) { in.lifecycle.Faults.Seed(in.resolved.Alerts, gap.To) }
+
 // Tick implements [runner.Core]. There are so few incidents that it reviews them all.
 func (in *incidents) Tick(now time.Time) {
 	in.resolved.Expire(now)
+	in.lifecycle.Faults.Expire(now)
 	in.holds.Update(in.console, now)
 	in.reviewAt = time.Time{}
 	for key, inc := range in.open.All() {

@@ -18,6 +18,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
@@ -38,6 +39,8 @@ const (
 
 // tailReceiver scans, reads, emits and stores in turn, on one goroutine.
 type tailReceiver struct {
+	novelty.Source
+
 	settings  receiver.Settings
 	config    *Config
 	next      consumer.Logs
@@ -91,8 +94,9 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 		checks: checks{receiver: settings.ID.String(), resource: resource, silentAfter: config.SilentAfter, redactor: redactor},
 		view:   view{receiver: settings.ID.String(), logger: settings.Logger, redactor: redactor},
 	}
-	r.layout = store.Layout{Version: 1, Parts: r.state.parts()}
+	r.layout = store.Layout{Version: 2, Steps: map[int]store.Step{1: store.AddsParts}, Parts: r.state.parts()}
 	r.incidents = newIncidents(lifecycle.Settings{Console: &r.runner.Console, Emit: r.queue.Add, Log: lifecycle.DebugLog(settings.Logger)}, r.layout.Parts)
+	r.Source = novelty.NewSource(r.runner, &r.incidents.lifecycle.Faults)
 	return r, nil
 }
 

@@ -32,10 +32,21 @@ func readBlobs(ctx context.Context, client storage.Client, keys []string) ([][]b
 	return readAll(ctx, client, storageKeys)
 }
 
-func (b *Blobs) take() []*storage.Operation {
-	if b == nil {
-		return nil
+// overlay returns the values of blobs as they will be after some operations.
+func overlay(keys []string, values [][]byte, ops []*storage.Operation) [][]byte {
+	latest := map[string][]byte{}
+	for _, op := range ops {
+		latest[op.Key] = op.Value
 	}
+	for i, key := range keys {
+		if value, changed := latest[blobPrefix+key]; changed {
+			values[i] = value
+		}
+	}
+	return values
+}
+
+func (b *Blobs) take() []*storage.Operation {
 	staged := b.staged
 	b.staged = nil
 	return staged

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -40,6 +41,7 @@ type head struct {
 type journal struct {
 	layout       Layout
 	names        []string // of the parts, sorted
+	archives     []Archive
 	head         head
 	snapshotSize int
 	entrySize    int // of the last entry, as a guess at the next
@@ -53,10 +55,12 @@ type journal struct {
 func chunkKey(n uint64) string { return fmt.Sprintf("journal/%016x", n) }
 
 func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*journal, error) {
+	layout.Blobs = cmp.Or(layout.Blobs, new(Blobs))
 	j := &journal{
-		layout: layout,
-		names:  slices.Sorted(maps.Keys(layout.Parts)),
-		head:   head{Format: journalFormat, Version: layout.Version},
+		layout:   layout,
+		names:    slices.Sorted(maps.Keys(layout.Parts)),
+		archives: archivesOf(layout),
+		head:     head{Format: journalFormat, Version: layout.Version},
 	}
 	stored, err := readHead(ctx, client)
 	if err != nil || stored == nil {
@@ -144,6 +148,9 @@ func readChunks(ctx context.Context, client storage.Client, h head) ([]byte, err
 
 // nextBatch returns the operations that store all changes since the last call.
 func (j *journal) nextBatch() ([]*storage.Operation, error) {
+	for _, archive := range j.archives {
+		archive.WriteBlobs(j.layout.Blobs)
+	}
 	snapshot := j.needsSnapshot || j.backlog > max(minBacklog, 2*j.snapshotSize)
 	entry, err := j.encode(snapshot)
 	j.needsSnapshot = err != nil // The parts have forgotten changes that were never encoded.

@@ -13,10 +13,13 @@ import (
 // A Step brings stored state from one version of a layout to the next.
 type Step func(*Migration) error
 
+// AddsParts is the step to a version that differs only in new parts, which start empty.
+func AddsParts(*Migration) error { return nil }
+
 // A Migration is the stored state while steps change it. Nothing is written until the last step has
 // run and the result has loaded, and then in one batch: a kill leaves the old store or the new.
 //
-// A step adds a part with [Migration.Write]. One that starts empty needs no step.
+// A step adds a part with [Migration.Write].
 type Migration struct {
 	// Blobs takes the changes to blobs.
 	Blobs Blobs
@@ -62,16 +65,7 @@ func (m *Migration) ReadBlobs(keys ...string) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	staged := map[string][]byte{}
-	for _, op := range m.Blobs.staged {
-		staged[op.Key] = op.Value
-	}
-	for i, key := range keys {
-		if value, changed := staged[blobPrefix+key]; changed {
-			values[i] = value
-		}
-	}
-	return values, nil
+	return overlay(keys, values, m.Blobs.staged), nil
 }
 
 // RewriteRows replaces each row of a table with what convert makes of it. A nil row is dropped,

@@ -61,13 +61,14 @@ type Store struct {
 	health    *health.Reporter
 
 	mu      sync.Mutex // guards the layout's parts and blobs, and the fields below
-	idle    sync.Cond  // signals that writing has become false
+	idle    sync.Cond  // signals that inFlight has become nil
 	journal *journal
 	updates uint64               // how many updates have been applied in memory
 	stored  uint64               // how many of them are in storage
 	refused []*storage.Operation // the batch that storage last refused, to be written first
-	writing bool
-	closed  bool
+	// inFlight is the batch that storage is writing, if there is one.
+	inFlight []*storage.Operation
+	closed   bool
 }
 
 // Open finds the owner's storage extension and loads the stored state into the layout's parts,
@@ -87,6 +88,9 @@ func Open(ctx context.Context, host component.Host, owner Owner, layout Layout) 
 	}
 	s := &Store{extension: extension, client: client, health: owner.Health, journal: journal}
 	s.idle.L = &s.mu
+	for _, archive := range journal.archives {
+		archive.ReadWith(s.readLatest)
+	}
 	return s, nil
 }
 
@@ -176,7 +180,7 @@ func (s *Store) Close(ctx context.Context) error {
 // writes for all who are waiting.
 func (s *Store) flush(ctx context.Context) error {
 	for target := s.updates; s.stored < target; {
-		if s.writing {
+		if s.inFlight != nil {
 			s.idle.Wait()
 		} else if err := s.write(ctx); err != nil {
 			return fmt.Errorf("write to storage: %w", err)
@@ -194,13 +198,13 @@ func (s *Store) write(ctx context.Context) error {
 	}
 	ops = append(s.refused, ops...)
 	if len(ops) > 0 {
-		s.writing = true
+		s.inFlight = ops
 		s.mu.Unlock()
 		// The batch holds other callers' changes too, so this caller must not cancel it.
 		err = s.client.Batch(context.WithoutCancel(ctx), ops...)
 		s.health.Set("storage", err)
 		s.mu.Lock()
-		s.writing = false
+		s.inFlight = nil
 		s.idle.Broadcast()
 	}
 	if err != nil {

@@ -42,6 +42,8 @@ type Names struct {
 	Job  string `cbor:"job,omitempty"`
 	// Labels has the other group_by attributes, each key followed by its value.
 	Labels []string `cbor:"labels,omitempty"`
+	// Fault is the key that the group would have without its deployment, if group_by has that.
+	Fault string `cbor:"fault,omitempty"`
 	// Pseudonyms is [alert.Alert.Pseudonyms]. Those of an agent mean nothing to its gateway.
 	Pseudonyms map[string]string `cbor:"pseudonyms,omitempty"`
 }
@@ -67,6 +69,9 @@ type affected struct {
 
 // Key names the group for ever, on every node.
 func (g *Group) Key() string { return g.key }
+
+// FaultKey names what fails in the group, on any deployment.
+func (g *Group) FaultKey() string { return cmp.Or(g.Names.Fault, g.key) }
 
 // Config returns the group's rule.
 func (g *Group) Config() *Rule { return &g.rule.Rule }
@@ -113,7 +118,7 @@ func (n *Names) dropDiffering(game, job string) (changed bool) {
 }
 
 func (n Names) redacted(r redact.Redactor) Names {
-	clean := Names{Game: r.Attribute(record.Game, n.Game), Job: r.Attribute(record.Job, n.Job)}
+	clean := Names{Game: r.Attribute(record.Game, n.Game), Job: r.Attribute(record.Job, n.Job), Fault: redact.Cut(n.Fault, redact.MaxLabel)}
 	for i := 0; i+1 < len(n.Labels); i += 2 {
 		clean.Labels = append(clean.Labels, redact.Cut(n.Labels[i], redact.MaxLabel), r.Attribute(n.Labels[i], n.Labels[i+1]))
 	}
@@ -127,7 +132,7 @@ func (g *Group) Alert() alert.Alert {
 		Type: g.Rule, Severity: g.rule.Severity, GroupKey: g.key, Game: g.Names.Game, Job: g.Names.Job, ErrorClass: s.Class,
 		FirstSeen: time.Unix(0, g.tally.First).UTC(), LatestSeen: time.Unix(0, g.tally.Last).UTC(), Count: g.tally.Count,
 		Deployment: s.Deployment, RunID: s.RunID, TraceID: s.TraceID, SpanID: s.SpanID, LatestError: s.Error,
-		Pseudonyms: g.Names.Pseudonyms,
+		Pseudonyms: g.Names.Pseudonyms, FaultKey: g.FaultKey(),
 	}
 	for label := range slices.Chunk(g.Names.Labels, 2) {
 		a.SetLabel(label[0], label[len(label)-1])

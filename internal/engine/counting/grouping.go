@@ -47,8 +47,8 @@ func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 	key, names := c.describe(rule, r)
 	g := c.findOrAdd(rule, key, names)
 	if g.rule == rule {
-		if !maps.Equal(g.Names.Pseudonyms, names.Pseudonyms) {
-			g.Names.Labels, g.Names.Pseudonyms = names.Labels, names.Pseudonyms
+		if !maps.Equal(g.Names.Pseudonyms, names.Pseudonyms) || g.Names.Fault != names.Fault {
+			g.Names.Labels, g.Names.Pseudonyms, g.Names.Fault = names.Labels, names.Pseudonyms, names.Fault
 			c.groups.Put(key, g)
 		}
 		// An error.type that spells a fingerprint is a second hash for one key, and Forget removes only one.
@@ -62,7 +62,7 @@ func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 	n.Game, n.Job = c.Redactor.Attribute(record.Game, r.Text(record.Game)), c.Redactor.Attribute(record.Job, r.Text(record.Job))
 	private, parts := c.Redactor.For(r), []string{rule.Name}
 	// plain has the parts of the key as it was if the group began before its values were private.
-	plain := []string{rule.Name}
+	plain, fault := []string{rule.Name}, []string{rule.Name}
 	// Sorted, so that reordering group_by keeps the groups.
 	for _, key := range slices.Sorted(slices.Values(rule.GroupBy)) {
 		text, withFingerprint := c.intake.attributes.groupValue(r, key)
@@ -87,9 +87,15 @@ func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 			part, text = part+shown, text+shown
 		}
 		parts, plain = append(parts, key, part), append(plain, key, text)
+		if key != record.Deployment {
+			fault = append(fault, key, part)
+		}
 		if shown != "" && key != record.Game && key != record.Job && key != keyClass {
 			n.Labels = append(n.Labels, key, shown)
 		}
+	}
+	if len(fault) < len(parts) {
+		n.Fault = alert.GroupKey(fault...)
 	}
 	if !slices.Equal(parts, plain) && c.groups.Get(alert.GroupKey(plain...)) != nil {
 		return alert.GroupKey(plain...), n

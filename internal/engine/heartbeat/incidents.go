@@ -12,6 +12,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
@@ -105,6 +106,8 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 			Alert: alert.Alert{Type: n.Type, GroupKey: group, FirstSeen: n.LatestSeen},
 		}
 		w.listOnJob(inc, true)
+	} else if inc.State.Verdict.Novelty == "" {
+		w.review(inc, w.factsOf(inc), now) // It has waited for a read, and this occurrence may be of another fault.
 	}
 	was, a := inc.Alert, &inc.Alert
 	*a, inc.Fleet, inc.Nodes[n.node], inc.Remind = n.Alert, n.fleet, true, n.repeat
@@ -116,7 +119,13 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 		inc.Causes.learn(a.ErrorClass, a.LatestError)
 		inc.Why = cause.Why(*a)
 	}
-	w.reconsiderAcknowledgement(inc, inc.Causes.Count > knownCauses, now)
+	newCause := inc.Causes.Count > knownCauses
+	w.reconsiderAcknowledgement(inc, newCause, now)
+	if was.FaultKey == "" || newCause {
+		a.FaultKey = novelty.KeyOf(*a)
+	} else {
+		a.FaultKey = was.FaultKey
+	}
 	if !inc.GatherUntil.After(now) {
 		inc.GatherUntil = now.Add(n.gather)
 	}
@@ -124,6 +133,12 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 		inc.EndAt = now.Add(n.life)
 	}
 	w.incidents.Put(key, inc)
+	if a.Count == 1 && w.Faults().IsBusy(a.FaultKey, now) {
+		// Many are opening at once. The tick that follows judges them with one read.
+		w.Faults().Expect(a.FaultKey, now)
+		w.agenda.Set(inc, now)
+		return
+	}
 	inc.due(w, now)
 }
 

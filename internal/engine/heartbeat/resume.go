@@ -26,6 +26,7 @@ const (
 // Resume takes up the loaded state under the current lists, and reports the downtime.
 func (w *Watch) Resume(down clock.Gap, lists Lists) {
 	now, parsed := down.To, crons{}
+	w.Faults().Seed(w.resolved.Alerts, now)
 	for key, j := range w.jobs.All() {
 		j.key = key
 		w.index(j, parsed)

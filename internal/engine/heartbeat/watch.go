@@ -14,6 +14,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -95,11 +96,14 @@ func New(settings Settings, c *clock.Clock, link *console.Link, emit func(alert.
 
 // Layout describes the watch's state to a store.
 func (w *Watch) Layout() store.Layout {
-	return store.Layout{Version: 2, Steps: map[int]store.Step{1: migrateFrom1}, Parts: w.parts}
+	return store.Layout{Version: 3, Steps: map[int]store.Step{1: migrateFrom1, 2: store.AddsParts}, Parts: w.parts}
 }
 
 // Redactor returns the watch's redactor, for its owner to share.
 func (w *Watch) Redactor() redact.Redactor { return w.redactor }
+
+// Faults returns what the watch remembers of earlier incidents.
+func (w *Watch) Faults() *novelty.Memory { return &w.lifecycle.Faults }
 
 // JobCount returns the number of jobs.
 func (w *Watch) JobCount() int64 { return int64(w.jobs.Len()) }
@@ -182,6 +186,7 @@ func (w *Watch) Tick(now time.Time) {
 	}
 	w.instances.Expire(now, func(_ string, inst *instance) { w.expireInstance(inst, now) })
 	w.resolved.Expire(now)
+	w.Faults().Expire(now)
 	w.seen.Age(w.clock.Awake(now))
 }
 

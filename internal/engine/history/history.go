@@ -9,6 +9,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/retention"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
@@ -29,6 +30,7 @@ type resolved struct {
 	Output      string             `cbor:"output,omitempty"`
 	LoggedError string             `cbor:"loggedError,omitempty"`
 	Joined      string             `cbor:"joined,omitempty"`
+	Faults      []string           `cbor:"faults,omitempty"`
 	Note        string             `cbor:"note,omitempty"`
 	Hold        hold.Hold          `cbor:"hold,omitzero"`
 	Timeline    lifecycle.Timeline `cbor:"timeline,omitempty"`
@@ -47,16 +49,16 @@ func (h *History) Add(state *lifecycle.Incident, incident console.Incident) {
 	h.Put(incident.IncidentKey, &resolved{
 		Alert: incident.Alert, Source: incident.Source, Stack: incident.Stack, Output: incident.Output, LoggedError: incident.LoggedError, Joined: incident.Joined,
 		Hold: state.Hold, Timeline: slices.Clone(state.Timeline),
-		Chart: chartOf(incident.Chart),
+		Chart: chartOf(incident.Chart), Faults: incident.Faults,
 	})
 	if h.Len() > Limit {
 		h.Expire(incident.ResolvedAt)
 	}
 }
 
-// MarkFixed marks the incidents with those keys, if the action says that they are fixed, and returns
-// them. An engine calls it last in an action, when those that were open have resolved.
-func (h *History) MarkFixed(keys []string, action console.Action, now time.Time) (fixed []alert.Alert) {
+// MarkFixed marks the incidents with those keys, if the action says that they are fixed.
+// An engine calls it last in an action, when those that were open have resolved.
+func (h *History) MarkFixed(keys []string, action console.Action, now time.Time) {
 	for _, key := range keys {
 		r := h.Get(key)
 		if r == nil || !action.Fixed {
@@ -64,9 +66,7 @@ func (h *History) MarkFixed(keys []string, action console.Action, now time.Time)
 		}
 		r.Fixed, r.Timeline = true, r.Timeline.WithFix(action, r.Version, now)
 		h.Put(key, r)
-		fixed = append(fixed, r.Alert)
 	}
-	return fixed
 }
 
 // Expire removes the incidents that are too old or too many.
@@ -89,6 +89,14 @@ func (h *History) List(query console.Query, open console.List[console.Incident])
 	return open
 }
 
+// Alerts returns the last description of each incident.
+func (h *History) Alerts() (alerts []alert.Alert) {
+	for _, r := range h.All() {
+		alerts = append(alerts, r.Alert)
+	}
+	return alerts
+}
+
 // Joins returns those of the resolved incidents.
 func (h *History) Joins() (joins []console.Join) {
 	for key, r := range h.All() {
@@ -104,5 +112,9 @@ func (r *resolved) view() console.Incident {
 	view := state.View(r.Alert, r.Status)
 	view.Source, view.Stack, view.Output, view.Joined, view.Note = r.Source, r.Stack, r.Output, r.Joined, r.Note
 	view.LoggedError, view.Chart, view.Fixed = r.LoggedError, r.Chart.view(), r.Fixed
+	view.Faults = r.Faults
+	if r.Novelty == "" {
+		view.Faults = []string{novelty.KeyOf(r.Alert)} // It resolved before there was a memory, and has seeded that.
+	}
 	return view
 }

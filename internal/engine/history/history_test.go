@@ -30,7 +30,7 @@ func TestRowsOfTheFirstReleaseAreReadWhole(t *testing.T) {
 	require.NoError(t, h.Replay(stored.Bytes()))
 	assert.Equal(t, []console.Incident{{
 		Alert:  alert.Alert{IncidentKey: "k", Status: alert.Resolved, Count: 3, ResolvedAt: noon},
-		Source: "log_poll", Stack: "at main", Note: "quiet", Chart: []console.Point{{At: noon, Count: 3}},
+		Source: "log_poll", Stack: "at main", Note: "quiet", Faults: []string{"k"}, Chart: []console.Point{{At: noon, Count: 3}},
 	}}, h.List(console.Query{Limit: 1}, console.List[console.Incident]{}).Items)
 	assert.Equal(t, noon.Add(time.Hour), h.Next())
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/engine/fleet"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -114,8 +115,11 @@ func (e *Engine) Redactor() redact.Redactor { return e.counter.Redactor }
 
 // Layout returns all that the engine stores.
 func (e *Engine) Layout() store.Layout {
-	return store.Layout{Version: 2, Steps: map[int]store.Step{1: migrateFrom1}, Parts: e.parts}
+	return store.Layout{Version: 3, Steps: map[int]store.Step{1: migrateFrom1, 2: store.AddsParts}, Parts: e.parts}
 }
+
+// Faults returns what the engine remembers of earlier incidents.
+func (e *Engine) Faults() *novelty.Memory { return &e.gateway.incidents.lifecycle.Faults }
 
 // Stats returns the engine's numbers.
 func (e *Engine) Stats() Stats {
@@ -178,6 +182,7 @@ func bytesOf(body pcommon.Value) []byte {
 func (e *Engine) Tick(now time.Time) {
 	e.counter.Seen.Age(e.clock.Awake(now))
 	e.gateway.incidents.resolved.Expire(now)
+	e.Faults().Expire(now)
 	e.role.Tick(now)
 }
 

@@ -127,6 +127,9 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 // which logged it, or else its own.
 func (gw *gateway) open(breached []*counting.Group, now time.Time) {
 	for _, g := range breached {
+		gw.incidents.lifecycle.Faults.Expect(g.FaultKey(), now)
+	}
+	for _, g := range breached {
 		if inc := gw.carried.take(g); inc != nil {
 			gw.incidents.regroup(inc, g)
 		} else if !gw.runs.joinLateErrors(g, breached, now) {

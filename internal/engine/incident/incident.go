@@ -9,6 +9,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
@@ -64,6 +65,9 @@ func (inc *incident) owesFailure() bool { return inc.Failure != nil && inc.Failu
 func (inc *incident) errorsAlert() alert.Alert {
 	a := inc.State.Stamp(inc.group.Alert(), alert.Firing)
 	a.Runbook = inc.group.Runbook(a)
+	if a.Type == counting.TypeOverflow {
+		a.FaultKey = a.IncidentKey // Any fault may be among these errors, so they are never known.
+	}
 	return a
 }
 
@@ -83,6 +87,7 @@ func (inc *incident) wholeAlert() alert.Alert {
 	}
 	a.Severity, a.Runbook, a.ErrorClass = inc.severity(), cmp.Or(failure.Runbook, errors.Runbook), cmp.Or(a.ErrorClass, errors.ErrorClass)
 	a.Host, a.Environment = cmp.Or(a.Host, failure.Host, errors.Host), cmp.Or(a.Environment, failure.Environment, errors.Environment)
+	a.FaultKey = novelty.KeyOf(failure) // The errors alone have not reached this severity.
 	a.Labels = map[string]string{}
 	maps.Copy(a.Labels, errors.Labels)
 	maps.Copy(a.Labels, failure.Labels)

@@ -45,6 +45,7 @@ func newIncidents(retention time.Duration, counter *counting.Counter, around Sur
 }
 
 func (s *incidents) load(now time.Time) {
+	s.lifecycle.Faults.Seed(s.resolved.Alerts, now)
 	for _, inc := range s.rows.All() {
 		if g := s.counter.Group(inc.Group); g != nil && !inc.GroupEnded {
 			s.index(inc, g)
@@ -135,7 +136,7 @@ func (s *incidents) counted(inc *incident, now time.Time) {
 // awaitsReminder reports whether further errors can change nothing before the reminder that is already
 // on the agenda. In a storm that is so for nearly every incident and batch.
 func (inc *incident) awaitsReminder(now time.Time) bool {
-	return now.Before(inc.remindAt) && !inc.CarriedOver && !inc.owesErrors()
+	return now.Before(inc.remindAt) && !inc.CarriedOver && !inc.owesErrors() && !inc.State.Verdict.AwaitsDeployment()
 }
 
 func (s *incidents) addToChart(inc *incident, now time.Time) {

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
@@ -19,11 +20,14 @@ var sourceHolds = [...]func(*review) hold.Hold{
 // A review is one look at an incident.
 type review struct {
 	console  Console
+	faults   *novelty.Memory
 	incident *Incident
 	facts    Facts
 	now      time.Time
 
 	described []alert.Alert
+	// judged means that the incident's verdict has changed.
+	judged bool
 }
 
 // firstHold puts an acknowledgement before the list, since it holds even what has passed that upstream.
@@ -39,10 +43,11 @@ func (r *review) firstHold() hold.Hold {
 	return hold.Hold{}
 }
 
-// alerts returns [Facts.Alerts], built once.
+// alerts returns [Facts.Alerts], built once and with the novelty that they show.
 func (r *review) alerts() []alert.Alert {
 	if r.described == nil {
 		r.described = r.facts.Alerts()
+		r.judge()
 		for i, a := range r.described {
 			r.described[i] = r.incident.Stamp(a, alert.Firing)
 		}

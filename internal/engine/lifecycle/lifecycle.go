@@ -11,6 +11,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
@@ -33,6 +34,8 @@ type Incident struct {
 	// Action is an acknowledgement while that lasts, or else one that the next alert is to report.
 	Action               *console.Action `cbor:"30,keyasint,omitempty"`
 	AcknowledgedSeverity alert.Severity  `cbor:"31,keyasint,omitempty"`
+
+	Verdict novelty.Verdict `cbor:"20,keyasint,omitzero"`
 }
 
 // WasTold reports whether a firing alert about the incident has been emitted.
@@ -87,6 +90,9 @@ type Settings struct {
 
 // Lifecycle makes the decisions about one component's incidents.
 type Lifecycle struct {
+	// Faults is what it remembers of earlier incidents. Its engine seeds and expires it.
+	Faults novelty.Memory
+
 	settings Settings
 	episodes store.Cell[uint64]
 	review   review // scratch space, so that a review allocates nothing
@@ -95,7 +101,7 @@ type Lifecycle struct {
 // New returns a lifecycle, and adds its state to parts.
 func New(settings Settings, parts map[string]store.Part) *Lifecycle {
 	l := &Lifecycle{settings: settings}
-	parts["episodes"] = &l.episodes
+	parts["episodes"], parts["faults"] = &l.episodes, &l.Faults
 	return l
 }
 
@@ -120,8 +126,14 @@ type Outcome struct {
 // change, at [Outcome.Next], and when a [HoldWatch] says so.
 func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome Outcome) {
 	r := &l.review
-	*r = review{console: l.settings.Console, incident: inc, facts: facts, now: now}
-	defer func() { *r = review{} }()
+	*r = review{console: l.settings.Console, faults: &l.Faults, incident: inc, facts: facts, now: now}
+	defer func() {
+		outcome.Changed = outcome.Changed || r.judged
+		*r = review{}
+	}()
+	if r.mayChangeNovelty() {
+		r.alerts()
+	}
 
 	outcome.Changed = l.expireAcknowledgement(inc, facts.Severity, now)
 	if h := r.firstHold(); h.Holds() {
@@ -146,6 +158,7 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 	l.emit(inc, a, alert.Firing)
 	inc.Action = nil
 	l.Note(inc, Told, why, now)
+	r.rememberTold()
 	return Outcome{Told: true, Changed: true}
 }
 
@@ -161,6 +174,8 @@ func (r *review) owed() (why string, due time.Time) {
 		return "it is new", r.now
 	case facts.Severity.Compare(inc.ToldSeverity) > 0:
 		return "its severity has risen", r.now
+	case inc.Verdict.Risen:
+		return "it has turned out to be " + string(inc.Verdict.Novelty), r.now
 	case facts.Remind > 0 && facts.Count > inc.ToldCount:
 		return "it has failed again, and a reminder is due", inc.ToldAt.Add(facts.Remind)
 	}
@@ -180,6 +195,7 @@ func (l *Lifecycle) Resolve(inc *Incident, a alert.Alert, why string, now time.T
 		l.emit(inc, a, alert.Resolved)
 	}
 	l.Note(inc, Resolved, why, now)
+	l.Faults.Ended(&inc.Verdict, inc.Stamp(a, alert.Resolved), now)
 }
 
 func (l *Lifecycle) emit(inc *Incident, a alert.Alert, status alert.Status) {
@@ -190,5 +206,6 @@ func (l *Lifecycle) emit(inc *Incident, a alert.Alert, status alert.Status) {
 // Stamp returns the alert under the incident's key and version.
 func (inc *Incident) Stamp(a alert.Alert, status alert.Status) alert.Alert {
 	a.IncidentKey, a.Version, a.Status = inc.Key, inc.Version, status
+	inc.Verdict.Stamp(&a)
 	return a
 }

@@ -61,7 +61,7 @@ func (t Timeline) with(decision Decision) Timeline {
 
 // View returns the incident as the console shows it, given its description.
 func (inc *Incident) View(a alert.Alert, status alert.Status) console.Incident {
-	view := console.Incident{Alert: inc.Stamp(a, status)}
+	view := console.Incident{Alert: inc.Stamp(a, status), Faults: inc.Verdict.FaultKeys()}
 	if inc.IsAcknowledged() || inc.IsResolvedByHand() {
 		view.Alert = inc.sign(view.Alert)
 	}

@@ -117,6 +117,9 @@ func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 		}
 	}
 	d.raise(a.Severity, now)
+	if a.Novelty.Compare(common.Novelty) > 0 {
+		common.Novelty = a.Novelty
+	}
 	common.Count++
 	common.LatestSeen = now
 	d.Open++

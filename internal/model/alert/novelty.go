@@ -37,7 +37,7 @@ func (a Alert) NoveltyText() string {
 		return ""
 	case a.Novelty == Regressed:
 		return "Back" + in(a.Deployment) + " after it was marked fixed"
-	case a.Novelty == New && seenBefore:
+	case a.Novelty == New && seenBefore && (a.Deployment == "" || a.Deployment != a.FirstDeployment):
 		return "Seen before, but never told as " + string(a.Severity)
 	case a.Novelty == New:
 		return "New" + in(a.FirstDeployment)

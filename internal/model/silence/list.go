@@ -18,6 +18,7 @@ type List struct {
 	sets        []*set
 	from, to    time.Time
 	destination string
+	anywhere    bool
 }
 
 // A set is never changed once it is made.
@@ -63,8 +64,14 @@ func (l List) At(destination string) List {
 	return l
 }
 
+// Anywhere adds those that name any destination.
+func (l List) Anywhere() List {
+	l.anywhere = true
+	return l
+}
+
 func (l List) window(s *Silence) (window Silence, inForce bool) {
-	if !s.appliesAt(l.destination) {
+	if !l.anywhere && !s.appliesAt(l.destination) {
 		return window, false
 	}
 	if l.to.IsZero() {

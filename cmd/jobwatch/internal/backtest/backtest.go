@@ -32,6 +32,8 @@ type Totals struct {
 	Duplicates int64 `json:"duplicates"`
 	Incidents  int64 `json:"incidents"`
 	Alerts     int64 `json:"alerts"`
+	// Recurring counts the incidents that were not new.
+	Recurring int64 `json:"recurring"`
 	// From and To are the times of the first and the last record.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`

@@ -50,6 +50,9 @@ func newReplay(config incident.Config, report func(Alert) error, advance func(in
 func (r *replay) Add(m fleet.Message) {
 	if m.Alert.Status == alert.Firing && m.Alert.Version == 1 {
 		r.totals.Incidents++
+		if m.Alert.Novelty == alert.Recurring {
+			r.totals.Recurring++
+		}
 	}
 	if r.err == nil {
 		r.err = r.report(Alert{At: r.now, Alert: *m.Alert})

@@ -81,6 +81,7 @@ func alertmanagerLabels(a alert.Alert) map[string]string {
 	}
 	maps.Copy(labels, withValues(map[string]string{
 		"alertname": a.Type, "severity": string(a.Severity), "game": a.Game, "job": a.Job, "incident_key": a.IncidentKey,
+		"novelty": string(a.Novelty),
 	}))
 	return labels
 }

@@ -26,6 +26,8 @@ func TestTheNoteSaysWhatHappenedToTheIncident(t *testing.T) {
 		{alert.Alert{Status: alert.Firing, AcknowledgedUntil: start}, "Taken by someone until 2026-10-18 12:00:00 UTC."},
 		{alert.Alert{Status: alert.Firing, By: "oncall", Comment: "shift\nis over"}, "Let go by oncall, so nobody has it: shift is over"},
 		{alert.Alert{Status: alert.Resolved, FirstSeen: start, By: "oncall"}, "Resolved by oncall."},
+		{alert.Alert{Status: alert.Firing, Novelty: alert.New, KnownSince: start, FirstDeployment: "v4"}, "New in v4."},
+		{alert.Alert{Status: alert.Resolved, Novelty: alert.New, KnownSince: start}, ""},
 		{resolved(-time.Minute), ""},
 		{resolved(0), "It lasted under a second."},
 		{resolved(59 * time.Second), "It lasted 59 seconds."},

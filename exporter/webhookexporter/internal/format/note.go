@@ -10,7 +10,7 @@ import (
 
 // sentences are what a message says under its headline, in this order. Each returns "" where it
 // does not apply. Every format that people read shows them.
-var sentences = []func(alert.Alert) string{howLongItLasted, whatItHolds, whatSomeoneDid}
+var sentences = []func(alert.Alert) string{howNewItIs, howLongItLasted, whatItHolds, whatSomeoneDid}
 
 // note returns the sentences about an alert, in one line.
 func note(a alert.Alert) string {
@@ -19,6 +19,14 @@ func note(a alert.Alert) string {
 		said = append(said, sentence(a))
 	}
 	return cut(oneLine(strings.Join(said, " ")), maxNote)
+}
+
+func howNewItIs(a alert.Alert) string {
+	text := a.NoveltyText()
+	if text == "" || a.Status == alert.Resolved || a.IsAcknowledgement() {
+		return ""
+	}
+	return text + "."
 }
 
 func howLongItLasted(a alert.Alert) string {
