@@ -140,7 +140,7 @@ func TestWhateverIsAcknowledgedSurvivesARestartAndIsShown(t *testing.T) {
 func editJournal(t *testing.T, file string, edit func(part string, written []byte)) {
 	chunks := map[string][]byte{}
 	editKeys(func(key, value []byte) []byte {
-		if strings.HasPrefix(string(key), "journal/0") {
+		if strings.HasPrefix(string(key), "journal/0") || strings.HasPrefix(string(key), "base/") {
 			chunks[string(key)] = value
 		}
 		return value

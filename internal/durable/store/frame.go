@@ -13,8 +13,9 @@ import (
 const frameHeaderSize = 8
 
 var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	errCorrupt = errors.New("the store is corrupt; restore it, or move it aside to start empty")
+	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
+	errCorrupt  = errors.New("the store is corrupt; restore it, or move it aside to start empty")
+	errChecksum = fmt.Errorf("%w: a journal entry fails its checksum", errCorrupt)
 )
 
 // writeFrame frames whatever fill appends to buf, and leaves nothing behind if that is nothing.
@@ -35,50 +36,26 @@ func writeFrame(buf *bytes.Buffer, name string, fill func() error) error {
 	return nil
 }
 
-// contents has what each part wrote, in order, by the part's name.
-type contents map[string][][]byte
-
-func readFrames(frames []byte) (contents, error) {
-	c := contents{}
-	for len(frames) > 0 {
-		body, ok := frameBody(frames)
-		if !ok {
-			return nil, fmt.Errorf("%w: a journal entry fails its checksum", errCorrupt)
+// visitFrames visits the whole frames with which data begins, and returns the rest in its place.
+func visitFrames(data []byte, visit visitor) ([]byte, error) {
+	rest := data
+	for len(rest) >= frameHeaderSize {
+		size, checksum := binary.LittleEndian.Uint32(rest), binary.LittleEndian.Uint32(rest[4:])
+		if uint64(len(rest)-frameHeaderSize) < uint64(size) {
+			break
 		}
-		name, data, _ := bytes.Cut(body, []byte{0})
-		c[string(name)] = append(c[string(name)], data)
-		frames = frames[frameHeaderSize+len(body):]
-	}
-	return c, nil
-}
-
-func (c contents) replay(name string, into Part, odd *unreadable) {
-	for _, data := range c[name] {
-		if err := into.Replay(data); err != nil {
-			odd.add(name, data, err)
+		body := rest[frameHeaderSize:][:size]
+		if crc32.Checksum(body, castagnoli) != checksum {
+			return nil, errChecksum
 		}
-	}
-}
-
-func (c contents) load(parts map[string]Part, odd *unreadable) error {
-	for name := range c {
-		part, known := parts[name]
-		if !known {
-			return fmt.Errorf("the store holds %q, which this build does not know; run the jobwatch version that wrote it, or a later one", name)
+		name, written, _ := bytes.Cut(body, []byte{0})
+		if err := visit(string(name), written); err != nil {
+			return nil, err
 		}
-		c.replay(name, part, odd)
+		rest = rest[frameHeaderSize+len(body):]
 	}
-	return nil
-}
-
-func frameBody(frames []byte) (body []byte, ok bool) {
-	if len(frames) < frameHeaderSize {
-		return nil, false
+	if len(rest) == len(data) {
+		return data, nil
 	}
-	size, checksum := binary.LittleEndian.Uint32(frames), binary.LittleEndian.Uint32(frames[4:])
-	body = frames[frameHeaderSize:]
-	if uint64(len(body)) < uint64(size) {
-		return nil, false
-	}
-	return body[:size], crc32.Checksum(body[:size], castagnoli) == checksum
+	return data[:copy(data, rest)], nil
 }

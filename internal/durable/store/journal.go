@@ -7,37 +7,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 )
 
 const (
-	// journalFormat versions the keys and frames. Layout.Version covers what is inside a frame.
-	journalFormat = 1
-
-	// headKey sorts just after the newest chunk, so that a B-tree writes both in one page.
-	headKey = "journal/head"
-
 	// maxChunk is small because a B-tree rewrites a value's neighbours along with it.
-	maxChunk      = 64 << 10
-	chunksPerRead = 1024
+	maxChunk = 64 << 10
 
-	// A snapshot is taken when the entries after the last one weigh minBacklog and twice that
+	// A snapshot is begun when the entries after the last one weigh minBacklog and twice that
 	// snapshot. Each entry weighs entryOverhead more than its bytes, which bounds their number.
 	minBacklog    = 1 << 20
 	entryOverhead = 256
+	// minSlice is the least that a batch adds to a snapshot.
+	minSlice = 128 << 10
 )
 
-// head says which chunks make up the journal. It is JSON so that any version can read the formats.
-type head struct {
-	Format  int    `json:"format"`
-	Version int    `json:"version"`
-	First   uint64 `json:"first"`
-	Next    uint64 `json:"next"`
-}
-
-// journal is a run of frames, cut into numbered chunks, that begins with a snapshot.
+// journal is a snapshot and the entries since, each a run of frames that is cut into numbered chunks.
 type journal struct {
 	layout       Layout
 	names        []string // of the parts, sorted
@@ -46,13 +34,13 @@ type journal struct {
 	snapshotSize int
 	entrySize    int // of the last entry, as a guess at the next
 	backlog      int
+	// next is the snapshot that is being written, if there is one.
+	next *snapshot
 	// needsSnapshot means that the parts differ from storage in ways that they have not noted.
 	needsSnapshot bool
 	// unreadable says what was set aside when the journal was loaded.
 	unreadable error
 }
-
-func chunkKey(n uint64) string { return fmt.Sprintf("journal/%016x", n) }
 
 func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*journal, error) {
 	layout.Blobs = cmp.Or(layout.Blobs, new(Blobs))
@@ -66,27 +54,16 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 	if err != nil || stored == nil {
 		return j, err
 	}
-	if stored.Format != j.head.Format || stored.Version > j.head.Version {
+	if stored.Format > j.head.Format || stored.Version > j.head.Version {
 		return nil, fmt.Errorf("the store has format %d.%d and this build reads %d.%d; run the jobwatch version that wrote it, or a later one",
 			stored.Format, stored.Version, j.head.Format, j.head.Version)
 	}
-	j.head.First, j.head.Next = stored.First, stored.Next
+	j.head = *stored
+	j.head.Format, j.head.Version = journalFormat, layout.Version
 
-	frames, err := readChunks(ctx, client, *stored)
-	if err != nil {
-		return nil, err
-	}
-	j.backlog = len(frames)
-	parts, err := readFrames(frames)
-	if err != nil {
-		return nil, err
-	}
-	blobChanges, err := migrate(ctx, client, layout, stored.Version, parts)
-	if err != nil {
-		return nil, err
-	}
 	var odd unreadable
-	if err := parts.load(layout.Parts, &odd); err != nil {
+	blobChanges, err := j.load(ctx, client, stored.Version, &odd)
+	if err != nil {
 		return nil, err
 	}
 	j.unreadable = odd.err()
@@ -99,6 +76,44 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 		return j, j.replace(ctx, client, odd.copies)
 	}
 	return j, nil
+}
+
+// load fills the parts as it reads. Only a migration needs all that is stored at once.
+func (j *journal) load(ctx context.Context, client storage.Client, version int, odd *unreadable) (blobChanges []*storage.Operation, err error) {
+	replay := func(name string, data []byte) error {
+		part, known := j.layout.Parts[name]
+		if !known {
+			return fmt.Errorf("the store holds %q, which this build does not know; run the jobwatch version that wrote it, or a later one", name)
+		}
+		odd.replay(name, part, data)
+		return nil
+	}
+	if version == j.layout.Version {
+		j.snapshotSize, j.backlog, err = j.head.read(ctx, client, replay)
+		j.backlog += int(j.head.Next-j.head.First) * entryOverhead
+		return nil, err
+	}
+	parts := contents{}
+	_, _, err = j.head.read(ctx, client, func(name string, data []byte) error {
+		parts[name] = append(parts[name], bytes.Clone(data))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	blobChanges, err = migrate(ctx, client, j.layout, version, parts)
+	if err != nil {
+		return nil, err
+	}
+	for name, writes := range parts {
+		delete(parts, name)
+		for _, data := range writes {
+			if err := replay(name, data); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return blobChanges, nil
 }
 
 // replace writes a snapshot, this build's version and some further changes, in one batch.
@@ -114,92 +129,102 @@ func (j *journal) replace(ctx context.Context, client storage.Client, changes []
 	return nil
 }
 
-// readHead returns nil for an empty store.
-func readHead(ctx context.Context, client storage.Client) (*head, error) {
-	encoded, err := client.Get(ctx, headKey)
-	if err != nil || encoded == nil {
-		return nil, err
-	}
-	var stored head
-	if err := json.Unmarshal(encoded, &stored); err != nil {
-		return nil, fmt.Errorf("%w: unreadable head: %w", errCorrupt, err)
-	}
-	return &stored, nil
-}
-
-func readChunks(ctx context.Context, client storage.Client, h head) ([]byte, error) {
-	var chunks [][]byte
-	for n := h.First; n < h.Next; {
-		var keys []string
-		for ; n < h.Next && len(keys) < chunksPerRead; n++ {
-			keys = append(keys, chunkKey(n))
-		}
-		values, err := readAll(ctx, client, keys)
-		if err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(values, func(value []byte) bool { return value == nil }); i >= 0 {
-			return nil, fmt.Errorf("%w: %s is missing", errCorrupt, keys[i])
-		}
-		chunks = append(chunks, values...)
-	}
-	return slices.Concat(chunks...), nil
-}
-
 // nextBatch returns the operations that store all changes since the last call.
 func (j *journal) nextBatch() ([]*storage.Operation, error) {
 	for _, archive := range j.archives {
 		archive.WriteBlobs(j.layout.Blobs)
 	}
-	snapshot := j.needsSnapshot || j.backlog > max(minBacklog, 2*j.snapshotSize)
-	entry, err := j.encode(snapshot)
-	j.needsSnapshot = err != nil // The parts have forgotten changes that were never encoded.
+	before, forced := j.head, j.needsSnapshot
+	ops, err := j.encode()
 	if err != nil {
+		// The parts have forgotten changes that were never written, so the next batch must have them whole.
+		j.head, j.next, j.needsSnapshot = before, nil, true
 		return nil, err
 	}
-	ops := j.layout.Blobs.take()
-	if len(ops) == 0 && len(entry) == 0 && !snapshot {
+	ops = append(j.layout.Blobs.take(), ops...)
+	if len(ops) == 0 && !forced {
 		return nil, nil
-	}
-
-	if snapshot {
-		for ; j.head.First < j.head.Next; j.head.First++ {
-			ops = append(ops, storage.DeleteOperation(chunkKey(j.head.First)))
-		}
-		j.snapshotSize, j.backlog = len(entry), 0
-	} else {
-		j.entrySize = len(entry)
-		j.backlog += len(entry) + entryOverhead
-	}
-	for chunk := range slices.Chunk(entry, maxChunk) {
-		ops = append(ops, storage.SetOperation(chunkKey(j.head.Next), chunk))
-		j.head.Next++
 	}
 	encodedHead, err := json.Marshal(j.head)
 	return append(ops, storage.SetOperation(headKey, encodedHead)), err
 }
 
-func (j *journal) encode(snapshot bool) ([]byte, error) {
-	write, size := Part.WriteChanges, j.entrySize
-	if snapshot {
-		write, size = Part.WriteSnapshot, j.snapshotSize
+// encode returns the chunks of the next entry, and those of a slice of the snapshot if one is due.
+func (j *journal) encode() ([]*storage.Operation, error) {
+	entry, err := j.encodeChanges()
+	if err != nil {
+		return nil, err
 	}
-	entry := bytes.NewBuffer(make([]byte, 0, size+size/8))
-	add := func(name string, write func(Part, *bytes.Buffer) error) error {
-		if err := writeFrame(entry, name, func() error { return write(j.layout.Parts[name], entry) }); err != nil {
-			return fmt.Errorf("encode %s: %w", name, err)
+	if j.needsSnapshot {
+		j.needsSnapshot = false
+		return j.extendSnapshot(nil, math.MaxInt)
+	}
+	if len(entry) == 0 {
+		return nil, nil
+	}
+	ops := appendChunks(nil, chunkKey, &j.head.Next, entry)
+	j.entrySize = len(entry)
+	j.backlog += len(entry) + entryOverhead
+	if j.next != nil {
+		j.next.backlog += len(entry) + entryOverhead
+	}
+	overdue := j.backlog - max(minBacklog, 2*j.snapshotSize)
+	if overdue <= 0 {
+		return ops, nil
+	}
+	// The snapshot outruns the journal. It also ends some day if restarts keep cutting it short.
+	return j.extendSnapshot(ops, max(minSlice, 2*len(entry), overdue/16))
+}
+
+// extendSnapshot adds a slice of that size. Until the batch with the last one, a kill leaves the former snapshot in force.
+func (j *journal) extendSnapshot(ops []*storage.Operation, size int) (_ []*storage.Operation, err error) {
+	if j.next == nil {
+		j.next, err = j.beginSnapshot()
+		if err != nil {
+			return nil, err
 		}
-		return nil
 	}
+	s := j.next
+	slice, err := s.next(size)
+	if err != nil {
+		return nil, err
+	}
+	ops = appendChunks(ops, baseKey, &j.head.Written, slice)
+	s.size += len(slice)
+	if !s.isComplete() {
+		return ops, nil
+	}
+	ops = appendDeletions(ops, baseKey, &j.head.Base, s.firstChunk)
+	ops = appendDeletions(ops, chunkKey, &j.head.First, s.journal)
+	j.head.BaseEnd, j.snapshotSize, j.backlog, j.next = j.head.Written, s.size, s.backlog, nil
+	return ops, nil
+}
+
+func appendChunks(ops []*storage.Operation, key func(uint64) string, next *uint64, data []byte) []*storage.Operation {
+	for chunk := range slices.Chunk(data, maxChunk) {
+		ops = append(ops, storage.SetOperation(key(*next), chunk))
+		*next++
+	}
+	return ops
+}
+
+func appendDeletions(ops []*storage.Operation, key func(uint64) string, first *uint64, end uint64) []*storage.Operation {
+	for ; *first < end; *first++ {
+		ops = append(ops, storage.DeleteOperation(key(*first)))
+	}
+	return ops
+}
+
+func (j *journal) encodeChanges() ([]byte, error) {
+	entry := bytes.NewBuffer(make([]byte, 0, j.entrySize+j.entrySize/8))
 	for _, name := range j.names {
-		if err := add(name, write); err != nil {
+		if err := writePart(entry, name, j.layout.Parts[name].WriteChanges); err != nil {
 			return nil, err
 		}
 	}
-	if j.layout.Stamp != "" && entry.Len() > 0 {
-		if err := add(j.layout.Stamp, Part.WriteSnapshot); err != nil {
-			return nil, err
-		}
+	if j.layout.Stamp == "" || entry.Len() == 0 {
+		return entry.Bytes(), nil
 	}
-	return entry.Bytes(), nil
+	err := writePart(entry, j.layout.Stamp, j.layout.Parts[j.layout.Stamp].WriteSnapshot)
+	return entry.Bytes(), err
 }

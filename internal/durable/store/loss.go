@@ -1,9 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -25,15 +27,18 @@ type unreadable struct {
 	copies []*storage.Operation
 	// firstErrors has one error for each part.
 	firstErrors []error
-	lastPart    string
+	parts       []string
 }
 
-func (u *unreadable) add(part string, data []byte, err error) {
-	key := fmt.Sprintf("unreadable/%s/%08x", part, crc32.Checksum(data, castagnoli))
-	u.copies = append(u.copies, storage.SetOperation(key, data))
-	if part != u.lastPart {
-		u.lastPart = part
-		u.firstErrors = append(u.firstErrors, fmt.Errorf("%s: %w", part, err))
+func (u *unreadable) replay(name string, into Part, data []byte) {
+	err := into.Replay(data)
+	if err == nil {
+		return
+	}
+	key := fmt.Sprintf("unreadable/%s/%08x", name, crc32.Checksum(data, castagnoli))
+	u.copies = append(u.copies, storage.SetOperation(key, bytes.Clone(data)))
+	if !slices.Contains(u.parts, name) {
+		u.parts, u.firstErrors = append(u.parts, name), append(u.firstErrors, fmt.Errorf("%s: %w", name, err))
 	}
 }
 

@@ -10,6 +10,9 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 )
 
+// contents has what each part wrote, in order, by the part's name.
+type contents map[string][][]byte
+
 // A Step brings stored state from one version of a layout to the next.
 type Step func(*Migration) error
 
@@ -45,7 +48,9 @@ func (m *Migration) Rename(from, to string) {
 // Read loads a stored part into an empty one, whose types are those of the version being left.
 func (m *Migration) Read(name string, into Part) error {
 	var odd unreadable
-	m.parts.replay(name, into, &odd)
+	for _, data := range m.parts[name] {
+		odd.replay(name, into, data)
+	}
 	return odd.err()
 }
 

@@ -168,6 +168,6 @@ func TestAnEarlierBuildRefusesAMigratedStore(t *testing.T) {
 	host := storeOfVersion1(t)
 	openVersion3(t, host)
 	_, err := store.Open(t.Context(), host, storetest.Owner(host), new(state).layout())
-	require.ErrorContains(t, err, "has format 1.3 and this build reads 1.1")
+	require.ErrorContains(t, err, "has format 2.3 and this build reads 2.1")
 	openVersion3(t, host)
 }

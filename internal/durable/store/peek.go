@@ -28,17 +28,12 @@ func peek(ctx context.Context, client storage.Client, parts map[string]Part) err
 	if err != nil || stored == nil {
 		return err
 	}
-	frames, err := readChunks(ctx, client, *stored)
-	if err != nil {
-		return err
-	}
-	contents, err := readFrames(frames)
-	if err != nil {
-		return err
-	}
 	var odd unreadable
-	for name, part := range parts {
-		contents.replay(name, part, &odd)
-	}
-	return odd.err()
+	_, _, err = stored.read(ctx, client, func(name string, data []byte) error {
+		if part, wanted := parts[name]; wanted {
+			odd.replay(name, part, data)
+		}
+		return nil
+	})
+	return errors.Join(err, odd.err())
 }

@@ -2,7 +2,7 @@
 //
 // The state is a set of parts, such as a [Table], which do no I/O and only note what changed. A
 // [Store] appends those changes to a journal, one entry for each atomic batch, and now and then
-// replaces the journal with a snapshot. Concurrent updates share a batch, and so share its sync.
+// replaces the journal with a snapshot, which it writes a slice at a time. Concurrent updates share a batch, and so share its sync.
 package store
 
 import (

@@ -173,8 +173,8 @@ func TestAStoreThatCannotBeReadWholeIsRefused(t *testing.T) {
 		key, value string
 		want       string
 	}{
-		"newer journal": {"journal/head", `{"format":2,"version":1}`, "has format 2.1 and this build reads 1.1"},
-		"newer layout":  {"journal/head", `{"format":1,"version":2}`, "has format 1.2 and this build reads 1.1"},
+		"newer journal": {"journal/head", `{"format":3,"version":1}`, "has format 3.1 and this build reads 2.1"},
+		"newer layout":  {"journal/head", `{"format":1,"version":2}`, "has format 1.2 and this build reads 2.1"},
 		"broken head":   {"journal/head", `{"form`, "corrupt"},
 		"lost chunk":    {"journal/head", `{"format":1,"version":1,"next":2}`, "journal/0000000000000001 is missing"},
 		"short chunk":   {firstChunk, "abc", "checksum"},

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -55,6 +56,20 @@ func (t *Table[V]) WriteChanges(buf *bytes.Buffer) error { return t.write(buf, m
 
 // WriteSnapshot implements [Part].
 func (t *Table[V]) WriteSnapshot(buf *bytes.Buffer) error { return t.write(buf, maps.Keys(t.rows)) }
+
+// sliceSnapshot implements [slicedPart]. A row that comes or goes meanwhile is in the journal.
+func (t *Table[V]) sliceSnapshot() rowWriter {
+	keys := slices.AppendSeq(make([]string, 0, len(t.rows)), maps.Keys(t.rows))
+	return func(buf *bytes.Buffer, size int) (more bool, err error) {
+		var c change[V]
+		// At least one row is written, whatever the size.
+		for full := false; len(keys) > 0 && !full && err == nil; keys, full = keys[1:], buf.Len() >= size {
+			c.Key, c.Row = keys[0], t.rows[keys[0]]
+			err = encoding.MarshalToBuffer(&c, buf)
+		}
+		return len(keys) > 0, err
+	}
+}
 
 // Replay implements [Part]. It passes over a row that cannot be read, and returns the first such error.
 func (t *Table[V]) Replay(data []byte) (unreadable error) {
