@@ -87,6 +87,9 @@ func printAttempts(p printer, list console.List[console.Delivery]) {
 		if d.Hold != nil {
 			p.line("held: %s", d.Hold.Detail)
 		}
+		if len(d.Refused) > 0 {
+			p.line("refused: %s", strings.Join(d.Refused, ", "))
+		}
 		p.line("%s: %s", d.Alert.Status, d.Alert.Summary)
 		printTable(p, "ATTEMPT, RESULT, THEN WAITED, ANSWER", d.Attempts, func(a console.Attempt) []any {
 			return []any{localTime(a.At), attemptResult(a), time.Duration(a.WaitSeconds * float64(time.Second)).Round(time.Millisecond), a.Answer}

@@ -22,7 +22,7 @@ func newTestCommand() *cobra.Command {
 		Short: "Send a test alert, and see whether it arrives",
 		Long: `Send a test alert to every destination, past conditions, silences and digests, and wait for the answers.
 
-Exits with 0 if every destination accepted it, and 1 if one refused it or had not accepted it in time.`,
+Exits with 0 if every destination accepted it, and 1 if one refused it or a recipient, or had not accepted it in time.`,
 		Example: `  jobwatch test
   jobwatch test --destination webhook/pagerduty --severity critical`,
 		Args:              cobra.NoArgs,
@@ -45,7 +45,7 @@ Exits with 0 if every destination accepted it, and 1 if one refused it or had no
 		if err == nil {
 			err = r.print(command, list.Items, func(p printer) { printAttempts(p, list) })
 		}
-		undelivered := func(d console.Delivery) bool { return d.State != console.Delivered }
+		undelivered := func(d console.Delivery) bool { return d.State != console.Delivered || len(d.Refused) > 0 }
 		if err == nil && (list.Total < len(queued.Destinations) || slices.ContainsFunc(list.Items, undelivered)) {
 			return statusProblem
 		}

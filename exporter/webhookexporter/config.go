@@ -70,9 +70,10 @@ type DestinationConfig struct {
 	Format     string              `mapstructure:"format"`
 	RoutingKey configopaque.String `mapstructure:"routing_key"`
 	// ChatID is a number or a name.
-	ChatID      any    `mapstructure:"chat_id"`
-	Template    string `mapstructure:"template"`
-	ContentType string `mapstructure:"content_type"`
+	ChatID      any         `mapstructure:"chat_id"`
+	Template    string      `mapstructure:"template"`
+	ContentType string      `mapstructure:"content_type"`
+	Email       EmailConfig `mapstructure:"email"`
 }
 
 // DigestConfig says when related alerts fold into one.
@@ -125,17 +126,27 @@ func (c *Config) validateQueue() error {
 }
 
 func (c *DestinationConfig) validate() error {
-	_, formatErr := c.format()
+	_, formatErr := c.format("")
 	_, conditionsErr := conditions.Parse("conditions", c.Conditions)
 	_, signingErr := newSigner(c.SigningSecrets)
 	digest := c.Digest.withDefaults()
 	return errors.Join(
-		httpclient.CheckURL("url", c.address()), formatErr, conditionsErr, signingErr,
+		c.validateTransport(), formatErr, conditionsErr, signingErr,
 		check.AtLeast("timeout", c.Client.Timeout, time.Millisecond),
 		check.AtLeast("digest::after", digest.After, 0),
 		check.AtLeast("digest::window", digest.Window, time.Second),
 		refuse(c.Client.Endpoint != "", "endpoint is not used: set url, which is kept secret"),
 		refuse(c.Client.Compression.IsCompressed(), "compression is not supported: it lets the HTTP client resend a request unseen"))
+}
+
+func (c *DestinationConfig) validateTransport() error {
+	if c.isEmail() {
+		return c.validateEmail()
+	}
+	if strings.HasPrefix(c.address(), "smtp") {
+		return fmt.Errorf("url is a mail server's, and format is %q; set format: email", c.Format)
+	}
+	return httpclient.CheckURL("url", c.address())
 }
 
 func refuse(wrong bool, message string) error {
@@ -159,14 +170,19 @@ func (c *DestinationConfig) chat() string {
 
 func (c *DestinationConfig) formatName() string { return strings.ToLower(c.Format) }
 
-func (c *DestinationConfig) format() (format.Format, error) {
-	options := format.Options{RoutingKey: trimmed(c.RoutingKey), ChatID: c.chat(), Template: c.Template, ContentType: c.ContentType}
+// format is given the name of the destination.
+func (c *DestinationConfig) format(destination string) (format.Format, error) {
+	options := format.Options{
+		RoutingKey: trimmed(c.RoutingKey), ChatID: c.chat(), Template: c.Template, ContentType: c.ContentType,
+		From: c.Email.From, To: c.Email.To, Destination: destination,
+	}
 	f, err := format.New(c.formatName(), options)
 	if err != nil {
 		return f, err
 	}
 	for _, option := range []struct{ key, value string }{
 		{"routing_key", options.RoutingKey}, {"chat_id", options.ChatID}, {"template", c.Template}, {"content_type", c.ContentType},
+		{"email", c.Email.settings() + trimmed(c.Email.Password)},
 	} {
 		if option.value != "" && !slices.Contains(f.Keys, option.key) {
 			err = errors.Join(err, fmt.Errorf("%s is set, and format %q does not use it", option.key, c.Format))

@@ -19,7 +19,7 @@ func TestAWrongConfigurationSaysWhatIsAllowed(t *testing.T) {
 		"url: ''":                                     "url is required",
 		"url: hooks.example.invalid/s3cr3t":           "url must be a URL that begins with http:// or https://",
 		"endpoint: https://example.invalid":           "set url",
-		"format: slakc":                               `format is "slakc", and must be one of alertmanager, discord, json`,
+		"format: slakc":                               `format is "slakc", and must be one of alertmanager, discord, email, json`,
 		"format: pagerduty":                           "routing_key is required",
 		"format: telegram":                            "chat_id is required",
 		"routing_key: s3cr3t":                         `routing_key is set, and format "json" does not use it`,

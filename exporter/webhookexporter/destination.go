@@ -19,7 +19,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
-	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
@@ -49,6 +48,7 @@ type destination struct {
 
 	loop     *loop.Loop
 	unsent   []outbox.Send // dispatched, and waiting for storage to work; only the loop uses it
+	refusal  error         // of some recipients of the last delivery; only the loop uses it
 	replies  chan reply    // has room for every request in flight
 	requests sync.WaitGroup
 	sending  context.Context
@@ -68,14 +68,15 @@ func newDestination(e *webhookExporter, config *DestinationConfig, role string) 
 		exporter: e, config: config,
 		loop: loop.New(), replies: make(chan reply, queue.NumConsumers),
 	}
+	name := path.Join(e.settings.ID.String(), role)
 	var errs [3]error
 	d.conditions, errs[0] = conditions.Parse("conditions", config.Conditions)
-	d.sender, errs[1] = newSender(config, e.redactor, "jobwatch/"+e.settings.BuildInfo.Version)
+	d.sender, errs[1] = newSender(config, name, e.redactor, "jobwatch/"+e.settings.BuildInfo.Version)
 	d.metrics, errs[2] = newMetrics(e.settings.TelemetrySettings)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	d.setName(path.Join(e.settings.ID.String(), role))
+	d.setName(name)
 
 	f := d.sender.format
 	settings := outbox.Settings{
@@ -83,7 +84,8 @@ func newDestination(e *webhookExporter, config *DestinationConfig, role string) 
 		Retry:       retry.Policy{BackOffConfig: e.config.Retry, MaxHint: e.config.MaxRetryAfter},
 		MaxAttempts: e.config.MaxAttempts, Deadline: e.config.Deadline, Retention: e.config.Retention, History: maxHistory,
 		Limits: config.RateLimit, Digest: config.Digest.policy(f), Refresh: f.RefreshInterval, OnEnd: d.ended,
-		EveryVersion: f.EveryVersion, Pages: f.Pages, Address: alert.GroupKey(config.address(), trimmed(config.RoutingKey), config.chat()),
+		EveryVersion: f.EveryVersion, Pages: f.Pages, Threads: f.Threads,
+		Address: alert.GroupKey(config.address()+config.Email.settings(), trimmed(config.RoutingKey), config.chat()),
 	}
 	if config.RateLimit == nil {
 		settings.Limits = f.Limits
@@ -104,8 +106,8 @@ func (d *destination) addParts(settings outbox.Settings, role string, layout sto
 }
 
 // open readies the destination once the store is loaded.
-func (d *destination) open(ctx context.Context, host component.Host) (err error) {
-	if d.sender.client, err = httpclient.New(ctx, d.config.Client, host, d.exporter.settings.TelemetrySettings); err != nil {
+func (d *destination) open(ctx context.Context, host component.Host) error {
+	if err := d.sender.open(ctx, host, d.exporter.settings.TelemetrySettings); err != nil {
 		return err
 	}
 	d.warnOfUnknownFields()
@@ -123,7 +125,7 @@ func (d *destination) close(ctx context.Context) error {
 	context.AfterFunc(grace, d.abort)
 	d.requests.Wait()
 	d.abort = nil
-	d.sender.client.CloseIdleConnections()
+	d.sender.close()
 	d.metrics.telemetry.Shutdown()
 	return d.exporter.runner.Record(ctx, d.recordReplies)
 }

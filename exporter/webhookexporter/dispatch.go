@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
@@ -76,7 +78,7 @@ func (d *destination) request(send outbox.Send, movedTo string) {
 }
 
 func (d *destination) reportHealth(status console.Destination) {
-	var failure error
+	failure := d.refusal
 	if !status.FailingSince.IsZero() {
 		failure = errors.New(status.Reason)
 	}
@@ -95,6 +97,18 @@ func (d *destination) recordReplies(now time.Time) {
 		outcome := d.outbox.Record(reply.Result)
 		d.metrics.attempted(reply.Class, outcome.Failed)
 		d.log(reply.Result, outcome)
+		d.noteRefusals(reply.Result)
+	}
+}
+
+// noteRefusals keeps a dead mailbox from going unnoticed behind a delivery that has reached the others.
+func (d *destination) noteRefusals(result outbox.Result) {
+	if result.Class != retry.Delivered || result.Recipients == nil {
+		return
+	}
+	d.refusal = nil
+	if refused := result.Recipients.Refused(); refused != nil {
+		d.refusal = fmt.Errorf("the mail server has refused %s; see jobwatch deliveries %s", alert.Plural(len(refused), "recipient"), result.Send.Alert.IdempotencyKey())
 	}
 }
 

@@ -168,6 +168,7 @@ type harness struct {
 	logs           *observer.ObservedLogs
 	telemetry      *componenttest.Telemetry
 	exporter       exporter.Logs
+	mail           mailServer
 
 	mu       sync.Mutex
 	outboxes []console.Outbox
@@ -223,6 +224,7 @@ func (h *harness) start() {
 	var err error
 	h.exporter, err = NewFactory().CreateLogs(h.t.Context(), settings, h.config)
 	require.NoError(h.t, err)
+	h.mail.replaceNetworkOf(h.exporter)
 	require.NoError(h.t, h.exporter.Start(h.t.Context(), h.host))
 }
 

@@ -201,6 +201,8 @@ type Delivery struct {
 	EndedAt     time.Time `json:"endedAt,omitzero"`
 	// Into is the incident key of the message that stands for a folded one.
 	Into string `json:"into,omitempty"`
+	// Refused has the recipients whom a mail server has refused for good.
+	Refused []string `json:"refused,omitempty"`
 	// Hold says what keeps it from the destination.
 	Hold     *Hold       `json:"hold,omitempty"`
 	Alert    alert.Alert `json:"alert"`

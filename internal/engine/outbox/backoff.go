@@ -129,5 +129,5 @@ func (r Result) Reason() string {
 	if r.Status == 0 {
 		return reason + ": " + r.Answer
 	}
-	return fmt.Sprintf("%s (HTTP %d)", reason, r.Status)
+	return fmt.Sprintf("%s (%s %d)", reason, r.Protocol, r.Status)
 }

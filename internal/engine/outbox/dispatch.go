@@ -18,6 +18,10 @@ type Send struct {
 	// Page, where [Settings.Pages] is set, is 0 for an incident's first page. A firing with another
 	// cause or a higher severity opens a further one, named by its version. A resolve is sent to each.
 	Page int64
+	// Thread is set where [Settings.Threads] is.
+	Thread Thread
+	// Recipients has those whom earlier attempts have settled. It must not be changed.
+	Recipients Recipients
 	// Refresh, in place of Alert, has alerts that were delivered and are still firing.
 	Refresh []alert.Alert
 
@@ -130,5 +134,8 @@ func (o *Outbox) advance(work *Work, s *stream, a alert.Alert, silences silence.
 	}
 	s.inFlight = true
 	o.lanes.place(s)
-	o.start(work, Send{Alert: a, Unannounced: r.Unannounced, Replaced: o.replacedBy(a), Page: o.page(r, a, now)})
+	o.start(work, Send{
+		Alert: a, Unannounced: r.Unannounced, Replaced: o.replacedBy(a), Page: o.page(r, a, now),
+		Thread: o.thread(r, a, now), Recipients: r.Recipients,
+	})
 }

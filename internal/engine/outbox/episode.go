@@ -30,6 +30,8 @@ type episode struct {
 	// Paged is the highest severity that was paged, and Pages has the versions that opened further pages.
 	Paged alert.Severity `cbor:"9,keyasint,omitempty"`
 	Pages []int64        `cbor:"10,keyasint,omitempty"`
+	// Thread is that of its messages, where they have one.
+	Thread Thread `cbor:"20,keyasint,omitzero"`
 	// FormerDigests are those that it left for another cause. It keeps them open until it resolves.
 	FormerDigests []string `cbor:"11,keyasint,omitempty"`
 }

@@ -34,6 +34,7 @@ func (o *Outbox) List(query console.Query) (listing Listing) {
 		if h := r.Hold; h != nil {
 			d.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until}
 		}
+		d.Refused = r.Recipients.Refused()
 		if !query.Outline {
 			listing.Wanted = append(listing.Wanted, o.blobKeys(r)...)
 			d.Attempts = make([]console.Attempt, r.Attempts)

@@ -37,6 +37,8 @@ type Settings struct {
 	EveryVersion bool
 	// Pages is for a destination that shows only the first message under a key. See [Send.Page].
 	Pages bool
+	// Threads is for a destination where an incident's later messages are replies to its first.
+	Threads bool
 	// Address is a hash of where the requests go.
 	Address string
 	// OnEnd is called as each delivery ends. It must not call this outbox.

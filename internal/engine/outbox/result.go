@@ -18,6 +18,10 @@ type Result struct {
 	Status int
 	Answer string
 	Hint   time.Duration
+	// Protocol is the one whose Status it is.
+	Protocol string
+	// Recipients is [Send.Recipients] with those whom this request has settled.
+	Recipients Recipients
 }
 
 // Outcome is what became of an attempt.
@@ -50,12 +54,13 @@ func (o *Outbox) Record(result Result) Outcome {
 	o.putBlob(o.attemptKey(r, r.Attempts-1), attempt{
 		At: result.Began, Class: result.Class, Status: result.Status, WaitSeconds: outcome.Wait.Seconds(), Answer: result.Answer,
 	})
+	r.noteRecipients(result.Recipients, result.Class == retry.Delivered)
 	o.rows.Put(r.key, r)
 
 	// Only a 429 shows that the destination did not take the firing. Even then, one that has failed
 	// for good may be replayed, so its resolve must not be silenced.
 	if a.Status == alert.Firing && (result.Class != retry.RateLimited || !again) {
-		o.markTold(r, a, result.Class == retry.Delivered, now)
+		o.markTold(r, a, result.Class == retry.Delivered || result.Recipients.AnyReached(), now)
 	}
 	switch {
 	case again:

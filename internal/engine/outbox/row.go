@@ -75,6 +75,9 @@ type row struct {
 	// Pages has the [Send.Page] of each request that it takes, of which PagesDone have succeeded.
 	Pages     []int64 `cbor:"27,keyasint,omitempty"`
 	PagesDone int     `cbor:"28,keyasint,omitempty"`
+	// These are as in [Send].
+	Thread     Thread     `cbor:"40,keyasint,omitzero"`
+	Recipients Recipients `cbor:"41,keyasint,omitempty"`
 }
 
 // isDue reports whether the row is in the queue, or waits for room there.
@@ -85,6 +88,7 @@ func (r *row) incident() string { return r.key[:strings.LastIndexByte(r.key, ':'
 // startOver gives the row all its attempts again.
 func (r *row) startOver() {
 	r.Spent, r.FirstAttempt, r.RetryAt, r.PagesDone = spent{}, time.Time{}, time.Time{}, 0
+	r.Recipients = r.Recipients.only(true) // Those who were refused may have a mailbox by now.
 }
 
 func bySequence(a, b *row) int { return cmp.Compare(a.Sequence, b.Sequence) }

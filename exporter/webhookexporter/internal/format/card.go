@@ -25,6 +25,8 @@ const (
 // card is what people see of an alert, in any chat or e-mail. Only Heading is free of text from logs.
 type card struct {
 	Heading string
+	// Color is red, green and blue, a byte each.
+	Color   int
 	Summary string
 	// Note is a few sentences about the incident, or "".
 	Note   string
@@ -44,19 +46,23 @@ var headings = map[alert.Severity]string{
 	alert.Critical: "🚨 Critical", alert.Error: "🔴 Error", alert.Warning: "🟠 Warning", alert.Info: "🔵 Info",
 }
 
+var colors = map[alert.Severity]int{alert.Critical: 0x992d22, alert.Error: 0xe74c3c, alert.Warning: 0xe67e22, alert.Info: 0x3498db}
+
+const green, grey = 0x2ecc71, 0x95a5a6
+
 func cardOf(m Message) card {
 	if m.IsAcknowledgement() {
 		// Everyone who gets this has had the whole card.
-		return card{Heading: "👀 Acknowledged", Summary: summary(m.Alert), Note: note(m.Alert)}
+		return card{Heading: "👀 Acknowledged", Color: grey, Summary: summary(m.Alert), Note: note(m.Alert)}
 	}
 	c := card{
-		Heading: headings[m.Severity], Summary: summary(m.Alert), Note: note(m.Alert), Facts: factsOf(m.Alert),
+		Heading: headings[m.Severity], Color: colors[m.Severity], Summary: summary(m.Alert), Note: note(m.Alert), Facts: factsOf(m.Alert),
 		Detail: strings.TrimSpace(m.LatestError), Links: linksOf(m.Alert),
 	}
 	if m.Unannounced {
-		c.Heading = "✅ Fired and resolved"
+		c.Heading, c.Color = "✅ Fired and resolved", green
 	} else if m.Status == alert.Resolved {
-		c.Heading = "✅ Resolved"
+		c.Heading, c.Color = "✅ Resolved", green
 	}
 	if length(c.Summary) <= maxUncutSummary && strings.HasSuffix(c.Summary, ": "+c.Detail) {
 		c.Detail = ""
@@ -161,11 +167,7 @@ func (c *card) linkLine(limit int, markup func(link) string) string {
 
 // text returns the detail and what is quoted, escaped and at most limit long.
 func (c *card) text(limit int, escapes *strings.Replacer) string {
-	var lines []string
-	for _, f := range c.Quoted {
-		lines = append(lines, f.Name+": "+f.Value)
-	}
-	quoted := fit(strings.Join(lines, "\n"), limit/2, escapes)
+	quoted := fit(listOf(c.Quoted), limit/2, escapes)
 	return paragraphs(excerpt(c.Detail, limit-length(paragraphBreak+quoted), escapes), quoted)
 }
 
@@ -173,6 +175,15 @@ func (c *card) title() string { return c.Heading + ": " + c.Summary }
 
 // summary is never blank, which most services refuse.
 func summary(a alert.Alert) string { return cmp.Or(oneLine(a.Summary), oneLine(a.Type), "alert") }
+
+// listOf gives each fact a line.
+func listOf(facts []fact) string {
+	var lines []string
+	for _, f := range facts {
+		lines = append(lines, f.Name+": "+f.Value)
+	}
+	return strings.Join(lines, "\n")
+}
 
 // paragraphs joins the texts that are not empty.
 func paragraphs(texts ...string) string {

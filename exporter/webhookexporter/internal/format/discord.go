@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/engine/pace"
-	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
@@ -40,10 +39,6 @@ var discordEscapes = func() *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }()
 
-var discordColors = map[alert.Severity]int{alert.Critical: 0x992d22, alert.Error: 0xe74c3c, alert.Warning: 0xe67e22, alert.Info: 0x3498db}
-
-const discordGreen = 0x2ecc71
-
 func discordLink(l link) string { return "[" + l.Name + "](" + l.URL + ")" }
 
 func renderDiscord(m Message) ([]byte, error) {
@@ -57,10 +52,7 @@ func renderDiscord(m Message) ([]byte, error) {
 		fields = append(fields, object{"name": f.Name, "value": value, "inline": true})
 		room -= length(f.Name + value)
 	}
-	embed := object{"title": title, "color": discordColors[m.Severity], "fields": fields}
-	if m.Status == alert.Resolved {
-		embed["color"] = discordGreen
-	}
+	embed := object{"title": title, "color": c.Color, "fields": fields}
 	note, links := fit(c.Note, discordMaxNote, discordEscapes), c.linkLine(discordMaxLinks, discordLink)
 	room = min(room, discordMaxDescription) - length(note+paragraphBreak+paragraphBreak+links)
 	if description := paragraphs(note, c.text(room, discordEscapes), links); description != "" {

@@ -20,6 +20,10 @@ const jsonType = "application/json"
 // Options are the configuration keys that formats read.
 type Options struct {
 	RoutingKey, ChatID, Template, ContentType string
+	// From and To are those of e-mail, and Destination is the name of the destination.
+	From        string
+	To          []string
+	Destination string
 }
 
 // Message is what a request says.
@@ -31,6 +35,9 @@ type Message struct {
 	Replaced []alert.Alert
 	// Page, unless it is 0, is the version that opened a further page about the incident.
 	Page int64
+	// ThreadVersion and ThreadSummary are of the incident's first message there, if the format has Threads.
+	ThreadVersion int64
+	ThreadSummary string
 	// SentAt is the time of this attempt.
 	SentAt time.Time
 	// MovedTo is the last [Verdict.MovedTo], if any.
@@ -64,6 +71,8 @@ type Format struct {
 	Pager bool
 	// Pages means that it shows only the first message under a key, so news needs another key.
 	Pages bool
+	// Threads means that an incident's later messages are replies to its first.
+	Threads bool
 	// EveryVersion means that it routes by labels, and so needs an alert that repeats another too.
 	EveryVersion bool
 	// Refresh renders alerts that are still firing, for a service that forgets them unless it

@@ -19,12 +19,17 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-var options = Options{RoutingKey: "routing-key", ChatID: "@game_ops", Template: `{"text": "{{ .Status }}: {{ .Summary }}", "id": "{{ .IdempotencyKey }}"}`}
+var options = Options{From: "jobwatch <jobwatch@example.invalid>", To: []string{"ops@example.invalid"}, RoutingKey: "routing-key", ChatID: "@game_ops", Template: `{"text": "{{ .Status }}: {{ .Summary }}", "id": "{{ .IdempotencyKey }}"}`}
 
 func get(t testing.TB, name string) Format {
 	f, err := New(name, options)
 	require.NoError(t, err)
 	return f
+}
+
+// postedFormats names those that render JSON.
+func postedFormats() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(formats)), func(name string) bool { return name == Email })
 }
 
 // story returns the messages about one incident, by its stage.
@@ -46,7 +51,7 @@ func story() map[string]Message {
 }
 
 func TestEachFormatMatchesItsGoldenFiles(t *testing.T) {
-	for name := range formats {
+	for _, name := range postedFormats() {
 		for stage, m := range story() {
 			body, err := get(t, name).Render(m)
 			require.NoError(t, err)
@@ -129,7 +134,7 @@ func TestCuttingKeepsTheCauseInEveryFormat(t *testing.T) {
 	} {
 		long := strings.Repeat("x", 2000)
 		a := alert.Alert{Status: alert.Firing, Summary: long, Job: long, Game: long, Runbook: long, LatestError: trace}
-		for name := range formats {
+		for _, name := range postedFormats() {
 			f, err := New(name, Options{RoutingKey: "key", ChatID: "1", Template: `"{{ .LatestError }}"`})
 			require.NoError(t, err)
 			for _, sent := range []alert.Alert{a, a.Redacted(redact.Redactor{})} {

@@ -33,11 +33,7 @@ const (
 func renderTelegram(m Message, chat string) ([]byte, error) {
 	c := cardOf(m)
 	c.quoteLinks(telegramRefuses)
-	var facts []string
-	for _, f := range c.Facts {
-		facts = append(facts, f.Name+": "+f.Value)
-	}
-	quoted := paragraphs(cut(c.Summary, telegramMaxSummary), c.Note, strings.Join(facts, "\n"))
+	quoted := paragraphs(cut(c.Summary, telegramMaxSummary), c.Note, listOf(c.Facts))
 	names := c.linkLine(telegramMaxText, func(l link) string { return l.Name })
 	quoted = paragraphs(quoted, c.text(telegramMaxText-length(c.Heading+"\n"+quoted+paragraphBreak+"\n"+names), noEscapes))
 
