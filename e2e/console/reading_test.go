@@ -64,7 +64,7 @@ func TestTextOfAnotherDirectionTurnsNothingElseAround(t *testing.T) {
 	s := startSite(t)
 	s.fail("فشل الاتصال مع postgres بعد المحاولة", "pay\u202etuo")
 	b := s.browse()
-	b.waitForTextIn(".sample bdi", "فشل الاتصال مع postgres")
+	b.waitUntil(`document.querySelector('.rows bdi:dir(rtl)')?.textContent.startsWith('فشل الاتصال مع postgres')`)
 	assert.NotContains(t, b.text(), "\u202e")
 	b.photograph("directions")
 }

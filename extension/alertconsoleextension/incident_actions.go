@@ -27,7 +27,7 @@ const (
 func (c *alertConsole) acknowledge(r *http.Request, request consoleapi.Ack) (any, error) {
 	length, err := ackLength(request.For)
 	if err != nil {
-		return nil, refusal(http.StatusBadRequest, "for is %q, and %v", request.For, err)
+		return nil, fieldErrors{"for": fmt.Sprintf("for is %q, and %v", request.For, err)}.refusal()
 	}
 	until := time.Now().Add(length).UTC().Truncate(time.Second)
 	return c.actOnIncident(r, request.Signature, console.Action{Verb: console.Ack, Until: until})

@@ -75,7 +75,7 @@ func (c *alertConsole) listIncidents(r *http.Request) (any, error) {
 		return nil, err
 	}
 	rows := c.sources.rows()
-	return c.describeRows(r.Context(), rows.complete(pageOf(rows.list(searchingAlerts(l.Query)), l))), nil
+	return c.describeRows(r.Context(), rows.complete(pageOf(rows.list(rows.searchingAlerts(l.Query)), l))), nil
 }
 
 func (c *alertConsole) getIncident(r *http.Request) (any, error) {

@@ -8,17 +8,23 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// searchingAlerts returns a query that looks for its words in all that an incident's alert says. By
+// searchingAlerts returns a query that looks for its words in all that an incident's alert and hold say. By
 // itself, a source looks only at the few texts that it keeps at hand.
-func searchingAlerts(query console.Query) console.Query {
+func (r *rows) searchingAlerts(query console.Query) console.Query {
 	if query.Text == "" {
 		return query
+	}
+	holds := map[string]string{}
+	for _, held := range r.list(console.Query{State: query.State, Held: true, Limit: noLimit}).Items {
+		if held.Hold != nil {
+			holds[held.IncidentKey] = string(held.Hold.Reason) + " " + held.Hold.Detail
+		}
 	}
 	words := console.Query{Text: query.Text}
 	query.Text, query.Match = "", func(a alert.Alert) bool {
 		texts := append([]string{
 			a.Summary, a.LatestError, a.IncidentKey, string(a.Severity), a.ErrorClass, a.Game, a.Job, a.Type,
-			a.Host, a.Environment, a.Deployment, a.RunID, a.TraceID,
+			a.Host, a.Environment, a.Deployment, a.RunID, a.TraceID, holds[a.IncidentKey],
 		}, a.NodeNames...)
 		for name, value := range a.Labels {
 			texts = append(texts, name+"="+value)

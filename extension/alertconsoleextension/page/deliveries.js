@@ -22,7 +22,10 @@ export async function deliveriesView(route, status) {
 }
 
 /** @param {Alert} alert */
-const messageTitle = (alert) => [alert.status === 'resolved' && h('span.good', null, 'Resolved: '), titleOf(alert)];
+const messageTitle = (alert) => [
+  alert.status === 'resolved' ? h('span.good', null, 'Resolved: ') : alert.acknowledgedUntil && h('span.note', null, 'Acknowledged: '),
+  titleOf(alert),
+];
 
 /** @param {Delivery} delivery */
 export function deliveryRow(delivery) {

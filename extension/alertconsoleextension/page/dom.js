@@ -31,17 +31,23 @@ export function h(selector, attributes, ...children) {
 function nodes(child) {
   if (Array.isArray(child)) return child.flatMap(nodes);
   if (!child) return [];
-  return [typeof child === 'string' ? textNode(child) : child];
+  return typeof child === 'string' ? textNodes(child) : [child];
 }
 
 /** Spells out the characters that would turn the text after them around. @param {string} text */
 export const withVisibleControls = (text) =>
   text.replace(directionControls, (control) => `<U+${control.charCodeAt(0).toString(16).toUpperCase()}>`);
 
-/** Isolates right-to-left text, so that it keeps its own order and leaves that of its neighbours. @param {string} text */
-function textNode(text) {
-  const node = document.createTextNode(withVisibleControls(text));
-  return rightToLeft.test(text) ? h('bdi', null, node) : node;
+/**
+ * Isolates right-to-left text, so that it keeps its own order and leaves that of its neighbours. What
+ * follows a first colon, as the error does in a headline, has a direction of its own.
+ * @param {string} text
+ */
+function textNodes(text) {
+  /** @param {string} part */
+  const plain = (part) => document.createTextNode(withVisibleControls(part));
+  if (!rightToLeft.test(text)) return [plain(text)];
+  return text.split(/(?<=^[^:\n]*)(: )/).map((part) => (rightToLeft.test(part) ? h('bdi', null, plain(part)) : plain(part)));
 }
 
 /** @param {string} id */

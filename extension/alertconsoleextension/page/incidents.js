@@ -1,3 +1,4 @@
+import { ackButtons, holderNotice, holderOf } from './ack.js';
 import { explain, get } from './api.js';
 import { deliveryRow } from './deliveries.js';
 import { h } from './dom.js';
@@ -24,21 +25,31 @@ export const incidentRow = (incident) => h('li', { 'data-key': incident.incident
   badge(stateOf(incident)),
   h('div.what', null,
     h('a.title', { href: address('incidents', incident.incidentKey) }, titleOf(incident)),
-    incident.latestError && h('div.sample', null, incident.latestError),
-    meta(incident.errorClass, incident.host, incident.environment,
+    incident.latestError && !titleOf(incident).includes(incident.latestError) && h('div.sample', null, incident.latestError),
+    meta(incident.errorClass, incident.host, incident.environment, ...ownLabels(incident),
       incident.resolvedAt ? ['resolved ', when(incident.resolvedAt)] : incident.firstSeen && ['began ', when(incident.firstSeen)],
       told(incident))),
   h('div.trend', null, chart(incident), h('b', null, number(incident.count ?? 1))));
 
+/** The first labels that people have chosen. OpenTelemetry's have a dot in their names. @param {Alert} alert */
+const ownLabels = ({ labels = {} }) =>
+  Object.entries(labels).filter(([name]) => !name.includes('.')).slice(0, 3).map(([name, value]) => [name, '=', value]);
+
 /** Answers "does anyone know?". @param {Incident} incident */
-function told({ hold, silenced, outcomes = [] }) {
+function told(incident) {
+  const { hold, silenced, outcomes = [] } = incident;
+  const holder = holderOf(incident);
   const reason = hold?.reason ?? (silenced && 'silenced');
   const parts = [
     ...outcomes.filter(({ state }) => state !== 'not_taken' && state !== 'no_message').map(({ state, text }) => h(`span.${toneOf(state)}`, null, text)),
-    ...(reason ? [h(`span.${toneOf(reason)}`, { title: hold?.detail }, reason)] : []),
-  ];
+    holder && h('span.note', { title: incident.comment }, holder),
+    reason && reason !== 'acknowledged' && h(`span.${toneOf(reason)}`, { title: hold?.detail }, reason, causeLink(hold)),
+  ].filter(Boolean);
   return parts.length ? parts.map((part, i) => [i > 0 && ', ', part]) : h('span.warn', null, 'no message sent');
 }
+
+/** @param {Hold | undefined} hold */
+const causeLink = (hold) => hold?.cause && [' by ', link(address('incidents', hold.cause), 'its cause')];
 
 /** Draws the count as steps up to now, so that a flat end means that the errors have stopped. @param {Incident} incident */
 function chart(incident) {
@@ -87,7 +98,8 @@ async function incidentPage(route, status) {
   // A runbook may be built from log fields, so only a web address becomes a link.
   const runbookLink = runbook && /^https?:\/\//i.test(runbook) && h('a.button.primary', { href: runbook, target: '_blank', rel: 'noreferrer' }, 'Runbook');
   return [
-    heading([badge(stateOf(incident)), ' ', titleOf(incident)], runbookLink, button('Silence', silence)),
+    heading([badge(stateOf(incident)), ' ', titleOf(incident)], runbookLink, button('Silence', silence), ackButtons(incident)),
+    holderNotice(incident),
     incident.note && h('p.notice', null, incident.note),
     h('div.columns', null,
       h('div', null,
@@ -106,6 +118,8 @@ async function incidentPage(route, status) {
 /** @param {Incident} incident @param {boolean} showRunbook */
 const details = (incident, showRunbook) => facts([
   ['Told', told(incident)],
+  ['Held', incident.hold?.detail],
+  ['Inhibits', !!incident.inhibits && plural(incident.inhibits, 'incident')],
   ['Type', incident.type],
   ['Game', incident.game],
   ['Job', incident.job && (incident.type.startsWith('job_') || incident.joined ? link(jobAddress(incident.job, incident.game), incident.job) : incident.job)],
@@ -115,7 +129,7 @@ const details = (incident, showRunbook) => facts([
   ['First seen', timeAndAge(incident.firstSeen)],
   ['Latest seen', timeAndAge(incident.latestSeen)],
   ['Scheduled', timeAndAge(incident.scheduledAt)],
-  ['Resolved', timeAndAge(incident.resolvedAt)],
+  ['Resolved', incident.resolvedAt && [timeAndAge(incident.resolvedAt), incident.by && [' by ', incident.by], incident.fixed && ', as fixed']],
   ['Affected', !!incident.affected && plural(incident.affected, 'player')],
   ['Nodes', !!incident.nodes && [number(incident.nodes), incident.nodeNames && ` (${incident.nodeNames.join(', ')})`]],
   ['Deployment', incident.deployment],

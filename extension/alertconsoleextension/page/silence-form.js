@@ -41,7 +41,7 @@ const fields = ({ destinations }) => [
     field('Lasts', input('duration', { value: '2h', autocapitalize: 'off' }), 'Such as 30m, 2h or 7d.')),
   h('div.pair', null,
     field('At', select('destination', [['', 'every destination'], ...destinations.map(({ name }) => /** @type {[string, string]} */ ([name, `${name} alone`]))]),
-      'One alone gets quiet hours.'),
+      'Choose one to give it quiet hours.'),
     field('Repeats', select('repeat', [['', 'never'], ['daily', 'every day'], ['weekly', 'every week'], ['cron', 'on a schedule']]))),
   h('div.pair.cron', null,
     field('Schedule', input('schedule', { placeholder: '0 3 * * 2', spellcheck: 'false' }), 'When each window starts, as cron has it.'),

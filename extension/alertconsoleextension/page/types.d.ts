@@ -14,13 +14,13 @@ interface Alert {
 interface Incident extends Alert {
   source?: string; stack?: string; note?: string; chart?: { at: string; count: number }[];
   resolvedAt?: string; silenced?: boolean; output?: string; loggedError?: string;
-  hold?: Hold; anyoneTold: boolean; outcomes?: Outcome[]; matchers?: Match; joined?: string;
+  hold?: Hold; anyoneTold: boolean; outcomes?: Outcome[]; matchers?: Match; joined?: string; fixed?: boolean;
 }
 
 /** A value, or any of several, for each field or label. */
 type Match = Record<string, string | string[] | undefined>;
 
-interface Hold { reason: string; detail: string; until?: string }
+interface Hold { reason: string; detail: string; until?: string; cause?: string }
 
 interface Outcome { destination: string; state: string; text: string }
 
