@@ -57,6 +57,25 @@ func TestASecondClickNeverReachesAnotherRow(t *testing.T) {
 	b.waitForTextIn(".rows > li:first-child", "beta")
 }
 
+func TestAButtonThatARefreshHasJustBroughtUnderThePointerTakesNoClick(t *testing.T) {
+	s := startSite(t)
+	b := s.browse()
+	b.waitForText("Nothing is wrong")
+	// No test could click soon enough after a real refresh, so the page does both in one go.
+	evaluate[any](b, `Promise.all([import('./steady.js'), import('./dom.js')]).then(([{ patchSteadily }, { h }]) => {
+		const box = document.body.insertBefore(h('div'), document.body.firstChild);
+		const row = (name) => h('div', { 'data-key': name }, h('button', { onclick: () => { window.clicked = name } }, name));
+		box.append(row('meant'));
+		const { x, y } = box.querySelector('button').getBoundingClientRect();
+		dispatchEvent(new PointerEvent('pointermove', { clientX: x + 5, clientY: y + 5 }));
+		const click = new MouseEvent('click', { bubbles: true, detail: 1 });
+		patchSteadily(box, [row('other'), row('meant')]);
+		document.elementFromPoint(x + 5, y + 5).dispatchEvent(click);
+	}); 0`)
+	b.waitForText("That button had just moved under the pointer")
+	assert.True(t, evaluate[bool](b, "window.clicked === undefined"))
+}
+
 func TestDiscardingAllTakesExactlyThoseThatWereCounted(t *testing.T) {
 	s := startSite(t)
 	s.hook.SetAnswer(answerWith(http.StatusBadRequest))

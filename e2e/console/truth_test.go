@@ -37,6 +37,13 @@ func TestThePageNeverCallsAFailureToldThatDidNotArrive(t *testing.T) {
 	b.visit("#/incidents?state=resolved")
 	b.waitForText("1–1 of 1")
 	b.waitForTextIn(".rows .meta", "not delivered to webhook")
+
+	s.jobwatch(0, "replay", "--all")
+	s.waitForDeliveries(console.Pending, 0)
+	s.hook.SetAnswer(answerWith(http.StatusBadRequest))
+	s.endRun("payout", checkin.Failure, "another fault altogether")
+	b.visit("#/incidents?q=payout")
+	b.waitForText("sent to webhook; its latest alert: not delivered to webhook")
 }
 
 func TestAJobShowsItsLastResultAndItsLatenessAndHasAPage(t *testing.T) {
@@ -63,6 +70,10 @@ func TestAJobShowsItsLastResultAndItsLatenessAndHasAPage(t *testing.T) {
 	b.visit("#/actions")
 	b.click("eu/backup on arena-eu")
 	b.waitForTextIn("h1 .badge", "failed")
+	s.endRun("eu/backup", checkin.Start, "")
+	b.click("Pause")
+	b.click("Resume")
+	b.waitForTextIn("h1 .badge", "running")
 	b.visit("#/jobs/typo")
 	b.waitForText(`no job has the name "typo"`)
 }

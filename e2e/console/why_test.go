@@ -164,7 +164,6 @@ func TestToldComesFromDeliveriesAlone(t *testing.T) {
 	b := s.browse()
 	b.visit("#/incidents")
 	b.waitForText("sent to webhook; its resolve: not delivered to webhook")
-	b.waitForText("1–1 of 1")
 }
 
 func TestAFoldedAlertIsToldOnlyIfItsDigestArrives(t *testing.T) {

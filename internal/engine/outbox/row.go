@@ -12,8 +12,8 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// maxTitle bounds the text that a row keeps in memory for searches.
-const maxTitle = 160
+// maxTitle bounds the text that a row keeps in memory for searches. It has room for a whole headline.
+const maxTitle = 320
 
 // State says where a delivery stands. Its values are stored.
 type State string
