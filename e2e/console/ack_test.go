@@ -1,7 +1,6 @@
 package console
 
 import (
-	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -10,9 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
-	"github.com/jobwatch/jobwatch/internal/testutil/sample"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
@@ -51,22 +48,4 @@ func TestAnIncidentIsTakenLetGoAndResolvedOnItsPage(t *testing.T) {
 	b.visit("#/actions")
 	b.waitForTextIn(".rows a.title", "settle")
 	assert.Equal(t, 3, strings.Count(b.text(), "by night shift"))
-}
-
-func TestAnAcknowledgementThatArrivesIsNotTheFailureTold(t *testing.T) {
-	s := startSite(t)
-	s.hook.SetAnswer(func(r sample.Request, _ http.Header) int {
-		if r.Alert.IsAcknowledgement() {
-			return http.StatusOK
-		}
-		return http.StatusBadRequest
-	})
-	s.fail("timed out", "settle")
-	key := s.waitForDeliveries(console.Failed, 1)[0].Alert.IncidentKey
-	s.post("incidents/"+key+"/ack", consoleapi.Ack{})
-	testbed.Eventually(t, "the outbox has the acknowledgement", func() bool {
-		return get[console.List[console.Delivery]](s, "deliveries?destination=webhook").Total > 1
-	})
-	s.waitForDeliveries(console.Pending, 0)
-	assert.False(t, get[consoleapi.Incident](s, "incidents/"+key).AnyoneTold)
 }

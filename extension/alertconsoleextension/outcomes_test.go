@@ -13,8 +13,8 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// outboxOf reads messages, oldest first. Each is a state, after "digest:", "resolve:" or "into_digest:" unless
-// it is a firing of the incident "a".
+// outboxOf reads messages, oldest first. Each is a state, after "digest:", "resolve:", "digest_resolve:" or
+// "into_digest:" unless it is a firing of the incident "a".
 func outboxOf(messages string) *fakeOutbox {
 	var items []console.Delivery
 	for i, message := range strings.Fields(messages) {
@@ -27,6 +27,8 @@ func outboxOf(messages string) *fakeOutbox {
 		switch kind {
 		case "digest":
 			d.Alert.IncidentKey = "digest"
+		case "digest_resolve":
+			d.Alert.IncidentKey, d.Alert.Status = "digest", alert.Resolved
 		case "resolve":
 			d.Alert.Status = alert.Resolved
 		case "into_digest":
@@ -56,6 +58,8 @@ func TestTheAnswerSaysWhetherAFiringEverArrivedAndThenTheRest(t *testing.T) {
 		"digest:delivered into_digest:folded":               "Someone was told: sent to chat, in a digest.",
 		"digest:delivered into_digest:folded digest:failed": "No one was told: not delivered to chat, in a digest.",
 		"into_digest:folded digest:failed digest:delivered": "Someone was told: sent to chat, in a digest.",
+
+		"into_digest:folded digest:failed digest_resolve:delivered": "No one was told: not delivered to chat, in a digest.",
 	} {
 		r := newHarness(t, outboxOf(messages), fakeIncidents{{Alert: alert.Alert{IncidentKey: "a", Status: alert.Firing, Version: 1}}})
 		story := ask[consoleapi.Why](r, "GET why?key=a", "").Incidents.Items[0]

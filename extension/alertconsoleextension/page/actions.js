@@ -1,5 +1,5 @@
 import { h } from './dom.js';
-import { timeAndAge } from './format.js';
+import { timeAndAge, withLocalTimes } from './format.js';
 import { listCard } from './list.js';
 import { address, badge, empty, heading, jobAddress, meta } from './parts.js';
 
@@ -26,6 +26,6 @@ function actionRow(action) {
     badge(action.action),
     h('div.what', null,
       title && h('a.title', { href: addressOf(action) }, title),
-      detail !== title && h('div', null, detail),
+      detail !== title && h('div', null, withLocalTimes(detail)),
       meta(['by ', by], timeAndAge(at))));
 }

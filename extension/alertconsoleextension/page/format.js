@@ -28,6 +28,9 @@ export const fullTime = (at) => new Date(at).toLocaleString(undefined, {
   month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23', timeZoneName: 'short',
 });
 
+/** Puts the times in one of the collector's sentences into the browser's zone. @param {string} text */
+export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, (at) => (Date.parse(at) > 0 ? fullTime(at) : at));
+
 /** Shows a time as "5m ago" or "in 5m". @param {string} at */
 export function when(at) {
   const age = Math.round(secondsSince(at));

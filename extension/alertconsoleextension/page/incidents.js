@@ -118,7 +118,7 @@ async function incidentPage(route, status) {
 /** @param {Incident} incident @param {boolean} showRunbook */
 const details = (incident, showRunbook) => facts([
   ['Told', told(incident)],
-  ['Held', incident.hold?.detail],
+  ['Held', !holderOf(incident) && incident.hold?.detail],
   ['Inhibits', !!incident.inhibits && plural(incident.inhibits, 'incident')],
   ['Type', incident.type],
   ['Game', incident.game],

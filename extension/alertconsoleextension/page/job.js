@@ -14,11 +14,10 @@ export async function jobPage(name, game, status) {
   return [
     heading([badge(job.state), ' ', nameOf(job)], jobButtons(job, status)),
     h('div.columns', null,
-      h('div', null,
-        card('Incidents', null, rows(job.incidents.items, incidentRow, empty('None.')),
-          more(job.incidents, address('incidents', '', { q: `${name} ${game}`.trim() }))),
-        card('Runs', runStrip(job), runsTable(job.runs ?? []))),
-      h('div', null, card('Details', null, details(job)))),
+      card('Incidents', null, rows(job.incidents.items, incidentRow, empty('None.')),
+        more(job.incidents, address('incidents', '', { q: `${name} ${game}`.trim() }))),
+      card('Details', null, details(job))),
+    card('Runs', runStrip(job), runsTable(job.runs ?? [])),
   ];
 }
 
