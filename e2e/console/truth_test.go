@@ -19,7 +19,7 @@ import (
 )
 
 func TestThePageNeverCallsAFailureToldThatDidNotArrive(t *testing.T) {
-	s := startJobs(t, "", "settle", "payout", "backup")
+	s := startJobs(t, "", "settle", "payout", "backup", "rebuild")
 	s.hook.SetAnswer(answerWith(http.StatusBadRequest))
 	s.failRun("ledger is corrupt", "settle")
 	s.failRun("the provider refused", "payout")
@@ -38,11 +38,11 @@ func TestThePageNeverCallsAFailureToldThatDidNotArrive(t *testing.T) {
 	b.waitForText("1–1 of 1")
 	b.waitForTextIn(".rows .meta", "not delivered to webhook")
 
-	s.jobwatch(0, "replay", "--all")
-	s.waitForDeliveries(console.Pending, 0)
+	s.endRun("rebuild", checkin.Failure, "the index is locked")
+	s.waitUntilTold("rebuild", alert.Firing)
 	s.hook.SetAnswer(answerWith(http.StatusBadRequest))
-	s.endRun("payout", checkin.Failure, "another fault altogether")
-	b.visit("#/incidents?q=payout")
+	s.endRun("rebuild", checkin.Failure, "another fault altogether")
+	b.visit("#/incidents?q=rebuild")
 	b.waitForText("sent to webhook; its latest alert: not delivered to webhook")
 }
 
