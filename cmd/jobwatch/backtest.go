@@ -32,7 +32,7 @@ func newBacktestCommand() *cobra.Command {
 		Use:   "backtest --config FILE [LOG...]",
 		Short: "Show the alerts that a configuration's rules would have raised on saved logs",
 		Long: `Run the rules of a collector's incident processor over saved logs, merged by time, and print
-each alert with the number of records that it stood for. Nothing is sent or stored.
+each alert with the number of records that it stood for, and its destinations. Nothing is sent or stored.
 
 A log is a program's own, as log_tail reads it, JSON rows as log_poll reads them, or OTLP JSON,
 as it is or in gzip.
@@ -53,10 +53,14 @@ With no LOG, or with -, standard input is read.`,
 	return command
 }
 
-func (f *backtestFlags) load(command *cobra.Command) (backtest.Config, error) {
+// warningsOf returns a logger of bare warnings, on the command's standard error.
+func warningsOf(command *cobra.Command) *zap.Logger {
 	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message"})
-	warnings := zap.New(zapcore.NewCore(encoder, zapcore.AddSync(command.ErrOrStderr()), zap.WarnLevel))
-	config, err := backtest.Load(command.Context(), f.choice, warnings)
+	return zap.New(zapcore.NewCore(encoder, zapcore.AddSync(command.ErrOrStderr()), zap.WarnLevel))
+}
+
+func (f *backtestFlags) load(command *cobra.Command) (backtest.Config, error) {
+	config, err := backtest.Load(command.Context(), f.choice, warningsOf(command))
 	if err != nil {
 		return config, err
 	}

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/backtest"
+	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/routes"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
 // A backtestReport prints each alert as it comes, since there can be more than fit in memory.
@@ -35,9 +39,23 @@ func (r *textReport) alert(a backtest.Alert) error {
 	if a.Affected > 0 {
 		text += " (" + alert.Plural(a.Affected, "player") + ")"
 	}
+	if a.Destinations != nil {
+		text += "  -> " + destinationsText(a.Destinations)
+	}
 	group := a.Type + " " + a.GroupKey[:min(len(a.GroupKey), 7)]
 	_, err := fmt.Fprintf(r.out, alertRow, a.At.Format(time.RFC3339), status, a.Count, printable(group), a.Novelty, printable(text))
 	return err
+}
+
+func destinationsText(destinations []routes.Destination) string {
+	var names []string
+	for _, d := range destinations {
+		if d.After() > 0 {
+			d.Name += " after " + duration.Format(d.After())
+		}
+		names = append(names, d.Name)
+	}
+	return cmp.Or(strings.Join(names, ", "), "no destination")
 }
 
 func (r *textReport) end(t backtest.Totals) error {

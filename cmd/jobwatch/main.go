@@ -42,6 +42,7 @@ func newRoot() *cobra.Command {
 		newForgetCommand(),
 		newSilenceCommand(),
 		newTestCommand(),
+		newRouteCommand(),
 		newBacktestCommand(),
 		newFingerprintCommand(),
 		newRedactCommand(),

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/harness"
@@ -91,15 +92,15 @@ func TestAJobsFileIsReadAsPeopleSaveIt(t *testing.T) {
 		"# ours\n---\n- {name: a, severity: warning, grace: 0s}\n---\n",
 		`{"jobs": [{"name": "a", "severity": "warning", "grace": "0s"}]}`,
 	} {
-		specs, err := decodeJobs(strings.NewReader(text))
+		specs, err := heartbeat.DecodeJobs(strings.NewReader(text))
 		require.NoError(t, err, text)
 		assert.Equal(t, "1 a warning 0s", fmt.Sprint(len(specs), " ", specs[0].Name, " ", specs[0].Severity, " ", *specs[0].Grace), text)
 	}
 	for text, want := range map[string]string{"": "empty", "jobs:\n": "empty", "- {name: a, every: 5}": "line 1", "- {nme: a}": "nme", "job: []": "did you mean jobs?"} {
-		_, err := decodeJobs(strings.NewReader(text))
+		_, err := heartbeat.DecodeJobs(strings.NewReader(text))
 		assert.ErrorContains(t, err, want, text)
 	}
-	specs, err := decodeJobs(strings.NewReader("jobs: []"))
+	specs, err := heartbeat.DecodeJobs(strings.NewReader("jobs: []"))
 	require.NoError(t, err)
 	assert.Empty(t, specs)
 }

@@ -1,16 +1,11 @@
 package heartbeatconnector
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
-	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 const (
@@ -61,45 +56,9 @@ func (f *jobsFile) read() ([]heartbeat.Spec, error) {
 		return nil, err
 	}
 	defer file.Close()
-	specs, err := decodeJobs(file)
+	specs, err := heartbeat.DecodeJobs(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	return specs, nil
-}
-
-func decodeJobs(text io.Reader) ([]heartbeat.Spec, error) {
-	decoder := yaml.NewDecoder(text)
-	specs := []heartbeat.Spec{}
-	for listed := false; ; {
-		var document jobList
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && !listed:
-			return nil, errors.New("it is empty; to watch no jobs, write `jobs: []`")
-		case errors.Is(err, io.EOF):
-			return specs, heartbeat.Check(specs)
-		case err != nil:
-			return nil, err
-		}
-		specs, listed = append(specs, document...), listed || document != nil
-	}
-}
-
-// jobList is a list of jobs, bare or under `jobs`.
-type jobList []heartbeat.Spec
-
-// UnmarshalYAML implements [yaml.Unmarshaler].
-func (l *jobList) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.SequenceNode {
-		return check.DecodeYAML(node, (*[]heartbeat.Spec)(l))
-	}
-	var keyed struct {
-		Jobs []heartbeat.Spec `mapstructure:"jobs" yaml:"jobs"`
-	}
-	if node.Kind != yaml.MappingNode {
-		return fmt.Errorf("line %d: it must be a list of jobs, bare or under `jobs:`", node.Line)
-	}
-	err := check.DecodeYAML(node, &keyed)
-	*l = keyed.Jobs
-	return err
 }

@@ -7,14 +7,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
+	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
@@ -27,12 +30,12 @@ var (
 
 // NewFactory returns the converter's factory.
 func NewFactory() confmap.ConverterFactory {
-	return confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return converter{} })
+	return confmap.NewConverterFactory(func(settings confmap.ConverterSettings) confmap.Converter { return converter{settings.Logger} })
 }
 
-type converter struct{}
+type converter struct{ logger *zap.Logger }
 
-func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
+func (v converter) Convert(_ context.Context, conf *confmap.Conf) error {
 	w, err := wiring.Read(conf)
 	if err != nil {
 		return nil // The collector says better what is malformed.
@@ -45,7 +48,12 @@ func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
 		}
 		errs = append(errs, checkAuthenticator(w, c), checkOnePipeline(w, c))
 	}
-	return errors.Join(append(errs, storageErr)...)
+	if !w.HasConsole() { // A console logs these, and shows them too.
+		for _, warning := range routing.Warnings(w, os.ReadFile) {
+			v.logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
+		}
+	}
+	return errors.Join(append(errs, storageErr, routing.CheckDefaults(w))...)
 }
 
 func checkStorage(w wiring.Wiring, c wiring.Component) error {

@@ -223,7 +223,7 @@ exporters: {webhook/raw: {url: "${env:ALERT_WEBHOOK}"}}
 service: {pipelines: {logs/raw: {receivers: [otlp], processors: [filter], exporters: [webhook/raw]}}}`)
 	s.Crash()
 	s.failRun("ledger is corrupt", "settle")
-	story := s.waitForAnswer("job=settle", "No one was told: no destination takes it; not taken by the conditions of webhook.")
+	story := s.waitForAnswer("job=settle", "No one was told: no destination takes it; not taken by webhook (none of its conditions holds).")
 	assert.Equal(t, hold.Unrouted, story.Holds[0].Reason)
 	s.waitForRows("", 1, 1)
 	assert.Regexp(t, `unrouted +settle`, s.jobwatch(1, "status"))
@@ -291,7 +291,7 @@ exporters: {webhook: {conditions: ["false"]}, otlp_http: {endpoint: "`+backend.U
 service: {pipelines: {logs/alerts: {exporters: [webhook, otlp_http]}}}`)
 	s.fail("ledger is corrupt", "settle")
 	testbed.Eventually(t, "the alert is exported", exported.Load)
-	story := s.waitForAnswer("job=settle", "No one is known to have been told: not taken by the conditions of webhook; handed over to otlp_http.")
+	story := s.waitForAnswer("job=settle", "No one is known to have been told: not taken by webhook (none of its conditions holds); handed over to otlp_http.")
 	require.Empty(t, story.Holds)
 	s.Stop() // Whatever was to be noted has been by now.
 	s.Start()

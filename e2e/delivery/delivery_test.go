@@ -138,12 +138,13 @@ func TestTheRoutingExampleTellsSlackWhenThePagerRefuses(t *testing.T) {
 	chat, pager, onCall := testbed.StartWebhook(t), testbed.StartWebhook(t), testbed.StartWebhook(t)
 	pager.SetAnswer(func(sample.Request, http.Header) int { return http.StatusForbidden })
 	collector, address := startExample(t, "routing.yaml", "SLACK_WEBHOOK="+chat.URL, "SLACK_ONCALL_WEBHOOK="+onCall.URL,
+		"SLACK_ECONOMY_WEBHOOK="+chat.URL, "SLACK_LEADS_WEBHOOK="+chat.URL, "JOBWATCH_CONSOLE="+testbed.FreeAddress(t),
 		"PAGERDUTY_URL="+pager.URL, "PAGERDUTY_ROUTING_KEY=01234567890123456789012345678901")
 	critical := failure(1)
 	critical.Severity = alert.Critical
 	testbed.SendLogs(t, address, batch(failure(0), critical))
 
-	waitForRequests(t, chat, 2)
+	assert.Contains(t, string(waitForRequests(t, chat, 1)[0].Body), "job-0 failed")
 	told := waitForRequests(t, onCall, 2)
 	assert.Contains(t, string(told[0].Body), "job-1 failed")
 	assert.Contains(t, string(told[1].Body), "webhook/pager cannot deliver alerts")

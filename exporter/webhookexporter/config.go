@@ -15,9 +15,10 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/exporter/webhookexporter/internal/format"
-	"github.com/jobwatch/jobwatch/internal/engine/conditions"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/engine/pace"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpclient"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
@@ -28,6 +29,9 @@ type Config struct {
 	Destination    DestinationConfig                          `mapstructure:",squash"`
 	Fallback       configoptional.Optional[DestinationConfig] `mapstructure:"fallback"`
 	DeliveryConfig `mapstructure:",squash"`
+
+	Default       bool          `mapstructure:"default"`
+	EscalateAfter time.Duration `mapstructure:"escalate_after"`
 }
 
 // DeliveryConfig has the keys that apply to both the destination and its fallback.
@@ -62,6 +66,7 @@ type DestinationConfig struct {
 	Client         confighttp.ClientConfig `mapstructure:",squash"`
 	URL            configopaque.String     `mapstructure:"url"`
 	SigningSecrets []configopaque.String   `mapstructure:"signing_secrets"`
+	Match          matcher.Matcher         `mapstructure:"match"`
 	Conditions     []string                `mapstructure:"conditions"`
 	// RateLimit is the format's own if nil, and none if empty.
 	RateLimit []pace.Limit `mapstructure:"rate_limit"`
@@ -100,6 +105,7 @@ func (c *Config) Validate() error {
 		check.AtLeast("retry_on_failure::initial_interval", c.Retry.InitialInterval, time.Millisecond),
 		check.AtLeast("retry_on_failure::max_interval", c.Retry.MaxInterval, time.Millisecond),
 		check.AtLeast("retry_on_failure::multiplier", c.Retry.Multiplier, 1),
+		check.AtLeast("escalate_after", c.EscalateAfter, 0),
 		check.AtLeast("max_retry_after", c.MaxRetryAfter, 0),
 		check.AtLeast("deadline", c.Deadline, time.Millisecond),
 		check.AtLeast("retention", c.Retention, time.Second),
@@ -127,11 +133,11 @@ func (c *Config) validateQueue() error {
 
 func (c *DestinationConfig) validate() error {
 	_, formatErr := c.format("")
-	_, conditionsErr := conditions.Parse("conditions", c.Conditions)
+	_, routeErr := routing.New(c.route())
 	_, signingErr := newSigner(c.SigningSecrets)
 	digest := c.Digest.withDefaults()
 	return errors.Join(
-		c.validateTransport(), formatErr, conditionsErr, signingErr,
+		c.validateTransport(), formatErr, routeErr, signingErr,
 		check.AtLeast("timeout", c.Client.Timeout, time.Millisecond),
 		check.AtLeast("digest::after", digest.After, 0),
 		check.AtLeast("digest::window", digest.Window, time.Second),

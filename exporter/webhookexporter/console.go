@@ -4,12 +4,10 @@ import (
 	"context"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/plog"
-
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
 var _ console.Outbox = (*destination)(nil)
@@ -49,21 +47,8 @@ func (d *destination) Discard(ctx context.Context, keys []string) (n int, err er
 	return n, err
 }
 
-func (d *destination) Takes(ctx context.Context, a alert.Alert) (takes bool) {
-	for r := range record.All(batchOf(a)) {
-		takes = d == d.exporter.primary && d.wants(ctx, r)
-	}
-	return takes
-}
-
 func (d *destination) Offer(ctx context.Context, a alert.Alert) error {
-	return d.exporter.ConsumeLogs(ctx, batchOf(a))
-}
-
-func batchOf(a alert.Alert) plog.Logs {
-	logs, records := record.NewBatch()
-	a.CopyTo(records.AppendEmpty())
-	return logs
+	return d.exporter.ConsumeLogs(ctx, routing.Batch(a))
 }
 
 func (d *destination) Test(ctx context.Context, a alert.Alert) error {

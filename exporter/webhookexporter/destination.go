@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -14,10 +15,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/durable/store"
-	"github.com/jobwatch/jobwatch/internal/engine/conditions"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
@@ -32,13 +32,17 @@ const maxHistory = 200_000
 
 // destination runs one outbox.
 type destination struct {
-	exporter   *webhookExporter
-	config     *DestinationConfig
-	name       string
-	logger     *zap.Logger
-	conditions conditions.Any
-	sender     *sender
-	metrics    *metrics
+	exporter *webhookExporter
+	config   *DestinationConfig
+	name     string
+	logger   *zap.Logger
+	route    *routing.Route
+	// neighbors is set for a default.
+	neighbors []routing.Neighbor
+	// attached means that the store is loaded.
+	attached atomic.Bool
+	sender   *sender
+	metrics  *metrics
 	// fallback is nil if this destination has none.
 	fallback *fallback
 
@@ -62,7 +66,7 @@ type move struct {
 }
 
 // newDestination adds its parts to the exporter's layout. The role is "" or [fallbackName].
-func newDestination(e *webhookExporter, config *DestinationConfig, role string) (*destination, error) {
+func newDestination(e *webhookExporter, config *DestinationConfig, route routing.Config, role string) (*destination, error) {
 	queue := e.config.Queue
 	d := &destination{
 		exporter: e, config: config,
@@ -70,7 +74,7 @@ func newDestination(e *webhookExporter, config *DestinationConfig, role string) 
 	}
 	name := path.Join(e.settings.ID.String(), role)
 	var errs [3]error
-	d.conditions, errs[0] = conditions.Parse("conditions", config.Conditions)
+	d.route, errs[0] = routing.New(route)
 	d.sender, errs[1] = newSender(config, name, e.redactor, "jobwatch/"+e.settings.BuildInfo.Version)
 	d.metrics, errs[2] = newMetrics(e.settings.TelemetrySettings)
 	if err := errors.Join(errs[:]...); err != nil {
@@ -84,7 +88,7 @@ func newDestination(e *webhookExporter, config *DestinationConfig, role string) 
 		Retry:       retry.Policy{BackOffConfig: e.config.Retry, MaxHint: e.config.MaxRetryAfter},
 		MaxAttempts: e.config.MaxAttempts, Deadline: e.config.Deadline, Retention: e.config.Retention, History: maxHistory,
 		Limits: config.RateLimit, Digest: config.Digest.policy(f), Refresh: f.RefreshInterval, OnEnd: d.ended,
-		EveryVersion: f.EveryVersion, Pages: f.Pages, Threads: f.Threads,
+		EveryVersion: f.EveryVersion, Pages: f.Pages, Threads: f.Threads, EscalateAfter: route.EscalateAfter,
 		Address: alert.GroupKey(config.address()+config.Email.settings(), trimmed(config.RoutingKey), config.chat()),
 	}
 	if config.RateLimit == nil {
@@ -140,22 +144,7 @@ func (d *destination) update(ctx context.Context, change func(now time.Time)) er
 // silences returns those in force. Call it with the store unlocked, since the console has its own lock.
 func (d *destination) silences() silence.List {
 	now := time.Now()
-	return d.exporter.runner.Console.Silences(now, now).At(d.name)
-}
-
-// wants reports whether a record meets the conditions. One that they cannot judge is sent.
-func (d *destination) wants(ctx context.Context, r record.Record) bool {
-	if d.sender.format.Pager && r.Text("type") == alert.TypeSilenceEnded {
-		return false
-	}
-	if len(d.conditions) == 0 {
-		return true
-	}
-	matched, failed := d.conditions.Match(ctx, r)
-	if failed {
-		d.logger.Warn("A condition could not be evaluated, so the alert is sent")
-	}
-	return matched || failed
+	return d.exporter.runner.Console.Silences(now, now).At(d.name, d.exporter.primary.name)
 }
 
 // accept stores the alerts in order, up to the first that is refused for lack of room.
@@ -172,7 +161,7 @@ func (d *destination) accept(ctx context.Context, arrivals ...outbox.Arrival) er
 				return
 			}
 			taken++
-			d.fallback.offerResolve(arrival.Alert, now)
+			d.fallback.offerSequel(arrival.Alert, now)
 		}
 	})
 	d.loop.Wake()

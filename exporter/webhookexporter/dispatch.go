@@ -146,6 +146,6 @@ func (d *destination) ended(ending outbox.Ending) {
 	if ending.State == outbox.Failed {
 		d.fallback.offerFailed(ending)
 	} else {
-		d.fallback.offerResolve(ending.Alert, ending.At)
+		d.fallback.offerSequel(ending.Alert, ending.At)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
@@ -71,7 +72,7 @@ func newExporter(settings exporter.Settings, config *Config, names *sync.Map) (*
 	}
 	names.Store(settings.ID.String(), e)
 	var err error
-	if e.primary, err = newDestination(e, &config.Destination, ""); err != nil {
+	if e.primary, err = newDestination(e, &config.Destination, config.route(), ""); err != nil {
 		return nil, err
 	}
 	e.destinations = []*destination{e.primary}
@@ -83,7 +84,7 @@ func newExporter(settings exporter.Settings, config *Config, names *sync.Map) (*
 		new(destination).addParts(outbox.Settings{}, fallbackName, e.layout)
 		return e, nil
 	}
-	if e.fallback.destination, err = newDestination(e, config.Fallback.Get(), fallbackName); err != nil {
+	if e.fallback.destination, err = newDestination(e, config.Fallback.Get(), config.Fallback.Get().route(), fallbackName); err != nil {
 		return nil, err
 	}
 	e.destinations = append(e.destinations, e.fallback.destination)
@@ -99,6 +100,9 @@ func (e *webhookExporter) Start(ctx context.Context, host component.Host) error 
 	if err := e.runner.Start(ctx, host, runner.Plan{Layout: e.layout, Core: core{destinations: e.destinations}}); err != nil {
 		return err
 	}
+	if err := e.findNeighbors(); err != nil {
+		return err
+	}
 	for _, d := range e.destinations {
 		if err := d.open(ctx, host); err != nil {
 			return err
@@ -107,6 +111,7 @@ func (e *webhookExporter) Start(ctx context.Context, host component.Host) error 
 	for _, d := range e.destinations {
 		d.loop.Start(d.step)
 		e.runner.Console.Attach(d)
+		d.attached.Store(true)
 	}
 	return nil
 }
@@ -143,7 +148,7 @@ func (e *webhookExporter) ConsumeLogs(ctx context.Context, logs plog.Logs) error
 	for r := range record.All(logs) {
 		if !checkin.Is(r) {
 			arrival := e.read(r, &identifier, now)
-			arrival.Unwanted = !e.primary.wants(ctx, r)
+			arrival.Unwanted = !e.primary.wants(ctx, routing.Subject{Alert: &arrival.Alert, Record: r})
 			arrivals = append(arrivals, arrival)
 		}
 	}

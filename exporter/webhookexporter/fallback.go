@@ -8,8 +8,8 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
@@ -34,16 +34,14 @@ func (f *fallback) offerFailed(failed outbox.Ending) {
 	if f == nil {
 		return
 	}
-	for r := range record.All(batchOf(failed.Alert)) {
-		// A digest lacks the fields in which its members differ, so conditions cannot judge it.
-		wanted := failed.Alert.Type == outbox.TypeDigest || f.destination.wants(context.Background(), r)
-		f.add(outbox.Arrival{Alert: failed.Alert, Unwanted: !wanted, OneOff: failed.OneOff}, failed.At)
-	}
+	// A digest lacks the fields in which its members differ, so a route cannot judge it.
+	wanted := failed.Alert.Type == outbox.TypeDigest || f.destination.wants(context.Background(), routing.SubjectOf(failed.Alert))
+	f.add(outbox.Arrival{Alert: failed.Alert, Unwanted: !wanted, OneOff: failed.OneOff}, failed.At)
 }
 
-// offerResolve passes on a resolve, which the fallback takes only if it took the firing.
-func (f *fallback) offerResolve(a alert.Alert, now time.Time) {
-	if f != nil && a.Status == alert.Resolved {
+// offerSequel passes on a resolve or an acknowledgement, which the fallback takes only if it took the firing.
+func (f *fallback) offerSequel(a alert.Alert, now time.Time) {
+	if f != nil && (a.Status == alert.Resolved || a.IsAcknowledgement()) {
 		f.add(outbox.Arrival{Alert: a, Unwanted: true}, now)
 	}
 }

@@ -31,7 +31,7 @@ attributes:
   state:
     description: How a delivery ended.
     type: string
-    enum: [delivered, failed, silenced, folded]
+    enum: [delivered, failed, silenced, folded, waiting, skipped]
 
 telemetry:
   metrics:

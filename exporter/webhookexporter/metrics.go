@@ -36,7 +36,7 @@ func (m *metrics) start(ctx context.Context, status func() console.Destination, 
 		m.telemetry.WebhookFailures.Add(ctx, 0, m.ofClass(class))
 	}
 	m.telemetry.WebhookDeliveries.Add(ctx, 0, m.ofState(outbox.Delivered, true))
-	for _, state := range []outbox.State{outbox.Delivered, outbox.Failed, outbox.Silenced, outbox.Folded} {
+	for _, state := range []outbox.State{outbox.Delivered, outbox.Failed, outbox.Silenced, outbox.Folded, outbox.Waiting, outbox.Skipped} {
 		m.telemetry.WebhookDeliveries.Add(ctx, 0, m.ofState(state, false))
 	}
 	for _, counter := range []metric.Int64Counter{

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
@@ -131,7 +133,7 @@ func (c *alertConsole) NotifyConfigSnapshot(ctx context.Context, snapshot extens
 	if err := c.poolRedaction(c.wiring); err != nil {
 		return err
 	}
-	c.warnings = c.wiring.Warnings()
+	c.warnings = append(c.wiring.Warnings(), routing.Warnings(c.wiring, os.ReadFile)...)
 	for _, warning := range c.warnings {
 		c.settings.Logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
 	}

@@ -200,7 +200,7 @@ func (f *fakeOutbox) move(keys []string, state string) (n int, err error) {
 	return n, f.err
 }
 
-func (*fakeOutbox) Takes(context.Context, alert.Alert) bool { return true }
+func (*fakeOutbox) Refusal(context.Context, alert.Alert) string { return "" }
 
 func (f *fakeOutbox) Offer(ctx context.Context, a alert.Alert) error { return f.Test(ctx, a) }
 

@@ -16,7 +16,8 @@ import (
 var phrases = map[string]string{
 	console.Delivered: "sent to", console.Pending: "waiting for", console.Failed: "not delivered to",
 	console.Discarded: "discarded at", console.Silenced: "silenced at", console.Folded: "folded at",
-	consoleapi.NotTaken: "not taken by the conditions of", consoleapi.NoMessage: "no message is kept at",
+	console.Waiting: "not yet escalated to", console.Skipped: "not needed at",
+	consoleapi.NotTaken: "not taken by", consoleapi.NoMessage: "no message is kept at",
 	consoleapi.HandedOver: "handed over to", consoleapi.Unknown: "unknown at",
 }
 
@@ -40,6 +41,7 @@ func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) c
 	for _, box := range outboxes {
 		// An outbox that cannot answer must not keep the incident from showing.
 		messages, err := box.messages(ctx, console.Query{Limit: noLimit, Outline: true}, r.keys()...)
+		messages = slices.DeleteFunc(messages, isAcknowledgement)
 		switch {
 		case err != nil:
 			incident.Told[box.name] = consoleapi.Unknown
@@ -48,10 +50,8 @@ func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) c
 			incident.Told[box.name] = messages[0].State
 			incident.Outcomes = append(incident.Outcomes, box.outcome(ctx, messages))
 		case r.Version == 0 || !route.Reaches(box.name):
-		case box.Takes(ctx, r.Alert):
-			incident.Outcomes = append(incident.Outcomes, plainOutcome(box.name, consoleapi.NoMessage))
 		default:
-			incident.Outcomes = append(incident.Outcomes, plainOutcome(box.name, consoleapi.NotTaken))
+			incident.Outcomes = append(incident.Outcomes, box.absence(ctx, r.Alert))
 		}
 	}
 	if r.Version > 0 {
@@ -84,6 +84,20 @@ func (r row) matchers() matcher.Matcher {
 func plainOutcome(destination, state string) consoleapi.Outcome {
 	return consoleapi.Outcome{Destination: destination, State: state, Text: phrase(state) + " " + destination}
 }
+
+// absence explains why the destination keeps no delivery of an alert.
+func (o outbox) absence(ctx context.Context, a alert.Alert) consoleapi.Outcome {
+	refusal := o.Refusal(ctx, a)
+	if refusal == "" {
+		return plainOutcome(o.name, consoleapi.NoMessage)
+	}
+	outcome := plainOutcome(o.name, consoleapi.NotTaken)
+	outcome.Text += " (" + refusal + ")"
+	return outcome
+}
+
+// isAcknowledgement is true of a message that tells no one of the failure, even if it arrives.
+func isAcknowledgement(d console.Delivery) bool { return d.Alert.IsAcknowledgement() }
 
 // messages returns the deliveries of some incidents, the newest first.
 func (o outbox) messages(ctx context.Context, query console.Query, incidentKeys ...string) (all []console.Delivery, err error) {
@@ -159,8 +173,8 @@ func (o outbox) digestState(ctx context.Context, member console.Delivery) string
 	}
 	since, ever := map[string]bool{}, map[string]bool{}
 	for _, message := range messages {
-		if message.Alert.Status == alert.Resolved {
-			continue // The digest's resolve names no failure.
+		if message.Alert.Status == alert.Resolved || isAcknowledgement(message) {
+			continue // These name no failure.
 		}
 		ever[message.State] = true
 		if !message.QueuedAt.Before(member.QueuedAt) {

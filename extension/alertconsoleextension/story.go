@@ -80,6 +80,8 @@ func (o outbox) steps(ctx context.Context, r row) (steps []consoleapi.Step) {
 		what := fmt.Sprintf("alert %d", d.Alert.Version)
 		if d.Alert.Status == alert.Resolved {
 			what = "the resolve"
+		} else if isAcknowledgement(d) {
+			what = "the acknowledgement"
 		}
 		text := what + ": " + outcome.Text + attemptsText(d)
 		switch {
@@ -134,7 +136,7 @@ func storyAnswer(incident consoleapi.Incident) string {
 		verdict = "Someone was told"
 	case states[consoleapi.HandedOver] || states[consoleapi.Unknown] || states[consoleapi.NoMessage] && incident.Hold == nil:
 		verdict = "No one is known to have been told"
-	case states[console.Pending]:
+	case states[console.Pending] || states[console.Waiting]:
 		verdict = "No one has been told yet"
 	case len(reasons) == 0 && incident.Version == 0:
 		return "No one has been told yet: its first alert waits a moment for other nodes."

@@ -57,6 +57,7 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 	for _, a := range alerts {
 		noted := c.ledger.isUnrouted(a.IncidentKey)
 		switch {
+		case a.IsAcknowledgement(): // It goes only where a firing has gone.
 		case a.Status == alert.Resolved:
 			if noted {
 				changes = append(changes, func(now time.Time) { c.ledger.endUnrouted(a.IncidentKey, now.Add(retentionOf(route))) })
@@ -82,6 +83,12 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 		}
 	})
 }
+
+// Beside implements [console.RouteWatcher].
+func (c *alertConsole) Beside(webhook string) []string { return c.wiring.Beside(webhook) }
+
+// Takes reports whether the destination would take a firing alert, at once or later.
+func (o outbox) Takes(ctx context.Context, a alert.Alert) bool { return o.Refusal(ctx, a) == "" }
 
 // isTaken goes by deliveries, which also shows an alert that a processor has dropped on the way.
 func isTaken(ctx context.Context, a alert.Alert, route wiring.Route, outboxes []outbox) bool {

@@ -67,11 +67,11 @@ type Outbox interface {
 	// return how many there were.
 	Replay(ctx context.Context, keys []string) (int, error)
 	Discard(ctx context.Context, keys []string) (int, error)
-	// Takes reports whether the destination would take a firing alert. A fallback takes none by itself.
-	Takes(context.Context, alert.Alert) bool
+	// Refusal says why the destination would not take a firing alert, or "" if it would. A fallback takes none by itself.
+	Refusal(context.Context, alert.Alert) string
 	// Offer treats an alert as if the pipeline had brought it.
 	Offer(context.Context, alert.Alert) error
-	// Test queues an alert past conditions, silences and digests.
+	// Test queues an alert past routes, escalate_after, silences and digests.
 	Test(context.Context, alert.Alert) error
 }
 

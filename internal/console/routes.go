@@ -15,6 +15,18 @@ import (
 type RouteWatcher interface {
 	// Emitted is called once the source's next component has accepted the alerts.
 	Emitted(ctx context.Context, source component.ID, alerts []alert.Alert)
+	// Beside returns the ids of the other webhook exporters that are given all that this one is.
+	Beside(webhook string) []string
+}
+
+// Beside is [RouteWatcher.Beside], if there is a console to ask.
+func (l *Link) Beside(webhook string) (ids []string, known bool) {
+	for _, console := range l.consoles {
+		if watcher, ok := console.(RouteWatcher); ok {
+			return watcher.Beside(webhook), true
+		}
+	}
+	return nil, false
 }
 
 // WatchRoutes returns next, made to show each console the alerts that it accepts from source.

@@ -169,6 +169,8 @@ type Destination struct {
 	OldestPending time.Time `json:"oldestPending,omitzero"`
 	PausedUntil   time.Time `json:"pausedUntil,omitzero"`
 	FailingSince  time.Time `json:"failingSince,omitzero"`
+	// Waiting counts the alerts whose escalate_after has not passed. They are no backlog.
+	Waiting int `json:"waiting,omitempty"`
 	// Reason says why it is paused or failing.
 	Reason string `json:"reason,omitempty"`
 	// Of the kept deliveries that have ended as delivered or failed, OnTime met the deadline.
@@ -185,12 +187,15 @@ const (
 	Silenced  = "silenced"
 	Folded    = "folded"
 	Discarded = "discarded"
+	// Waiting is an alert that has yet to be escalated. Skipped is one that the destination turned out not to need.
+	Waiting = "waiting"
+	Skipped = "skipped"
 	// Unrouted is an alert that no destination takes, and so has none.
 	Unrouted = "unrouted"
 )
 
 // DeliveryStates lists them.
-var DeliveryStates = []string{Pending, Delivered, Failed, Silenced, Folded, Discarded, Unrouted}
+var DeliveryStates = []string{Pending, Delivered, Failed, Silenced, Folded, Discarded, Waiting, Skipped, Unrouted}
 
 // Delivery is one alert on its way to one destination.
 type Delivery struct {

@@ -14,7 +14,7 @@ export async function deliveriesView(route, status) {
   return [
     heading('Deliveries', failed > 0 && allFailedButtons(route.params), testButton(destination)),
     await listCard(route, {
-      path: 'deliveries', states: ['failed', 'pending', 'delivered', 'silenced', 'folded', 'discarded', 'unrouted'], row: deliveryRow,
+      path: 'deliveries', states: ['failed', 'pending', 'waiting', 'delivered', 'silenced', 'folded', 'skipped', 'discarded', 'unrouted'], row: deliveryRow,
       filters: choices(route, 'destination', status.destinations.map(({ name }) => name)),
       none: empty('Nothing has been sent yet. Send a test alert to see that it arrives.'),
     }),

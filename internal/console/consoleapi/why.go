@@ -59,7 +59,7 @@ type JobStory struct {
 
 // The states of an outcome, besides those of a delivery.
 const (
-	// NotTaken means that the alert does not meet the destination's conditions.
+	// NotTaken means that the alert does not meet the destination's route. The text says in what.
 	NotTaken = "not_taken"
 	// NoMessage means that the destination would take the alert, and keeps no delivery of it.
 	NoMessage = "no_message"

@@ -12,6 +12,7 @@ const (
 	Incident  = "incident"
 	Heartbeat = "heartbeat"
 	Webhook   = "webhook"
+	Console   = "alert_console"
 )
 
 // A Route is where the alerts of one source can go.

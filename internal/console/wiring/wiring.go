@@ -4,13 +4,16 @@ package wiring
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/confmap/xconfmap"
 	"go.opentelemetry.io/collector/pipeline"
 
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
@@ -50,6 +53,16 @@ func (c Component) Storage() string {
 func (c Component) Retention() time.Duration {
 	retention, _ := duration.Parse(c.text("retention")) // The collector has validated any that there is.
 	return retention
+}
+
+// Unmarshal reads and validates some of the component's keys, and leaves the rest alone.
+func (c Component) Unmarshal(into any, keys ...string) error {
+	picked := xconfmap.ToStringMapRaw(c.Config)
+	maps.DeleteFunc(picked, func(key string, _ any) bool { return !slices.Contains(keys, key) })
+	if err := check.Unmarshal(confmap.NewFromStringMap(picked), into); err != nil {
+		return err
+	}
+	return confmap.Validate(into)
 }
 
 func (c Component) text(key string) string {
@@ -122,6 +135,11 @@ func (w Wiring) Components() (all []Component) {
 // Has reports whether a component with that id runs.
 func (w Wiring) Has(id string) bool {
 	return slices.ContainsFunc(w.Components(), func(c Component) bool { return c.ID.String() == id })
+}
+
+// HasConsole reports whether an alert_console runs.
+func (w Wiring) HasConsole() bool {
+	return slices.ContainsFunc(w.Extensions, func(c Component) bool { return c.Is(Console) })
 }
 
 // After returns each component that the records of this one can reach, through connectors too.

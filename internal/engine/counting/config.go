@@ -45,6 +45,10 @@ type Rule struct {
 	RepeatInterval time.Duration  `mapstructure:"repeat_interval"`
 	ResolveAfter   time.Duration  `mapstructure:"resolve_after"`
 	Runbook        string         `mapstructure:"runbook"`
+
+	// Labels are on each of its alerts. LabelAttributes are too, where a record has them, and part its groups.
+	Labels          map[string]string `mapstructure:"labels"`
+	LabelAttributes []string          `mapstructure:"label_attributes"`
 }
 
 // Threshold is met by a window that reaches all of its figures.
@@ -107,7 +111,7 @@ var ruleName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,100}$`)
 // Validate implements the collector's configuration check.
 func (r Rule) Validate() error {
 	_, err := compile(r)
-	errs := []error{err, check.AtLeast("repeat_interval", r.RepeatInterval, 0), check.AtLeast("resolve_after", r.ResolveAfter, time.Millisecond)}
+	errs := []error{err, r.checkLabels(), check.AtLeast("repeat_interval", r.RepeatInterval, 0), check.AtLeast("resolve_after", r.ResolveAfter, time.Millisecond)}
 	if !ruleName.MatchString(r.Name) {
 		errs = append(errs, fmt.Errorf("name is %q, and must be 1 to 100 letters, digits, dots, hyphens and underscores", r.Name))
 	}

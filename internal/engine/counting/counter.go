@@ -98,6 +98,7 @@ func (c *Counter) Resume() (orphans []*Group) {
 		c.secret.Set(rand.Text())
 	}
 	c.keyed = newKeyedHash(string(c.config.PlayerKey), c.secret.Get())
+	c.redactLabels()
 	for key, g := range c.groups.All() {
 		g.key, g.rule, g.tally, g.affected = key, c.ruleOf(g.Rule, g.Names), c.tallies.Get(key), c.affected.Get(key)
 		if g.tally == nil {

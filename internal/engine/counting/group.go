@@ -2,6 +2,7 @@ package counting
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -134,6 +135,7 @@ func (g *Group) Alert() alert.Alert {
 		Deployment: s.Deployment, RunID: s.RunID, TraceID: s.TraceID, SpanID: s.SpanID, LatestError: s.Error,
 		Pseudonyms: g.Names.Pseudonyms, FaultKey: g.FaultKey(),
 	}
+	a.Labels = maps.Clone(g.rule.labels)
 	for label := range slices.Chunk(g.Names.Labels, 2) {
 		a.SetLabel(label[0], label[len(label)-1])
 	}

@@ -66,8 +66,8 @@ func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 	// Sorted, so that reordering group_by keeps the groups.
 	for _, key := range slices.Sorted(slices.Values(rule.GroupBy)) {
 		text, withFingerprint := c.intake.attributes.groupValue(r, key)
-		if key == record.Environment && text == "" {
-			continue // Where no environment is named, the key is the same as without this attribute.
+		if text == "" && slices.Contains(rule.optional, key) {
+			continue
 		}
 		attribute := key
 		if key == keyClass {

@@ -22,7 +22,7 @@ const (
 	TypeNameClash = "fleet_name_clash"
 )
 
-// rule is a [Rule] that is ready to run.
+// rule is a [Rule] that is ready to run. Its GroupBy includes its LabelAttributes.
 type rule struct {
 	Rule
 	conditions conditions.Any
@@ -30,6 +30,11 @@ type rule struct {
 	// immediate rules open an incident on any failure, so their groups need no window.
 	immediate     bool
 	byGame, byJob bool
+
+	// optional has the keys of GroupBy that leave the key of a group alone where its records lack them.
+	optional []string
+	// labels is Labels, redacted.
+	labels map[string]string
 
 	// hash is that of its name, and latest has the last record's value of each group_by key.
 	hash   uint64
@@ -44,8 +49,11 @@ type rule struct {
 
 func compile(config Rule) (*rule, error) {
 	t := config.Threshold
+	optional := config.optionalKeys()
+	config.GroupBy = slices.Concat(config.GroupBy, optional)
 	r := &rule{
 		Rule:      config,
+		optional:  append(optional, record.Environment),
 		immediate: t == Threshold{Count: 1, Window: t.Window},
 		byGame:    slices.Contains(config.GroupBy, record.Game),
 		byJob:     slices.Contains(config.GroupBy, record.Job),

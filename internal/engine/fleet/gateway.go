@@ -60,7 +60,7 @@ func (g *Gateway) Merge(data []byte, now clock.Awake) (node string) {
 	}
 	node = g.counter.Redactor.Attribute(record.Host, r.Node)
 	if !maps.Equal(r.Rules, g.digests) {
-		g.counter.CountNotice(counting.TypeMismatch, node, "the conditions, group_by, ratio, player_attribute or player_key differ for "+differing(r.Rules, g.digests))
+		g.counter.CountNotice(counting.TypeMismatch, node, "the conditions, group_by, label_attributes, ratio, player_attribute or player_key differ for "+differing(r.Rules, g.digests))
 	}
 	if g.names.add(&r, node, now) {
 		g.counter.CountNotice(counting.TypeNameClash, node, "more than one agent is named "+node+"; give each its own host name or `node`")

@@ -10,7 +10,7 @@ import (
 // Arrival is a redacted alert, and how to treat it.
 type Arrival struct {
 	Alert alert.Alert
-	// Unwanted means that it does not meet the destination's conditions. It is still taken if an
+	// Unwanted means that it does not meet the destination's route. It is still taken if an
 	// earlier version of its incident was.
 	Unwanted bool
 	// Forced takes it past holds and a full queue.
@@ -25,19 +25,23 @@ type Arrival struct {
 // Add takes an alert, unless it is a repeat. It returns false if it refuses the alert for lack of room.
 func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool {
 	a := arrival.Alert
-	if arrival.Unwanted && !o.follows(a) || o.rows.Get(a.IdempotencyKey()) != nil {
+	if o.needsEarlier(arrival) && !o.Follows(a) || o.rows.Get(a.IdempotencyKey()) != nil {
 		return true
 	}
 	if arrival.Refusable && o.full() {
 		return false
 	}
 	r := o.newRow(arrival, now)
-	h := o.firstHold(review{row: r, alert: a, silences: silences, arriving: true})
+	o.noteAcknowledgement(r, a, now)
+	if o.settings.EscalateAfter > 0 {
+		o.reviewWaiting(o.streams[a.IncidentKey].before(r), now)
+	}
+	h := o.firstHold(review{row: r, alert: a, silences: silences, now: now, arriving: true})
 	if h.Holds() {
 		o.hold(r, a, h, now)
 		return true
 	}
-	if a.Status == alert.Firing {
+	if r.tells() {
 		o.renew(r, now)
 		o.releaseEarlier(r, silences, now)
 	}
@@ -54,8 +58,14 @@ func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool
 	return true
 }
 
-// follows reports whether the destination has taken the incident that this alert goes on with.
-func (o *Outbox) follows(a alert.Alert) bool {
+// needsEarlier reports whether an alert is only for a destination that has taken an earlier one of its incident.
+func (o *Outbox) needsEarlier(arrival Arrival) bool {
+	a := arrival.Alert
+	return arrival.Unwanted || a.IsAcknowledgement() || a.Status == alert.Resolved && o.settings.EscalateAfter > 0
+}
+
+// Follows reports whether the destination has taken the incident that this alert goes on with.
+func (o *Outbox) Follows(a alert.Alert) bool {
 	open := o.episodes.Get(a.IncidentKey) != nil
 	// An incident that has resolved can open again under its key.
 	return open || a.Status == alert.Firing && o.streams[a.IncidentKey] != nil

@@ -59,6 +59,7 @@ func (o *Outbox) putBlob(key string, value any) {
 func (r *row) outline() alert.Alert {
 	return alert.Alert{
 		Type: "unreadable_alert", Status: r.Status, Severity: r.Severity, IncidentKey: r.incident(), Version: r.Version, Summary: r.Title,
+		AcknowledgedUntil: r.AcknowledgedUntil,
 	}
 }
 

@@ -116,7 +116,7 @@ func (o *Outbox) choose(now time.Time) (s *stream, wait time.Time) {
 // advance holds, folds or starts the stream's next delivery, whose alert is a.
 func (o *Outbox) advance(work *Work, s *stream, a alert.Alert, silences silence.List, now time.Time) {
 	r := s.pending[0]
-	if h := o.firstHold(review{row: r, alert: a, silences: silences}); h.Holds() {
+	if h := o.firstHold(review{row: r, alert: a, silences: silences, now: now}); h.Holds() {
 		o.hold(r, a, h, now)
 		return
 	}

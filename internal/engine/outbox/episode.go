@@ -34,13 +34,20 @@ type episode struct {
 	Thread Thread `cbor:"20,keyasint,omitzero"`
 	// FormerDigests are those that it left for another cause. It keeps them open until it resolves.
 	FormerDigests []string `cbor:"11,keyasint,omitempty"`
+
+	// Since is when the destination took its first firing.
+	Since time.Time `cbor:"12,keyasint,omitzero"`
+	// AcknowledgedUntil is set while its newest version is an acknowledgement.
+	AcknowledgedUntil time.Time `cbor:"13,keyasint,omitzero"`
+	// PagesAcknowledged means that none of its pages still calls for anyone.
+	PagesAcknowledged bool `cbor:"14,keyasint,omitempty"`
 }
 
 // renew returns the episode of a firing row, ready to be changed.
 func (o *Outbox) renew(r *row, now time.Time) *episode {
 	e := o.episodes.Get(r.incident())
 	if e == nil {
-		e = &episode{}
+		e = &episode{Since: now}
 	}
 	switch digest := o.settings.Digest; {
 	case !r.OneOff:
@@ -50,6 +57,7 @@ func (o *Outbox) renew(r *row, now time.Time) *episode {
 	default:
 		e.Expires = now.Add(o.settings.Retention)
 	}
+	e.Expires = e.Expires.Add(o.settings.EscalateAfter)
 	o.episodes.Put(r.incident(), e)
 	return e
 }
@@ -72,7 +80,10 @@ func (o *Outbox) closeEpisode(resolve *row) {
 		return
 	}
 	if newest := o.streams[incident].newest(); newest != resolve && (newest.Status == alert.Firing || newest.isDue()) {
-		o.episodes.Put(incident, &episode{Expires: e.Expires, Withheld: e.Withheld, Digest: e.Digest, FormerDigests: e.FormerDigests})
+		o.episodes.Put(incident, &episode{
+			Expires: e.Expires, Withheld: e.Withheld, Digest: e.Digest, FormerDigests: e.FormerDigests,
+			Since: newest.QueuedAt, AcknowledgedUntil: e.AcknowledgedUntil,
+		})
 		return
 	}
 	o.abandonDigests(e)

@@ -11,7 +11,7 @@ import (
 // offerToDigest ends a delivery as folded if a digest takes it, and reports whether one has.
 func (o *Outbox) offerToDigest(r *row, a alert.Alert, now time.Time) bool {
 	e := o.episodes.Get(a.IncidentKey)
-	if e == nil || r.Forced && e.Digest == "" {
+	if e == nil || r.acknowledges() || r.Forced && e.Digest == "" {
 		return false
 	}
 	d := o.digests.Get(e.Digest)

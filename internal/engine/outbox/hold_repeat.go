@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
@@ -12,7 +11,7 @@ import (
 // version is pending the repeat waits behind it, and goes if it fails or is silenced.
 func holdRepeat(r review) hold.Hold {
 	repeats := r.alert.Repeats
-	if repeats == 0 || r.row.Status != alert.Firing || r.settings.EveryVersion || !r.hasHeard(repeats) {
+	if repeats == 0 || !r.row.tells() || r.settings.EveryVersion || !r.hasHeard(repeats) {
 		return hold.Hold{}
 	}
 	return folded(fmt.Sprintf("version %d has told the same cause", repeats))
@@ -22,7 +21,7 @@ func holdRepeat(r review) hold.Hold {
 func (r review) hasHeard(version int64) bool {
 	earlier := r.stream.before(r.row)
 	for i, former := range slices.Backward(earlier) {
-		if former.Version <= version && former.Status == alert.Firing {
+		if former.Version <= version && former.tells() {
 			return reached(earlier[i:])
 		}
 	}

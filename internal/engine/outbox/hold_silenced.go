@@ -1,13 +1,12 @@
 package outbox
 
 import (
-	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // holdWhileSilenced holds a firing that a silence covers, and names the one that ends last.
 func holdWhileSilenced(r review) hold.Hold {
-	if r.row.Status != alert.Firing {
+	if !r.row.tells() {
 		return hold.Hold{}
 	}
 	return r.silences.Hold(r.alert)

@@ -18,8 +18,16 @@ func holdUnheardResolve(r review) hold.Hold {
 		return hold.Hold{} // That one may yet be heard, so this is asked again after it.
 	}
 	reason := hold.Silenced
-	if n := len(earlier); n > 0 && earlier[n-1].Hold != nil {
-		reason = earlier[n-1].Hold.Reason
+	if r.settings.EscalateAfter > 0 {
+		reason = hold.Waiting
+	}
+	for _, firing := range earlier {
+		if firing.tells() && firing.Hold != nil {
+			reason = firing.Hold.Reason
+		}
+	}
+	if reason == hold.Waiting {
+		return hold.Hold{Reason: reason, Detail: "the firing that it resolves was never escalated"}
 	}
 	return hold.Hold{Reason: reason, Detail: "the firing that it resolves was " + string(reason)}
 }

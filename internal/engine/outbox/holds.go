@@ -15,7 +15,9 @@ import (
 var destinationHolds = [...]func(review) hold.Hold{
 	holdOvertakenFiring,
 	holdUnheardResolve,
+	holdUnheardAcknowledgement,
 	holdRepeat,
+	holdUntilEscalated,
 	holdWhileSilenced,
 }
 
@@ -24,6 +26,7 @@ type review struct {
 	row      *row
 	alert    alert.Alert
 	silences silence.List
+	now      time.Time
 	// arriving is false when the alert has waited, and is about to be sent.
 	arriving bool
 
@@ -48,7 +51,7 @@ func (o *Outbox) firstHold(r review) hold.Hold {
 
 // hold ends a delivery that one of the destinationHolds keeps back.
 func (o *Outbox) hold(r *row, a alert.Alert, h hold.Hold, now time.Time) {
-	if r.Status == alert.Firing && h != overtaken {
+	if r.tells() && h != overtaken {
 		e := o.withdraw(r, now)
 		e.Withheld = true
 		if h.Reason == hold.Folded {
@@ -67,8 +70,15 @@ func (o *Outbox) endHeld(r *row, a alert.Alert, h hold.Hold, into string, now ti
 		state, r.Into = Folded, into
 	case hold.Discarded:
 		state = Discarded
+	case hold.Waiting, hold.Acknowledged:
+		state = Skipped
+		if r.tells() {
+			state = Waiting
+		}
 	}
 	r.awaitEnd(h)
+	// The list of what one silence has left untold must outlast another, such as quiet hours.
+	r.Awaiting = r.Awaiting || state == Silenced && a.Type == alert.TypeSilenceEnded
 	o.end(r, a, state, now)
 }
 

@@ -9,6 +9,7 @@ import (
 var consoleStates = map[State]string{
 	Pending: console.Pending, Delivered: console.Delivered, Failed: console.Failed,
 	Silenced: console.Silenced, Folded: console.Folded, Discarded: console.Discarded,
+	Waiting: console.Waiting, Skipped: console.Skipped,
 }
 
 // Listing is a list of deliveries that lacks its alerts and attempts.

@@ -29,6 +29,8 @@ type Settings struct {
 	// History bounds the finished rows that have not failed, and the open incidents. Past it, the
 	// oldest go early.
 	History int
+	// EscalateAfter is how long an incident must stay open before it is sent, unless it is acknowledged.
+	EscalateAfter time.Duration
 	// Digest is nil if nothing folds.
 	Digest *DigestPolicy
 	// Refresh, if set, is how often the destination must hear again of what is still firing.
@@ -117,10 +119,12 @@ func (o *Outbox) Resume(gap clock.Gap) {
 	for key, r := range o.rows.All() {
 		r.key = key
 	}
-	for _, r := range o.rowsInSequence() {
+	rows := o.rowsInSequence()
+	for _, r := range rows {
 		o.join(r)
 		o.index(r)
 	}
+	o.reviewWaiting(rows, gap.To) // EscalateAfter may have changed.
 	o.indexDigests()
 	o.postponeExpiry(gap)
 	o.noteAddress()
@@ -133,10 +137,12 @@ func (o *Outbox) Skip(gap clock.Gap) {
 	if !gap.SetBack() {
 		return
 	}
-	for _, r := range o.rowsInSequence() {
+	rows := o.rowsInSequence()
+	for _, r := range rows {
 		o.unindex(r)
 		o.index(r)
 	}
+	o.reviewWaiting(rows, gap.To)
 	o.indexDigests()
 	o.learner, o.refresh.next = pace.Learner{}, time.Time{}
 }
@@ -148,7 +154,7 @@ func (o *Outbox) indexDigests() {
 }
 
 // counts sums up the rows.
-type counts struct{ failed, delivered, onTime int }
+type counts struct{ waiting, failed, delivered, onTime int }
 
 // Status describes the destination, all but its name and format.
 func (o *Outbox) Status(now time.Time) console.Destination {
@@ -156,7 +162,7 @@ func (o *Outbox) Status(now time.Time) console.Destination {
 	status := console.Destination{
 		Pending: o.pending.Len(), OldestPending: o.pending.Next(), FailingSince: b.FailingSince,
 		Failed: o.counts.failed, Ended: o.counts.failed + o.counts.delivered, OnTime: o.counts.onTime,
-		DeadlineSeconds: o.settings.Deadline.Seconds(),
+		Waiting: o.counts.waiting, DeadlineSeconds: o.settings.Deadline.Seconds(),
 	}
 	if b.PausedUntil.After(now) {
 		status.PausedUntil = b.PausedUntil

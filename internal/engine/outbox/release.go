@@ -14,8 +14,8 @@ import (
 const (
 	// silencePoll is how soon a silence is seen to have ended, since it can be cancelled at any time.
 	silencePoll = 2 * time.Second
-	// afterSilence leaves the source, which sees the same end, time to send a newer version.
-	afterSilence = 5 * time.Second
+	// sourceGrace leaves the source, which also sees a silence or an acknowledgement end, time to send a newer version.
+	sourceGrace = 5 * time.Second
 )
 
 // awaiting indexes the firings that are released when their hold ends.
@@ -50,7 +50,7 @@ func (w *awaiting) next(now time.Time) time.Time {
 // awaitEnd marks a firing for release, if its hold has an end.
 func (r *row) awaitEnd(h hold.Hold) {
 	switch {
-	case r.Status != alert.Firing:
+	case !r.tells():
 	case h.Reason == hold.Silenced:
 		// A plain record is over once it is logged. As at the source, only a critical one is told late.
 		r.Awaiting = !r.OneOff || r.Severity == alert.Critical
@@ -69,7 +69,7 @@ func (o *Outbox) noteEndedSilences(silences silence.List, now time.Time) {
 	}
 	for r := range w.silenced {
 		if _, holds := w.silences[r.Hold.Detail]; !holds {
-			r.ReviewAt = now.Add(afterSilence)
+			r.ReviewAt = now.Add(sourceGrace)
 			o.setState(r, r.State)
 		}
 	}
@@ -100,12 +100,21 @@ func (o *Outbox) releaseEarlier(r *row, silences silence.List, now time.Time) {
 
 // release queues a firing whose hold has ended, if it is still owed. Holds are asked again before it goes.
 func (o *Outbox) release(r *row, now time.Time) {
-	if !o.owed(r) {
+	e, into := o.episodes.Get(r.incident()), r.Into
+	// Whoever has acknowledged a member of a flood has seen it.
+	owed := o.owed(r) && (r.State != Folded || !e.AcknowledgedUntil.After(now))
+	if !owed && r.State == Waiting {
+		o.skip(r, now)
+		return
+	}
+	if !owed {
 		r.Awaiting, r.ReviewAt = false, time.Time{}
 		o.setState(r, r.State)
 		return
 	}
-	e, into := o.episodes.Get(r.incident()), r.Into
+	if r.State == Waiting && o.keepWaiting(r, now) {
+		return
+	}
 	r.Released = r.Hold.Reason
 	o.requeue(r, now)
 	if into != "" && e.Digest == into {
@@ -129,10 +138,14 @@ func (o *Outbox) owed(r *row) bool {
 
 // standsFor reports whether a later firing says the same, and has reached the destination or still may.
 func (o *Outbox) standsFor(later, r *row) bool {
+	if later.acknowledges() {
+		return false
+	}
 	if later.Repeats > 0 && o.settings.EveryVersion {
 		return false // It has other labels, and may reach other people.
 	}
 	same := r.Cause == 0 || later.Cause == r.Cause || later.Repeats == r.Version
-	lost := later.State == Failed || later.State == Discarded || later.State == Folded && later.Into == later.incident()
+	lost := later.State == Failed || later.State == Discarded || later.State == Skipped ||
+		later.State == Folded && later.Into == later.incident()
 	return same && !lost && later.Severity.Compare(r.Severity) >= 0
 }

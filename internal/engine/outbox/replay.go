@@ -43,10 +43,10 @@ func (o *Outbox) Discard(keys []string) int {
 		r.Hold = &hold.Hold{Reason: hold.Discarded, Detail: "someone discarded all that had failed of its incident"}
 		o.setState(r, Discarded)
 		e := o.episodes.Get(r.incident())
-		if r.Status == alert.Firing && e != nil {
+		if r.tells() && e != nil {
 			e.Told, e.Withheld = e.Heard, true
 			o.episodes.Put(r.incident(), e)
-		} else if overflowed {
+		} else if overflowed && !r.acknowledges() {
 			o.closeEpisode(r) // Any other resolve did so as it failed.
 		}
 	}

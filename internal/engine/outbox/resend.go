@@ -39,7 +39,7 @@ func (o *Outbox) resend(now time.Time) time.Time {
 			return due
 		}
 		r, _ := o.resends.PopDue(o.resends.Next())
-		if !o.owesResend(r) {
+		if !o.owesResend(r, now) {
 			r.Resend = false
 			o.setState(r, Failed)
 			continue
@@ -54,7 +54,10 @@ func (o *Outbox) resend(now time.Time) time.Time {
 	return time.Time{}
 }
 
-func (o *Outbox) owesResend(r *row) bool {
+func (o *Outbox) owesResend(r *row, now time.Time) bool {
+	if r.acknowledges() {
+		return o.owesAcknowledgement(r, now)
+	}
 	if r.Status == alert.Resolved {
 		return o.streams[r.incident()].newest() == r
 	}

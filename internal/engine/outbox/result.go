@@ -59,8 +59,12 @@ func (o *Outbox) Record(result Result) Outcome {
 
 	// Only a 429 shows that the destination did not take the firing. Even then, one that has failed
 	// for good may be replayed, so its resolve must not be silenced.
-	if a.Status == alert.Firing && (result.Class != retry.RateLimited || !again) {
-		o.markTold(r, a, result.Class == retry.Delivered || result.Recipients.AnyReached(), now)
+	if r.tells() && (result.Class != retry.RateLimited || !again) {
+		e := o.renew(r, now)
+		e.Told, e.Heard = true, e.Heard || result.Class == retry.Delivered || result.Recipients.AnyReached()
+	}
+	if a.Status == alert.Firing && result.Class == retry.Delivered && o.settings.Refresh > 0 && !r.OneOff {
+		o.stand(o.renew(r, now), a)
 	}
 	switch {
 	case again:
@@ -71,6 +75,9 @@ func (o *Outbox) Record(result Result) Outcome {
 		r.RetryAt = time.Time{}
 	case result.Class == retry.Delivered:
 		o.end(r, a, Delivered, now)
+		if r.tells() {
+			o.followWithAcknowledgement(s, now)
+		}
 	default:
 		outcome.Failed, r.Resend = !r.Probe, o.deservesResend(r, result.Class)
 		o.end(r, a, Failed, now)
@@ -103,12 +110,4 @@ func (o *Outbox) scheduleRetry(r *row, result Result) (scheduled bool) {
 		r.RetryAt = result.At.Add(policy.Wait(r.Spent.total(), 0))
 	}
 	return true
-}
-
-func (o *Outbox) markTold(r *row, a alert.Alert, delivered bool, now time.Time) {
-	e := o.renew(r, now)
-	e.Told, e.Heard = true, e.Heard || delivered
-	if delivered && o.settings.Refresh > 0 && !r.OneOff {
-		o.stand(e, a)
-	}
 }

@@ -26,6 +26,9 @@ const (
 	Silenced  State = "silenced"
 	Folded    State = "folded"
 	Discarded State = "discarded"
+	// Waiting is for [Settings.EscalateAfter], and Skipped is what has turned out not to be needed.
+	Waiting State = "waiting"
+	Skipped State = "skipped"
 )
 
 // row is one delivery. Its alert and its attempts are blobs.
@@ -78,6 +81,9 @@ type row struct {
 	// These are as in [Send].
 	Thread     Thread     `cbor:"40,keyasint,omitzero"`
 	Recipients Recipients `cbor:"41,keyasint,omitempty"`
+
+	// AcknowledgedUntil is the alert's, if that is an acknowledgement.
+	AcknowledgedUntil time.Time `cbor:"29,keyasint,omitzero"`
 }
 
 // isDue reports whether the row is in the queue, or waits for room there.
@@ -108,7 +114,12 @@ func (o *Outbox) newRow(arrival Arrival, now time.Time) *row {
 	o.sequence.Set(o.sequence.Get() + 1)
 	r := &row{
 		key: a.IdempotencyKey(), Sequence: o.sequence.Get(), Version: a.Version, Status: a.Status, Severity: a.Severity,
-		Title: title(a), QueuedAt: now, Forced: arrival.Forced, OneOff: arrival.OneOff, Cause: cause.Of(a).ID(), Repeats: a.Repeats,
+		Title: title(a), QueuedAt: now, Forced: arrival.Forced, OneOff: arrival.OneOff,
+	}
+	if a.IsAcknowledgement() {
+		r.AcknowledgedUntil = a.AcknowledgedUntil // It has no cause, so no firing gives way to it.
+	} else {
+		r.Cause, r.Repeats = cause.Of(a).ID(), a.Repeats
 	}
 	o.putBlob(o.bodyKey(r), a)
 	o.join(r)
@@ -140,6 +151,7 @@ func (o *Outbox) end(r *row, a alert.Alert, state State, now time.Time) {
 	o.setState(r, state)
 	delete(o.bodies, r.key)
 	if r.Status == alert.Resolved {
+		o.reviewWaiting(o.streams[r.incident()].before(r), now)
 		o.endInFormerDigests(r.incident(), now)
 		o.closeEpisode(r)
 	}
@@ -188,6 +200,8 @@ func (o *Outbox) unindex(r *row) {
 
 func (o *Outbox) count(r *row, n int) {
 	switch r.State {
+	case Waiting:
+		o.counts.waiting += n
 	case Failed:
 		o.counts.failed += n
 	case Delivered:

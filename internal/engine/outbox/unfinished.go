@@ -17,7 +17,7 @@ func (s *Stored) AddParts(prefix string, parts map[string]store.Part) {
 	parts[prefix+"rows"], parts[prefix+"episodes"] = &s.rows, &s.episodes
 }
 
-// Unfinished returns an incident key for each delivery that is pending or has failed, and the keys
+// Unfinished returns an incident key for each delivery that is pending, waiting or failed, and the keys
 // of the incidents whose resolve the destination awaits.
 func (s *Stored) Unfinished(now time.Time) (unsent, open []string) {
 	oneOff := map[string]bool{}
@@ -25,7 +25,7 @@ func (s *Stored) Unfinished(now time.Time) (unsent, open []string) {
 		r := *stored
 		r.key = key
 		oneOff[r.incident()] = oneOff[r.incident()] || r.OneOff
-		if r.State == Pending || r.State == Failed {
+		if r.State == Pending || r.State == Waiting || r.State == Failed {
 			unsent = append(unsent, r.incident())
 		}
 	}

@@ -17,7 +17,7 @@ import (
 type List struct {
 	sets        []*set
 	from, to    time.Time
-	destination string
+	destination []string
 	anywhere    bool
 }
 
@@ -58,9 +58,9 @@ func (l List) Between(from, to time.Time) List {
 	return l
 }
 
-// At adds those that name a destination.
-func (l List) At(destination string) List {
-	l.destination = destination
+// At adds those that name a destination. A fallback also goes by the name of the one that it stands in for.
+func (l List) At(names ...string) List {
+	l.destination = names
 	return l
 }
 

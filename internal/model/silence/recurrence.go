@@ -2,9 +2,9 @@ package silence
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
 
@@ -37,7 +37,7 @@ func NewRecurrence(expression, timezone string, length time.Duration) (*Recurren
 
 // Length returns For as people write it, such as 2h or 1h30m.
 func (r *Recurrence) Length() string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(r.For.String())
+	return duration.Format(r.For)
 }
 
 // Check refuses windows that overlap or leave no gap, as a star typed for the minute does. Either

@@ -3,6 +3,7 @@ package silence
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -63,10 +64,13 @@ func (s Silence) matchesPseudonym(glob, name string, a *alert.Alert) bool {
 		matcher.Glob(glob, s.Redactor.Pseudonym(key, text)) || matcher.Glob(glob, s.Redactor.Wary().Pseudonym(key, text))
 }
 
-// appliesAt reports whether it holds at a destination, or with "" at the source.
-func (s Silence) appliesAt(destination string) bool {
+// appliesAt reports whether it holds at the destination with these names, or with none at the source.
+func (s Silence) appliesAt(destination []string) bool {
 	pattern, named := s.Match[matcher.Destination]
-	return !named || destination != "" && pattern.Matches(destination)
+	isIt := func(glob string) bool {
+		return slices.ContainsFunc(destination, func(name string) bool { return matcher.Glob(glob, name) })
+	}
+	return !named || len(destination) > 0 && pattern.MatchesFunc(isIt)
 }
 
 // WindowAfter returns the silence with the start and end of its first window that ends after a time.

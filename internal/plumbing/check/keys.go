@@ -89,18 +89,23 @@ func typeAt(section reflect.Type, path, key string) (reflect.Type, error) {
 
 // suggest names the nearest key, or all of them if none is near.
 func suggest(wrong string, known []string) string {
+	if nearest, isNear := Nearest(wrong, known); isNear {
+		return "did you mean " + nearest + "?"
+	}
+	return "the keys here are " + strings.Join(known, ", ")
+}
+
+// Nearest returns the most similar of some known words, and whether it is near enough to have been meant.
+func Nearest(wrong string, known []string) (nearest string, isNear bool) {
 	const maxTypos = 2
 	wrong = strings.ToLower(wrong)
 	distance := func(key string) int { return levenshtein.ComputeDistance(wrong, key) }
 	// Swapped letters count as two typos, so among equals the key with the same letters wins.
 	otherLetters := func(key string) int { return levenshtein.ComputeDistance(sortLetters(wrong), sortLetters(key)) }
-	nearest := slices.MinFunc(known, func(a, b string) int {
+	nearest = slices.MinFunc(known, func(a, b string) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(otherLetters(a), otherLetters(b)))
 	})
-	if distance(nearest) <= max(maxTypos, len(wrong)/3) {
-		return "did you mean " + nearest + "?"
-	}
-	return "the keys here are " + strings.Join(known, ", ")
+	return nearest, distance(nearest) <= max(maxTypos, len(wrong)/3)
 }
 
 func sortLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }

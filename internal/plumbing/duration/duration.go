@@ -44,3 +44,8 @@ func inHours(term string) string {
 	}
 	return strconv.FormatFloat(number*hoursIn[term[unit]], 'f', 9, 64) + "h"
 }
+
+// Format writes a duration as people do, such as 2h or 1h30m.
+func Format(length time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(length.String())
+}

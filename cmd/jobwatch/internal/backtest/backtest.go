@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/routes"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
@@ -24,6 +26,8 @@ type Input struct {
 type Alert struct {
 	At time.Time `json:"at"`
 	alert.Alert
+	// Destinations has those that take it. It is nil if the configuration has no routes.
+	Destinations []routes.Destination `json:"destinations,omitzero"`
 }
 
 // Totals sums up a backtest.
@@ -84,7 +88,7 @@ func (b *Backtest) Size() int64 { return b.sorter.count }
 // Replay gives each alert to report, in order of time, and calls advance with the number of records
 // that each step has consumed. After the last record, the clock runs on until all has resolved.
 func (b *Backtest) Replay(ctx context.Context, report func(Alert) error, advance func(records int64)) (Totals, error) {
-	r, err := newReplay(b.config.Incident, report, advance)
+	r, err := newReplay(b.config.Incident, b.routed(ctx, report), advance)
 	if err != nil {
 		return Totals{}, err
 	}
@@ -102,7 +106,32 @@ func (b *Backtest) Replay(ctx context.Context, report func(Alert) error, advance
 	if stats.Undecided > 0 {
 		totals.Notes = append(totals.Notes, fmt.Sprintf("A condition could not be evaluated %s, so severity decided.", alert.Plural(stats.Undecided, "time")))
 	}
+	totals.Notes = append(totals.Notes, b.routeNotes()...)
 	return totals, nil
+}
+
+// routed returns report, made to give each alert its destinations.
+func (b *Backtest) routed(ctx context.Context, report func(Alert) error) func(Alert) error {
+	if b.config.routes == nil {
+		return report
+	}
+	return func(a Alert) error {
+		all := b.config.routes.Route(ctx, b.config.processor, a.Alert, a.At)
+		a.Destinations = slices.DeleteFunc(all, func(d routes.Destination) bool { return !d.Takes })
+		return report(a)
+	}
+}
+
+func (b *Backtest) routeNotes() (notes []string) {
+	if b.config.routesErr != nil {
+		return []string{fmt.Sprintf("No destinations are shown, since the routes cannot be read: %v", b.config.routesErr)}
+	}
+	if b.config.routes != nil {
+		for _, warning := range b.config.routes.Warnings() {
+			notes = append(notes, warning.Problem+" "+warning.Mend)
+		}
+	}
+	return notes
 }
 
 // Close releases the temporary file.

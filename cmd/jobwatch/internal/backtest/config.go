@@ -1,20 +1,20 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
-	"go.opentelemetry.io/collector/confmap/provider/envprovider"
-	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
-	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.uber.org/zap"
 
+	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/partial"
+	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/routes"
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
@@ -32,6 +32,11 @@ type Config struct {
 	Level plog.SeverityNumber
 	// Attributes are given to the records that lack them.
 	Attributes map[string]string
+
+	// routes is nil if there are none, or with routesErr if they cannot be read. processor is the source of the alerts.
+	routes    *routes.Routes
+	routesErr error
+	processor component.ID
 
 	// pollers and tailers have the ids of those receivers, if the choice among them is open.
 	pollers, tailers []string
@@ -85,7 +90,7 @@ func Load(ctx context.Context, choice Choice, logger *zap.Logger) (Config, error
 
 func load(ctx context.Context, choice Choice, logger *zap.Logger) (Config, error) {
 	config := Config{Incident: incident.NewConfig(), Mapping: lenientMapping()}
-	conf, err := resolve(ctx, choice.File, logger)
+	conf, err := partial.Load(ctx, choice.File, logger, processors.need(), pollers.need(), tailers.need())
 	if err != nil {
 		return config, err
 	}
@@ -95,6 +100,7 @@ func load(ctx context.Context, choice Choice, logger *zap.Logger) (Config, error
 	if err := confmap.Validate(config.Incident); err != nil {
 		return config, err
 	}
+	config.loadRoutes(ctx, choice.File, cmp.Or(choice.Processor, processors.ids(conf)[0]), logger)
 	if tailers.has(choice.Receiver) {
 		return config, config.loadTailer(conf, choice.Receiver)
 	}
@@ -102,6 +108,15 @@ func load(ctx context.Context, choice Choice, logger *zap.Logger) (Config, error
 		return config, err
 	}
 	return config, config.loadTailer(conf, "")
+}
+
+// loadRoutes lets a backtest go on without them, since an exporter may be in a file that is not at hand.
+func (c *Config) loadRoutes(ctx context.Context, file, processor string, logger *zap.Logger) {
+	loaded, err := routes.Load(ctx, file, logger)
+	c.routesErr = cmp.Or(err, c.processor.UnmarshalText([]byte(processor)))
+	if c.routesErr == nil && loaded.HasExporters() {
+		c.routes = loaded
+	}
 }
 
 func (c *Config) loadPoller(conf *confmap.Conf, id string) error {
@@ -133,43 +148,8 @@ func lenientMapping() rows.Mapping {
 	return m
 }
 
-func resolve(ctx context.Context, file string, logger *zap.Logger) (*confmap.Conf, error) {
-	settings := confmap.ProviderSettings{Logger: logger}
-	retrieved, err := fileprovider.NewFactory().Create(settings).Retrieve(ctx, "file:"+file, nil)
-	if err != nil {
-		return nil, err
-	}
-	whole, err := retrieved.AsConf()
-	if err != nil {
-		return nil, err
-	}
-	needed, err := json.Marshal(map[string]any{processors.name: prune(whole, processors), pollers.name: prune(whole, pollers, tailers)})
-	if err != nil {
-		return nil, err
-	}
-	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
-		URIs: []string{"yaml:" + string(needed)}, DefaultScheme: "env", ProviderSettings: settings,
-		ProviderFactories: []confmap.ProviderFactory{envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory()},
-	})
-	if err != nil {
-		return nil, err
-	}
-	return resolver.Resolve(ctx)
-}
-
-// prune returns what is needed of one part of the configuration. What is a ${file:…} stays whole.
-func prune(conf *confmap.Conf, sections ...section) any {
-	raw := conf.ToStringMap()[sections[0].name]
-	components, _ := raw.(map[string]any)
-	for id, component := range components {
-		i := slices.IndexFunc(sections, func(s section) bool { return s.has(id) })
-		if i < 0 {
-			delete(components, id)
-		} else if keys, ok := component.(map[string]any); ok {
-			maps.DeleteFunc(keys, func(key string, _ any) bool { return !sections[i].bears(key) })
-		}
-	}
-	return raw
+func (s section) need() partial.Need {
+	return partial.Need{Section: s.name, Type: s.componentType, Key: s.bears}
 }
 
 func (s section) has(id string) bool {

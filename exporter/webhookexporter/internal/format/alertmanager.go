@@ -15,7 +15,7 @@ import (
 func init() {
 	formats["alertmanager"] = func(Options) (Format, error) {
 		return Format{
-			Render: renderAlertmanager, Address: addressAlertmanager, Pager: true, EveryVersion: true,
+			Render: renderAlertmanager, Address: addressAlertmanager, EveryVersion: true,
 			Refresh: alertmanagerAlerts, RefreshInterval: alertmanagerInterval,
 		}, nil
 	}

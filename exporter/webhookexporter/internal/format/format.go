@@ -67,8 +67,6 @@ type Format struct {
 	Limits []pace.Limit
 	// Digest is whether related alerts fold by default. Chat folds a backlog as well.
 	Digest, Chat bool
-	// Pager means that it wakes people, and so gets no message that only informs.
-	Pager bool
 	// Pages means that it shows only the first message under a key, so news needs another key.
 	Pages bool
 	// Threads means that an incident's later messages are replies to its first.

@@ -16,7 +16,7 @@ func init() {
 	formats["pagerduty"] = func(o Options) (Format, error) {
 		return Format{
 			Render:   func(m Message) ([]byte, error) { return renderPagerDuty(m, o.RoutingKey) },
-			Classify: classifyPagerDuty, Keys: []string{"routing_key"}, Digest: true, Pager: true, Pages: true,
+			Classify: classifyPagerDuty, Keys: []string{"routing_key"}, Digest: true, Pages: true,
 			Limits: []pace.Limit{{Requests: 120, Per: time.Minute}},
 		}, check.Required("routing_key", o.RoutingKey)
 	}

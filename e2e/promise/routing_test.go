@@ -1,0 +1,90 @@
+package promise
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const teamsConfig = `
+processors: {incident: {rules: [{label_attributes: [team], resolve_after: 12h}]}}
+connectors: {heartbeat: {jobs: [{name: payout, labels: {team: economy}}]}}
+`
+
+// answer returns what `why` says of the one incident that meets a matcher.
+func (w *world) answer(match string) string {
+	w.t.Helper()
+	stories := get[struct {
+		Incidents struct{ Items []struct{ Answer string } }
+	}](w, "why?match="+match).Incidents.Items
+	require.Len(w.t, stories, 1)
+	return stories[0].Answer
+}
+
+func TestADefaultTakesWhatNoOtherDestinationTakesAtOnce(t *testing.T) {
+	economy := &destination{name: "economy", format: plain, keys: "match: {team: economy}"}
+	lead := &destination{name: "lead", format: plain, keys: "escalate_after: 15m"}
+	rest := &destination{name: "rest", format: plain, keys: "default: true"}
+	inWorld(t, teamsConfig, []*destination{economy, lead, rest}, func(t *testing.T, w *world) {
+		w.sendEach(jobFails("payout", "ledger mismatch"), serverLogs("shop is down").with(pairs{"team": "economy"}))
+		w.sendEach(serverLogs("no free port").with(pairs{"team": "net"}))
+		time.Sleep(time.Minute)
+		assert.Len(t, economy.all(), 2)
+		require.Len(t, rest.all(), 1)
+		assert.Contains(t, rest.all()[0].text, "no free port")
+		assert.Equal(t, "Someone was told: not taken by webhook/economy (it takes team=economy, and the alert has team=net); "+
+			"not yet escalated to webhook/lead (escalate_after has not passed); sent to webhook/rest.", w.answer("team=net"))
+		assert.Contains(t, w.answer("job=payout"), "not taken by webhook/rest (it is a default, and webhook/economy takes the alert)")
+
+		w.sendEach(checkIn("payout", "success"))
+		w.kill()
+		w.start()
+		time.Sleep(15 * time.Minute)
+		assert.Len(t, lead.all(), 2)
+		assert.Contains(t, w.answer("job=payout"), "not needed at webhook/lead (its incident resolved before it was escalated)")
+
+		time.Sleep(13 * time.Hour)
+		assert.Len(t, rest.all(), 2)
+		for _, d := range []*destination{economy, lead, rest} {
+			assert.Empty(t, open(d.all()), d.name)
+		}
+	})
+}
+
+func TestWhatOnlyWaitsToBeEscalatedIsNeitherToldNorUnrouted(t *testing.T) {
+	lead := &destination{name: "lead", format: plain, keys: "escalate_after: 15m, match: {team: economy}"}
+	inWorld(t, teamsConfig, []*destination{lead}, func(t *testing.T, w *world) {
+		w.sendEach(serverLogs("shop is down").with(pairs{"team": "economy"}))
+		assert.Equal(t, []string{"1 open incident"}, w.problems())
+		assert.Contains(t, w.answer("team=economy"), "No one has been told yet")
+
+		w.sendEach(serverLogs("no free port").with(pairs{"game.name": "kart"}))
+		assert.Contains(t, w.problems(), "1 alert that no destination takes")
+		assert.Contains(t, w.answer("game=kart"), "it takes team=economy, and the alert has no team")
+	})
+}
+
+func TestADefaultDoesNotTakeWhatQuietHoursHold(t *testing.T) {
+	const quietHours = `extensions: {alert_console: {silences: [{match: {destination: webhook/economy}, schedule: "0 0 * * *", for: 7h}]}}`
+	economy := &destination{name: "economy", format: plain, keys: "match: {team: economy}"}
+	rest := &destination{name: "rest", format: plain, keys: "default: true"}
+	inWorld(t, teamsConfig+quietHours, []*destination{economy, rest}, func(t *testing.T, w *world) {
+		w.sendEach(serverLogs("shop is down").with(pairs{"team": "economy"})) // The bubble's clock starts at midnight.
+		time.Sleep(6 * time.Hour)
+		assert.Contains(t, w.answer("team=economy"), "No one was told: silenced at webhook/economy")
+		time.Sleep(time.Hour + time.Minute)
+		assert.Len(t, economy.all(), 1)
+		assert.Empty(t, rest.all())
+	})
+}
+
+func TestARouteThatCanNeverMatchIsInTheStatus(t *testing.T) {
+	hook := &destination{name: "economy", format: plain, keys: "match: {taem: economy}"}
+	inWorld(t, teamsConfig, []*destination{hook}, func(t *testing.T, w *world) {
+		warnings := get[struct{ Warnings []struct{ Mend string } }](w, "status").Warnings
+		require.Len(t, warnings, 1)
+		assert.Equal(t, "Did you mean team?", warnings[0].Mend)
+	})
+}
