@@ -258,21 +258,6 @@ func TestASchedulersOwnWordIsCountedOnce(t *testing.T) {
 	})
 }
 
-func TestAReplacedDeploymentCannotMarkAJobHealthyUntilItIsClearlyARollback(t *testing.T) {
-	run(t, "every: 10m, repeat_interval: 0s", func(_ *testing.T, h *harness.Harness) {
-		h.Send(ping(checkin.Success, of("v9")), ping(checkin.Failure, of("v10")))
-		for range 5 {
-			h.Send(ping(checkin.Success, of("v9")))
-		}
-		h.After(10*time.Minute, jobFailed+"firing 1")
-		h.Crash(0)
-		h.Send(ping(checkin.Success, of("v9")))
-		h.After(10*time.Minute, missedStart+"firing 1")
-		h.Send(ping(checkin.Success, of("v9")))
-		h.After(10*time.Minute, jobFailed+"resolved 1", missedStart+"resolved 1")
-	})
-}
-
 func TestAnOlderRunNumberCannotMarkAJobHealthy(t *testing.T) {
 	number := func(n int64) func(*checkin.CheckIn) { return func(c *checkin.CheckIn) { c.RunNumber = n } }
 	run(t, "every: 10m", func(_ *testing.T, h *harness.Harness) {
@@ -483,8 +468,10 @@ func TestAWrongJobIsNamedWithItsKey(t *testing.T) {
 		"{name: a, every: 600}":                              "must have a unit",
 		"{name: a, grace: -1s}":                              "grace is -1s",
 		"{name: a, nodes: all}":                              `nodes is "all", and must be one of one, each`,
-		"{every: 1m}":                                        "name is required",
-		"{name: a}, {name: A}":                               "listed twice",
+		"{name: a, fail_after: -1}":                          "fail_after is -1",
+		"{name: a, slow_after: 1h, max_runtime: 1h}":         "slow_after is 1h0m0s, and must be less than max_runtime",
+		"{every: 1m}":          "name is required",
+		"{name: a}, {name: A}": "listed twice",
 	} {
 		assert.ErrorContains(t, configtest.Load(createDefaultConfig(), "jobs: ["+job+"]"), want)
 	}

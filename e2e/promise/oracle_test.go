@@ -25,6 +25,13 @@ const (
 	nextRunDecides = 30 * time.Minute
 )
 
+// A job that breaks flaps times within flapWindow stays broken until it has had steadyRuns good runs.
+const (
+	flaps      = 3
+	flapWindow = time.Hour
+	steadyRuns = 3
+)
+
 // A breach is a promise that was not kept.
 type breach struct {
 	outlet *outlet
@@ -168,11 +175,46 @@ func (d *day) deadline(o *outlet, s *sighting, owed time.Duration) time.Duration
 	return d.reachable(o, d.sendable(o, s, owed), wait) + wait
 }
 
-// causesSoFar counts the different outputs of a job's failed runs since its last good one.
+// recoveries returns the good runs that end a job's incidents. That is each of them, but for a job
+// that has broken for the third time in an hour: it needs three in a row.
+func recoveries(j *job) (ends []*run) {
+	var breaks []time.Duration
+	var goodRunsOwed, goodRunsNeeded int
+	for _, r := range j.runs {
+		if r.outcome == good {
+			goodRunsOwed = max(0, goodRunsOwed-1)
+			if goodRunsOwed == 0 {
+				ends = append(ends, r)
+			}
+			continue
+		}
+		if goodRunsOwed == 0 {
+			breaks, goodRunsNeeded = append(breaks, r.foundBad()), 1
+			if len(breaks) >= flaps && r.foundBad()-breaks[len(breaks)-flaps] <= flapWindow {
+				goodRunsNeeded = steadyRuns
+			}
+		}
+		goodRunsOwed = goodRunsNeeded
+	}
+	return ends
+}
+
+// foundBad returns when a bad run shows itself.
+func (r *run) foundBad() time.Duration {
+	switch r.outcome {
+	case missedStart:
+		return r.from.Truncate(time.Minute) + grace
+	case missedFinish:
+		return r.from + maxRuntime
+	}
+	return r.to
+}
+
+// causesSoFar counts the different outputs of a job's failed runs since it last recovered.
 func causesSoFar(r *run) int {
-	causes := map[string]bool{}
+	causes, ends := map[string]bool{}, recoveries(r.job)
 	for _, earlier := range r.job.runs[:slices.Index(r.job.runs, r)+1] {
-		if earlier.outcome == good {
+		if slices.Contains(ends, earlier) {
 			clear(causes)
 		} else if _, cause, found := strings.Cut(earlier.output, "fatal: "); found {
 			causes[cause] = true

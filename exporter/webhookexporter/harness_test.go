@@ -409,3 +409,5 @@ func many(n int) []alert.Alert {
 }
 
 func (*harness) Pauses() *console.Pauses { return new(console.Pauses) }
+
+func (*harness) Tolerances() *console.Tolerances { return new(console.Tolerances) }

@@ -43,11 +43,12 @@ type alertConsole struct {
 	// routesBySource caches a wiring.Route for each component.ID.
 	routesBySource sync.Map
 
-	redactor redact.Redactor
-	sources  sources
-	failures failures
-	pauses   console.Pauses
-	ledger   *ledger
+	redactor   redact.Redactor
+	sources    sources
+	failures   failures
+	pauses     console.Pauses
+	tolerances console.Tolerances
+	ledger     *ledger
 	// openLedger runs on first use, since the storage extension may start after this one.
 	openLedger func() error
 	// ready is true while the pipelines run, and so the ledger is open.
@@ -190,6 +191,9 @@ func (c *alertConsole) Silences(from, to time.Time) silence.List {
 }
 
 func (c *alertConsole) Pauses() *console.Pauses { return &c.pauses }
+
+// Tolerances implements [console.Console].
+func (c *alertConsole) Tolerances() *console.Tolerances { return &c.tolerances }
 
 func (c *alertConsole) Changed(source *componentstatus.InstanceID, event *componentstatus.Event) {
 	c.failures.set(source, event)

@@ -20,6 +20,8 @@ type Console interface {
 	Silences(from, to time.Time) silence.List
 	// Pauses returns the console's one list of paused jobs.
 	Pauses() *Pauses
+	// Tolerances returns its one list of the runs that fail_after tolerates.
+	Tolerances() *Tolerances
 }
 
 // ErrNotFound is the answer about a key or name that a component does not have.

@@ -26,6 +26,7 @@ func (w *Watch) actOn(inc *incident, action console.Action, now time.Time) {
 	w.lifecycle.Act(&inc.State, inc.alert(alert.Firing), action, now)
 	switch action.Verb {
 	case console.Resolve:
+		w.acceptRollback(inc)
 		w.resolve(inc, lifecycle.Describe(action), now)
 		return
 	case console.Ack:

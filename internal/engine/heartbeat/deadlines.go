@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
@@ -13,6 +14,8 @@ func (inst *instance) due(w *Watch, now time.Time) {
 		w.remove(inst.job, now) // A poller that did not come back.
 		return
 	}
+	w.resolveCalm(inst, now)
+	w.raiseSlow(inst, now)
 	for _, r := range inst.removeOpen(func(r run) bool { return !now.Before(r.Deadline) }) {
 		w.timeOut(inst, r, now)
 	}
@@ -20,7 +23,10 @@ func (inst *instance) due(w *Watch, now time.Time) {
 	if slot := inst.Slot; !slot.IsZero() && !now.Before(slot.Add(grace)) {
 		// After a step of the clock, the slots that it passed over count as one.
 		inst.passSlots(agenda.Latest(slot, now.Add(-grace)))
-		if !inst.stillPolling() {
+		switch {
+		case inst.onlyOldRanIn(slot):
+			w.raiseOldDeployment(inst, slot, now)
+		case !inst.stillPolling():
 			w.miss(inst, alert.Alert{ScheduledAt: slot, LatestError: inst.missedStartText(slot)}, now)
 		}
 	}
@@ -38,7 +44,11 @@ func (inst *instance) passSlots(until time.Time) {
 // stillPolling reports whether a poller is still in a poll that has outlasted its interval. That
 // raises job_missed_finish, so the slots that it misses raise nothing more.
 func (inst *instance) stillPolling() bool {
-	return inst.job.Origin == fromPoller && (len(inst.Open) > 0 || len(inst.Past) > 0 && inst.Past[len(inst.Past)-1].Outcome == timedOut)
+	return inst.job.Origin == fromPoller && (len(inst.Open) > 0 || inst.lastTimedOut())
+}
+
+func (inst *instance) lastTimedOut() bool {
+	return len(inst.Past) > 0 && inst.Past[len(inst.Past)-1].Outcome == timedOut
 }
 
 // missedStartText shows the zone and the last check-in, since a wrong zone is a common cause.
@@ -68,7 +78,9 @@ func (w *Watch) miss(inst *instance, a alert.Alert, now time.Time) {
 	}
 	inst.addPast(0, a.ScheduledAt, 0, missed)
 	inst.Missing, inst.BadAt = true, agenda.Latest(inst.BadAt, a.ScheduledAt)
-	w.raiseUnlessPaused(inst, n, now)
+	inst.countBad(run{}, now)
+	inst.tolerate(a.ScheduledAt.Add(-jobid.Slack), now, now) // It may have crashed before it could report its start.
+	w.raiseFault(inst, badRuns, n, now)
 }
 
 func (w *Watch) timeOut(inst *instance, r run, now time.Time) {
@@ -85,7 +97,9 @@ func (w *Watch) timeOut(inst *instance, r run, now time.Time) {
 	}
 	inst.addPast(r.ID, r.Began, limit, timedOut)
 	inst.BadAt = agenda.Latest(inst.BadAt, r.Began)
-	w.raiseUnlessPaused(inst, n, now)
+	inst.countBad(r, now)
+	inst.tolerate(r.Began.Add(-jobid.Slack), time.Time{}, now)
+	w.raiseFault(inst, badRuns, n, now)
 }
 
 // silencedDuring returns a time in the run at which a silence covered it, or the zero time. The

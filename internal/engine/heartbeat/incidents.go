@@ -155,7 +155,7 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 	facts := lifecycle.Facts{
 		Alerts:   func() []alert.Alert { return []alert.Alert{inc.alert(alert.Firing)} },
 		Severity: inc.Alert.Severity, Count: inc.Alert.Count, First: inc.First, Last: inc.Last,
-		NotBefore: inc.GatherUntil, Remind: inc.Remind,
+		NotBefore: inc.GatherUntil, Remind: inc.Remind, Flapping: inc.Alert.Flapping,
 	}
 	switch {
 	case inc.State.Version == 0:
@@ -166,6 +166,7 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 	}
 	if j := w.jobOf(inc); j != nil {
 		facts.RemindAt = inc.remindAt(j)
+		facts.Tolerated = toleranceOf(inc, j)
 		// The console's pauses are looser than a job's own, since they are meant for errors.
 		if j.Paused || inc.State.Version == 0 && inc.State.Hold.Holds() {
 			facts.Game, facts.Job = j.Spec.Game, j.Spec.Name
@@ -257,6 +258,9 @@ func (inc *incident) alert(status alert.Status) alert.Alert {
 	}
 	if a.Game != "" {
 		a.Summary += preposition + a.Game
+	}
+	if a.Flapping && !inc.State.WasTold() {
+		a.Summary += ", and is flapping"
 	}
 	a.Summary = cause.Headline(a.Summary, inc.Why)
 	return a

@@ -34,8 +34,11 @@ type instance struct {
 	FailedAt  time.Time `cbor:"8,keyasint,omitzero"`
 	StoppedAt time.Time `cbor:"9,keyasint,omitzero"`
 	// Missing means that no run has begun since a slot was missed.
-	Missing bool     `cbor:"10,keyasint,omitempty"`
-	Order   runOrder `cbor:"11,keyasint,omitzero"`
+	Missing bool `cbor:"10,keyasint,omitempty"`
+	// SendsStarts means that its latest run reported its start.
+	SendsStarts bool      `cbor:"13,keyasint,omitempty"`
+	Standing    *standing `cbor:"14,keyasint,omitempty"`
+	Order       runOrder  `cbor:"11,keyasint,omitzero"`
 	// EndedAt is when the last finish arrived.
 	EndedAt time.Time `cbor:"12,keyasint,omitzero"`
 	// DownInSlot is the last slot in whose grace jobwatch was down, and so may have missed a ping.
@@ -54,6 +57,10 @@ type run struct {
 	Slot     time.Time `cbor:"5,keyasint,omitzero" clock:"fixed"`
 	// SpansDowntime means that jobwatch was down during the run, and may have missed its finish.
 	SpansDowntime bool `cbor:"6,keyasint,omitempty"`
+	// Slow means that it has passed slow_after.
+	Slow bool `cbor:"7,keyasint,omitempty"`
+	// Host is a hash of its host, or 0.
+	Host uint64 `cbor:"8,keyasint,omitempty"`
 }
 
 type pastRun struct {
@@ -113,9 +120,27 @@ func (inst *instance) deadline() (at time.Time) {
 	return at
 }
 
+// nextDue adds to the deadline the times at which the watch has something else to do.
+func (inst *instance) nextDue() time.Time {
+	at := inst.deadline()
+	if inst.job.Paused || inst.stopped() {
+		return at
+	}
+	for _, r := range inst.Open {
+		at = agenda.Earliest(at, inst.job.slowAt(r))
+	}
+	if inst.Standing != nil {
+		for _, s := range inst.Standing.Streaks {
+			at = agenda.Earliest(at, s.CalmAt)
+		}
+	}
+	return at
+}
+
 func (w *Watch) save(inst *instance) {
 	w.instances.Put(inst.key(), inst)
-	w.agenda.Set(inst, inst.deadline())
+	w.agenda.Set(inst, inst.nextDue())
+	w.shareTolerance(inst)
 }
 
 // addFirstInstances expects a new job from now on. Until a node is known, a job that runs on each has
@@ -135,7 +160,7 @@ func (w *Watch) addInstance(j *job, node string, now time.Time) *instance {
 	inst := &instance{Job: j.key, Node: node, Slot: j.slotAfter(now), job: j}
 	if placeholder := w.instances.Get(j.key); placeholder != nil && placeholder.LastCheckIn.IsZero() {
 		// The first node takes over what was expected, and any alert about it.
-		inst.Slot, inst.Missing = placeholder.Slot, placeholder.Missing
+		inst.Slot, inst.Missing, inst.Standing = placeholder.Slot, placeholder.Missing, placeholder.Standing
 		w.moveToNode(keyOf(alert.TypeMissedStart, j.key), "", node)
 		w.removeInstance(placeholder, now)
 	}
@@ -152,6 +177,7 @@ func (w *Watch) removeInstance(inst *instance, now time.Time) {
 	inst.job.instances = slices.DeleteFunc(inst.job.instances, func(other *instance) bool { return other == inst })
 	w.instances.Delete(inst.key())
 	w.agenda.Remove(inst)
+	w.withdrawTolerance(inst)
 	if len(inst.job.instances) == 1 {
 		w.save(inst.job.instances[0]) // It is now the only one, so it must not expire.
 	}
@@ -172,7 +198,7 @@ func (w *Watch) instanceOf(j *job, in *arrival) *instance {
 	return w.addInstance(j, node, in.now)
 }
 
-var jobAlertTypes = []string{alert.TypeFailed, alert.TypeMissedStart, alert.TypeMissedFinish, alert.TypeOverlap}
+var jobAlertTypes = append(slices.Concat(alertTypesOf[:]...), alert.TypeOldDeployment)
 
 func (w *Watch) clearInstance(inst *instance, now time.Time, alertTypes ...string) {
 	if w.incidents.Len() == 0 {
@@ -201,10 +227,4 @@ func (inst *instance) occurrence(alertType, what string, a alert.Alert) occurren
 		n.fleet, n.gather = len(inst.job.instances), gatherFailures
 	}
 	return n
-}
-
-func (w *Watch) raiseUnlessPaused(inst *instance, n occurrence, now time.Time) {
-	if !inst.job.Paused {
-		w.raise(n, now)
-	}
 }

@@ -59,6 +59,16 @@ func (j *job) slotAfter(at time.Time) time.Time {
 // followsCalendar reports whether the job's slots are fixed, and do not count from its last run.
 func (j *job) followsCalendar() bool { return j.cron != nil && !j.cron.IsPeriod() }
 
+// earliness returns how long before a cron slot its run may start.
+func (j *job) earliness(slot time.Time) time.Duration {
+	return min(maxEarly, j.slotAfter(slot).Sub(slot)/4)
+}
+
+// meets reports whether a run at that time is not too early for a cron slot.
+func (j *job) meets(slot, at time.Time) bool {
+	return !at.Before(slot) || slot.Sub(at) <= j.earliness(slot)
+}
+
 // Lists are the listed jobs. With a FileError, the jobs of the last good file are kept.
 type Lists struct {
 	Config []Spec
@@ -130,6 +140,12 @@ func (w *Watch) define(key string, spec Spec, from origin, parsed crons, now tim
 		w.clear(keyOf(alert.TypeUnknownJob, key), "", now)
 	}
 	rescheduled := j.Spec.expression() != spec.expression()
+	for _, inst := range j.instances {
+		w.withdrawTolerance(inst)
+	}
+	for _, alertType := range j.incidents {
+		w.agenda.Advance(w.incidents.Get(keyOf(alertType, key)), now) // A lower fail_after may end its hold.
+	}
 	j.Spec, j.Origin = spec, from
 	w.index(j, parsed)
 	w.jobs.Put(key, j)

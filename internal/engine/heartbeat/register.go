@@ -3,6 +3,7 @@ package heartbeat
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func (w *Watch) findOrRegister(in *arrival) *job {
 		return nil
 	}
 
-	spec, from := w.specOf(in)
+	spec, from := w.specOf(in, j)
 	switch {
 	case j != nil && from == unknown:
 		return j
@@ -120,27 +121,59 @@ func (w *Watch) notePoller(j *job, in *arrival) {
 	}
 }
 
-// reschedules reports whether the check-in carries a schedule that differs from the job's.
+// reschedules reports whether the check-in describes the job in another way than its spec does.
 func (in *arrival) reschedules(j *job) bool {
-	s := in.Schedule
-	return (s.Cron != "" || s.Every != 0) && (j.Spec.expression() != expression{s.Cron, s.Dialect, s.Timezone, s.Every} ||
-		s.MaxRuntime != j.Spec.MaxRuntime || s.Grace != 0 && s.Grace != j.Spec.grace())
+	if in.Schedule == (checkin.Schedule{}) {
+		return false
+	}
+	described := in.describe(j.Spec)
+	if described.grace() == j.Spec.grace() {
+		described.Grace = j.Spec.Grace
+	}
+	return !reflect.DeepEqual(described, j.Spec)
 }
 
-// specOf returns the spec with which a check-in registers its job. It raises an alert about a bad one.
-func (w *Watch) specOf(in *arrival) (Spec, origin) {
-	bare := Spec{Name: w.redactor.Name(in.Job), Game: w.redactor.Name(in.Game)}
-	s, spec := in.Schedule, bare
-	if s.Cron == "" && s.Every == 0 {
-		if !in.Create {
-			return bare, unknown
+// describe returns a spec with what the check-in says of its job. A schedule comes with all of the job's
+// limits, so that one which is no longer sent is lifted. But grace and nodes stay until others are
+// sent: the hosts of a job are not all changed at once, and a change of nodes begins the job anew.
+func (in *arrival) describe(spec Spec) Spec {
+	s := in.Schedule
+	if in.hasSchedule() {
+		spec.Schedule, spec.Dialect, spec.Timezone, spec.Every, spec.MaxRuntime = s.Cron, s.Dialect, s.Timezone, s.Every, s.MaxRuntime
+	}
+	if in.hasSchedule() || in.hasRules() {
+		spec.FailAfter, spec.RecoverAfter, spec.MinItems, spec.SlowAfter = int(s.FailAfter), int(s.RecoverAfter), s.MinItems, s.SlowAfter
+		spec.Nodes, spec.MaxRuntime = cmp.Or(s.Nodes, spec.Nodes), cmp.Or(s.MaxRuntime, spec.MaxRuntime)
+		if s.Grace != 0 {
+			spec.Grace = &s.Grace
 		}
-		s = checkin.Schedule{Every: 24 * time.Hour, Grace: time.Hour, MaxRuntime: time.Hour} // As in Healthchecks.
 	}
-	spec.Schedule, spec.Dialect, spec.Timezone, spec.Every, spec.MaxRuntime = s.Cron, s.Dialect, s.Timezone, s.Every, s.MaxRuntime
-	if s.Grace != 0 {
-		spec.Grace = &s.Grace
+	return spec
+}
+
+func (in *arrival) hasSchedule() bool { return in.Schedule.Cron != "" || in.Schedule.Every != 0 }
+
+// hasRules reports whether the check-in says how its job's runs are judged, which registers it too.
+func (in *arrival) hasRules() bool {
+	s := in.Schedule
+	return s.Nodes != "" || s.FailAfter != 0 || s.RecoverAfter != 0 || s.MinItems != 0 || s.SlowAfter != 0
+}
+
+// specOf returns the spec with which a check-in registers its job, which is nil if it is new. It raises
+// an alert about a bad one.
+func (w *Watch) specOf(in *arrival, j *job) (Spec, origin) {
+	bare := Spec{Name: w.redactor.Name(in.Job), Game: w.redactor.Name(in.Game)}
+	spec := bare
+	switch {
+	case j != nil && j.Origin != unknown:
+		spec = j.Spec
+	case in.hasSchedule():
+	case in.Create:
+		spec.Every, spec.Grace, spec.MaxRuntime = 24*time.Hour, new(time.Hour), time.Hour // As in Healthchecks.
+	case !in.hasRules():
+		return bare, unknown
 	}
+	spec = in.describe(spec)
 	if err := spec.check(crons{}); err != nil {
 		w.raiseBadCheckIn(in, err)
 		return bare, unknown

@@ -3,8 +3,6 @@ package heartbeat
 import (
 	"slices"
 	"time"
-
-	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 const (
@@ -15,11 +13,9 @@ const (
 	runWait = time.Hour
 )
 
-var brokenTypes = []string{alert.TypeFailed, alert.TypeMissedStart, alert.TypeMissedFinish}
-
 // remindAt returns when the incident of a job is told again without another failure, or the zero time.
 func (inc *incident) remindAt(j *job) time.Time {
-	if inc.Remind == 0 || !inc.State.WasTold() || !slices.Contains(brokenTypes, inc.Alert.Type) {
+	if inc.Remind == 0 || !inc.State.WasTold() || !slices.Contains(alertTypesOf[badRuns], inc.Alert.Type) || inc.isRecovering(j) {
 		return time.Time{}
 	}
 	due := inc.State.ToldAt.Add(max(brokenRepeat, inc.Remind))

@@ -131,7 +131,8 @@ func (w *Watch) excuseDowntime(inst *instance, down clock.Gap) (first time.Time)
 	} else if !slot.IsZero() && !slot.After(now) && deadline.After(now) && down.Duration() > 0 {
 		inst.DownInSlot, changed = slot, true
 	}
-	w.agenda.Set(inst, inst.deadline())
+	w.agenda.Set(inst, inst.nextDue())
+	w.shareTolerance(inst)
 	if changed {
 		w.save(inst)
 	}

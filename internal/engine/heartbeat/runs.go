@@ -2,7 +2,6 @@ package heartbeat
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,12 +19,18 @@ const (
 	maxOpenRuns = 100
 )
 
-func (in *arrival) runID() uint64 {
-	if in.RunID == "" {
+func (in *arrival) runID() uint64 { return hashOf(in.RunID) }
+
+// hashOf keeps 0 for what was not given.
+func hashOf(text string) uint64 {
+	if text == "" {
 		return 0
 	}
-	return uint64(seen.IDOf(in.RunID))
+	return uint64(seen.IDOf(text))
 }
+
+// slotTime returns the time by which the run is matched to a slot.
+func (in *arrival) slotTime() time.Time { return cmp.Or(in.ScheduledAt, in.now) }
 
 func (w *Watch) takeCheckIn(inst *instance, in *arrival) {
 	defer w.save(inst)
@@ -53,14 +58,14 @@ func (w *Watch) takeCheckIn(inst *instance, in *arrival) {
 
 // advanceSlot notes that a run has begun, and moves on to the slot after it.
 func (inst *instance) advanceSlot(in *arrival) {
-	j, at := inst.job, cmp.Or(in.ScheduledAt, in.now)
+	j, at := inst.job, in.slotTime()
 	inst.Missing = false
 	if !j.followsCalendar() || inst.Slot.IsZero() {
 		inst.Slot = j.slotAfter(in.now)
 		return
 	}
 	// A run long before the slot is a late or a manual one, and the slot is still expected.
-	if early := inst.Slot.Sub(at); early <= 0 || early <= min(maxEarly, j.slotAfter(inst.Slot).Sub(inst.Slot)/4) {
+	if j.meets(inst.Slot, at) {
 		inst.Slot = j.slotAfter(agenda.Latest(inst.Slot, agenda.Earliest(at, in.now)))
 	}
 }
@@ -70,12 +75,15 @@ func (w *Watch) start(inst *instance, in *arrival) {
 	if id != 0 && (inst.past(id) != nil || slices.ContainsFunc(inst.Open, func(r run) bool { return r.ID == id })) {
 		return // This start is a repeat, or its finish arrived first.
 	}
-	current := w.placeInOrder(inst, in)
+	current := w.placeInOrder(inst, in, true)
 	if current {
 		inst.advanceSlot(in)
 	}
-	last := len(inst.Open) - 1
-	isRetry := id == 0 && last >= 0 && in.now.Sub(inst.Open[last].Began) < retryWindow
+	inst.SendsStarts = true
+	inst.cutSpell(in.now)
+	isRetry := id == 0 && slices.ContainsFunc(inst.Open, func(r run) bool {
+		return in.now.Sub(r.Began) < retryWindow && !hostsDiffer(r.Host, in.host())
+	})
 	if j.Origin == unknown || isRetry {
 		return
 	}
@@ -88,14 +96,14 @@ func (w *Watch) start(inst *instance, in *arrival) {
 	if len(inst.Open) < maxOpenRuns {
 		inst.Open = append(inst.Open, run{
 			ID: id, RunID: w.redactor.For(in.record).Attribute(record.RunID, in.RunID), Slot: in.ScheduledAt,
-			Began: in.now, Deadline: in.now.Add(j.maxRuntime(in)),
+			Host: in.host(), Began: in.now, Deadline: in.now.Add(j.maxRuntime(in)),
 		})
 	}
 }
 
 // maxRuntime reads a check-in's deadline as a length of time, so that the sender's clock does not matter.
 func (j *job) maxRuntime(in *arrival) time.Duration {
-	limit := cmp.Or(j.Spec.MaxRuntime, defaultMaxRuntime)
+	limit := j.Spec.maxRuntime()
 	if in.Deadline.IsZero() {
 		return limit
 	}
@@ -111,9 +119,14 @@ func (j *job) maxRuntime(in *arrival) time.Duration {
 
 func (w *Watch) overlap(inst *instance, in *arrival) {
 	// A scheduler that reports an overlap may then start the same slot.
-	if !inst.job.Spec.AllowOverlap && !w.alreadyCounted(inst, alert.TypeOverlap, in.ScheduledAt) {
-		w.raiseUnlessPaused(inst, inst.occurrence(alert.TypeOverlap, "was due while its last run was still going", w.alertFrom(in)), in.now)
+	if inst.job.Spec.AllowOverlap || w.alreadyCounted(inst, alert.TypeOverlap, in.ScheduledAt) {
+		return
 	}
+	a := w.alertFrom(in)
+	if !inst.job.onEachNode() && slices.ContainsFunc(inst.Open, func(r run) bool { return hostsDiffer(r.Host, in.host()) }) {
+		a.LatestError = severalHostsHint
+	}
+	w.countFault(inst, overlaps, inst.occurrence(alert.TypeOverlap, "was due while its last run was still going", a), in.now)
 }
 
 // takeMissed takes a scheduler's word that it passed over a slot.
@@ -157,20 +170,20 @@ func (inst *instance) excuse(runs []run) {
 	}
 }
 
-// close ends the open run with that id or, where either side has none, the newest.
-func (inst *instance) close(id uint64) (closed run, found bool) {
-	i := slices.IndexFunc(inst.Open, func(r run) bool { return id != 0 && r.ID == id })
-	for j := len(inst.Open) - 1; i < 0 && j >= 0; j-- {
-		if id == 0 || inst.Open[j].ID == 0 {
-			i = j
+// findOpen returns the index of the open run that a finish ends, or -1. That is the one with its id
+// or, where either side has none, the newest of its host, or else of any.
+func (inst *instance) findOpen(id, host uint64) int {
+	found := -1
+	for i, r := range inst.Open {
+		switch {
+		case id != 0 && r.ID == id:
+			return i
+		case id != 0 && r.ID != 0:
+		case found < 0 || r.Host == host || inst.Open[found].Host != host:
+			found = i
 		}
 	}
-	if i < 0 {
-		return run{}, false
-	}
-	closed = inst.Open[i]
-	inst.Open = slices.Delete(inst.Open, i, i+1)
-	return closed, true
+	return found
 }
 
 // earliestStart returns from when a finished run can have logged errors, or the zero time if nothing
@@ -187,59 +200,46 @@ func earliestStart(in *arrival, began, previousEnd time.Time) time.Time {
 }
 
 func (w *Watch) finish(inst *instance, in *arrival) {
-	id, how := in.runID(), succeeded
-	if in.Status == checkin.Failure {
-		how = failed
-	}
-	past := inst.past(id)
-	if past != nil && (past.Outcome == how || past.Outcome == stale && how == succeeded) {
+	id := in.runID()
+	e, past := ending{began: in.now, previousEnd: inst.EndedAt}, inst.past(id)
+	if past != nil && in.Status == checkin.Success && (past.Outcome == succeeded || past.Outcome == stale) {
 		return
 	}
-	current := w.placeInOrder(inst, in)
-	began, took := in.now, in.Duration
-	previousEnd := inst.EndedAt
+	in.enforceMinItems(inst.job.Spec.MinItems)
+	if in.Status == checkin.Failure {
+		e.outcome = failed
+	}
+	if past != nil && past.Outcome == e.outcome {
+		return
+	}
+	open := inst.findOpen(id, in.host())
+	current := w.placeInOrder(inst, in, past == nil && open < 0)
 	inst.EndedAt = in.now
-	if !current && how == succeeded {
-		how = stale
+	if !current && e.outcome == succeeded {
+		e.outcome = stale
 	}
 
-	late := past != nil && past.Outcome == timedOut
-	if late && inst.job.Origin == fromPoller {
-		inst.Slot = inst.job.slotAfter(in.now) // It could not poll in the slots that this poll took.
-	}
-	if past != nil {
+	switch {
+	case past != nil:
 		// At is rounded down, and the run must not seem to have begun before its own BadAt.
-		began, past.Outcome = time.UnixMilli(past.At).Add(time.Millisecond), how
-		past.Seconds = float32(cmp.Or(took, in.now.Sub(began)).Seconds())
-	} else if r, found := inst.close(id); found {
-		began, in.ScheduledAt = r.Began, cmp.Or(in.ScheduledAt, r.Slot)
-		inst.addPast(id, began, cmp.Or(took, in.now.Sub(began)), how)
-	} else {
-		// Its start was never sent, or was lost.
-		inst.addPast(id, began, took, how)
+		e.began, e.overran = time.UnixMilli(past.At).Add(time.Millisecond), past.Outcome == timedOut
+		past.Outcome, past.Seconds = e.outcome, float32(cmp.Or(in.Duration, in.now.Sub(e.began)).Seconds())
+		if e.overran && inst.job.Origin == fromPoller {
+			inst.Slot = inst.job.slotAfter(in.now) // It could not poll in the slots that this poll took.
+		}
+	case open >= 0:
+		r := inst.Open[open]
+		inst.Open = slices.Delete(inst.Open, open, open+1)
+		e.began, e.slow, in.ScheduledAt = r.Began, r.Slow, cmp.Or(in.ScheduledAt, r.Slot)
+		inst.addPast(id, e.began, cmp.Or(in.Duration, in.now.Sub(e.began)), e.outcome)
+	default:
+		// Its start was never sent, or was lost. Without ids, it may also be the run that timed out.
+		e.overran = id == 0 && inst.lastTimedOut()
+		inst.SendsStarts = e.overran
+		inst.addPast(id, e.began, in.Duration, e.outcome)
 		if current {
 			inst.advanceSlot(in)
 		}
 	}
-
-	switch {
-	case how == failed:
-		inst.BadAt, inst.FailedAt = agenda.Latest(inst.BadAt, began), agenda.Latest(inst.FailedAt, in.At)
-		what := "failed"
-		if in.ExitStatus != 0 {
-			what = fmt.Sprintf("failed with exit status %d", in.ExitStatus)
-		}
-		a := w.alertFrom(in)
-		a.RunStartedAt = earliestStart(in, began, previousEnd).UTC()
-		w.raise(inst.occurrence(alert.TypeFailed, what, a), in.now) // A pause holds it, until the job is resumed.
-	case how == stale || began.Before(inst.BadAt) || in.At.Before(inst.FailedAt):
-		// This success is older than the last bad run, and so resolves nothing.
-	case late && inst.job.Origin == fromPoller:
-		// A poller that is always too slow is one incident, and not one for each poll.
-		w.clearInstance(inst, in.now, alert.TypeFailed, alert.TypeMissedStart)
-	case len(inst.Open) > 0:
-		w.clearInstance(inst, in.now, alert.TypeFailed, alert.TypeMissedStart, alert.TypeMissedFinish)
-	default:
-		w.clearInstance(inst, in.now, jobAlertTypes...)
-	}
+	w.judge(inst, in, e)
 }

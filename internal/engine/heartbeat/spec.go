@@ -39,15 +39,21 @@ type Spec struct {
 	AllowOverlap bool           `mapstructure:"allow_overlap" yaml:"allow_overlap" cbor:"allowOverlap,omitempty"`
 	Nodes        string         `mapstructure:"nodes" yaml:"nodes" cbor:"nodes,omitempty"`
 
+	FailAfter    int           `mapstructure:"fail_after" yaml:"fail_after" cbor:"failAfter,omitempty"`
+	RecoverAfter int           `mapstructure:"recover_after" yaml:"recover_after" cbor:"recoverAfter,omitempty"`
+	MinItems     int64         `mapstructure:"min_items" yaml:"min_items" cbor:"minItems,omitempty"`
+	SlowAfter    time.Duration `mapstructure:"slow_after" yaml:"slow_after" cbor:"slowAfter,omitempty"`
+
 	Severity       alert.Severity    `mapstructure:"severity" yaml:"severity" cbor:"severity,omitempty"`
 	Labels         map[string]string `mapstructure:"labels" yaml:"labels" cbor:"labels,omitempty"`
 	Runbook        string            `mapstructure:"runbook" yaml:"runbook" cbor:"runbook,omitempty"`
 	RepeatInterval *time.Duration    `mapstructure:"repeat_interval" yaml:"repeat_interval" cbor:"repeatInterval,omitempty"`
 }
 
-func (s *Spec) grace() time.Duration  { return *cmp.Or(s.Grace, new(defaultGrace)) }
-func (s *Spec) repeat() time.Duration { return *cmp.Or(s.RepeatInterval, new(defaultRepeat)) }
-func (s *Spec) key() string           { return jobid.Key(s.Name, s.Game) }
+func (s *Spec) grace() time.Duration      { return *cmp.Or(s.Grace, new(defaultGrace)) }
+func (s *Spec) repeat() time.Duration     { return *cmp.Or(s.RepeatInterval, new(defaultRepeat)) }
+func (s *Spec) maxRuntime() time.Duration { return cmp.Or(s.MaxRuntime, defaultMaxRuntime) }
+func (s *Spec) key() string               { return jobid.Key(s.Name, s.Game) }
 
 // expression is all that decides a job's slots.
 type expression struct {
@@ -87,6 +93,8 @@ func (s *Spec) check(parsed crons) error {
 		err, check.Required("name", s.Name), check.OneOf("nodes", cmp.Or(s.Nodes, nodesOne), nodesOne, nodesEach),
 		check.AtLeast("every", s.Every, 0), check.AtLeast("grace", s.grace(), 0),
 		check.AtLeast("max_runtime", s.MaxRuntime, 0), check.AtLeast("repeat_interval", s.repeat(), 0),
+		check.AtLeast("fail_after", cmp.Or(s.FailAfter, 1), 1), check.AtLeast("recover_after", cmp.Or(s.RecoverAfter, 1), 1),
+		check.AtLeast("min_items", s.MinItems, 0), check.AtLeast("slow_after", s.SlowAfter, 0),
 	}
 	if len(s.Name) > redact.MaxLabel || len(s.Game) > redact.MaxLabel {
 		errs = append(errs, fmt.Errorf("name and game must each be at most %d bytes", redact.MaxLabel))
@@ -108,6 +116,9 @@ func Check(specs []Spec) error {
 	for i := 0; i < len(specs) && len(errs) < maxErrors; i++ {
 		s := &specs[i]
 		err, key := s.check(parsed), s.key()
+		if s.MaxRuntime > 0 && s.SlowAfter >= s.MaxRuntime {
+			err = errors.Join(err, fmt.Errorf("slow_after is %v, and must be less than max_runtime, which is %v", s.SlowAfter, s.MaxRuntime))
+		}
 		if listed[key] {
 			err = errors.Join(err, errors.New("it is listed twice; two jobs of one name need different games"))
 		}

@@ -4,13 +4,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
 const (
 	keptDeployments = 16
-	// After this many good stale runs in a row, in as many slots, the job has been rolled back.
+	// After this many good stale runs in a row, in as many slots, the order has begun anew. That is for
+	// run numbers, and for deployments that have no slot in which to raise job_old_deployment.
 	rollbackRuns = 3
 )
 
@@ -23,6 +25,9 @@ type runOrder struct {
 	// StaleRuns counts good stale runs in a row, of which the last was at StaleAt.
 	StaleRuns int       `cbor:"3,keyasint,omitempty"`
 	StaleAt   time.Time `cbor:"4,keyasint,omitzero"`
+	// Unproven is how many of the newest deployments have never run well.
+	Unproven int     `cbor:"5,keyasint,omitempty"`
+	Old      *oldRun `cbor:"6,keyasint,omitempty"`
 }
 
 func (o *runOrder) current() string {
@@ -34,25 +39,32 @@ func (o *runOrder) current() string {
 
 func (o *runOrder) adopt(deployment string) {
 	o.Number = 0
-	if deployment != "" {
+	if deployment != "" && deployment != o.current() {
+		o.Unproven++
 		o.Deployments = append(slices.DeleteFunc(o.Deployments, func(d string) bool { return d == deployment }), deployment)
 		o.Deployments = o.Deployments[max(0, len(o.Deployments)-keptDeployments):]
 	}
 }
 
 // placeInOrder updates the order with a check-in, and reports whether the check-in is current. Only
-// a current one counts for a slot, or resolves an incident.
-func (w *Watch) placeInOrder(inst *instance, in *arrival) (current bool) {
+// a current one counts for a slot, or resolves an incident. begins marks the first check-in of a run.
+func (w *Watch) placeInOrder(inst *instance, in *arrival, begins bool) (current bool) {
 	order, deployment := &inst.Order, in.Deployment
 	if deployment != order.current() {
 		deployment = w.redactor.Attribute(record.Deployment, deployment)
 	}
 	differs := deployment != "" && deployment != order.current()
+	takesSlot := differs && begins && inst.isOnTime(in)
 	switch {
 	case differs && (inst.job.Origin == fromPoller || !slices.Contains(order.Deployments, deployment)):
 		order.adopt(deployment)
+	case takesSlot && order.isRollback(deployment):
+		order.rollBack(deployment)
 	case differs || in.RunNumber != 0 && in.RunNumber < order.Number:
-		if in.Status != checkin.Success {
+		if takesSlot {
+			w.takeOldRun(inst, in, deployment)
+		}
+		if in.Status != checkin.Success || inst.onlyOldRanIn(inst.Slot) || w.openOn(inst, alert.TypeOldDeployment) != nil {
 			return false
 		}
 		order.countStale(inst.job, in.now)
@@ -64,6 +76,13 @@ func (w *Watch) placeInOrder(inst *instance, in *arrival) (current bool) {
 		inst.advanceSlot(in)
 	}
 	order.StaleRuns, order.StaleAt = 0, time.Time{}
+	if in.Status == checkin.Success {
+		order.Unproven = 0
+	}
+	if deployment != "" && order.Old != nil {
+		order.Old = nil
+		w.clearInstance(inst, in.now, alert.TypeOldDeployment)
+	}
 	if in.Status != checkin.Start {
 		order.Number = max(order.Number, in.RunNumber)
 	}

@@ -23,7 +23,11 @@ func (w *Watch) Incidents(query console.Query, now time.Time) console.List[conso
 			top.Add(inc)
 		}
 	}
-	return w.resolved.List(query, console.View(top.Sorted(), func(inc *incident) console.Incident { return inc.view(alert.Firing, now) }))
+	return w.resolved.List(query, console.View(top.Sorted(), func(inc *incident) console.Incident {
+		view := inc.view(alert.Firing, now)
+		view.Note = w.recoveryNote(inc)
+		return view
+	}))
 }
 
 // Jobs implements [console.JobSource].
@@ -130,6 +134,7 @@ func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
 	for _, inst := range j.instances {
 		if paused {
 			w.clearInstance(inst, now, jobAlertTypes...)
+			inst.Standing = nil
 		}
 		inst.excuse(inst.removeOpen(func(r run) bool { return now.After(r.Deadline) && inst.hasSucceededSince(r.Began) }))
 		inst.Slot, inst.Missing = j.slotAfter(now), false

@@ -3,6 +3,7 @@ package incident
 import (
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
@@ -134,6 +135,7 @@ func (gw *gateway) open(breached []*counting.Group, now time.Time) {
 			gw.incidents.regroup(inc, g)
 		} else if !gw.runs.joinLateErrors(g, breached, now) {
 			gw.incidents.open(g, now)
+			gw.incidents.byGroup[g].StartsFlapping = gw.runs.startsFlapping(g, now)
 		}
 	}
 }
@@ -187,12 +189,17 @@ func (gw *gateway) Next() time.Time {
 }
 
 func (gw *gateway) visit(inc *incident, now time.Time) {
+	if gw.incidents.tolerated(inc).Stage == console.Recovered {
+		gw.incidents.resolve(inc, jobRecovered, now)
+		return
+	}
 	// What was never told goes out before the resolve, and a mere reminder does not.
 	untold := inc.owesErrors() || inc.owesFailure()
 	if untold {
 		gw.incidents.review(inc, now)
 	}
-	if inc.group != nil {
+	// Tolerated errors outlast their quiet time, since the run that decides about them may come later.
+	if inc.group != nil && !inc.isTolerated() {
 		gw.incidents.agenda.Advance(inc, gw.forgetIfQuiet(inc.group, now))
 	}
 	if !untold && gw.incidents.isOpen(inc) {

@@ -42,6 +42,8 @@ type incident struct {
 	FailureApart bool `cbor:"12,keyasint,omitempty"`
 	// ErrorsAreOlder means that its errors began before the failed run that joined them.
 	ErrorsAreOlder bool `cbor:"13,keyasint,omitempty"`
+	// StartsFlapping means that the alert about its errors says that their job is flapping.
+	StartsFlapping bool `cbor:"23,keyasint,omitempty"`
 
 	group *counting.Group
 	job   string // under which it is indexed
@@ -131,6 +133,7 @@ func (inc *incident) wholeFacts() lifecycle.Facts {
 	t := g.Tally()
 	facts.Game, facts.Job, facts.Remind = g.Names.Game, g.Names.Job, g.Config().RepeatInterval
 	facts.Count, facts.First, facts.Last = t.Count, time.Unix(0, t.First), time.Unix(0, t.Last)
+	facts.Flapping = inc.jobIsBroken() && inc.Failure.Flapping
 	facts.MayHavePassed = !t.Fatal && !inc.jobIsBroken()
 	return facts
 }
@@ -146,7 +149,7 @@ func (inc *incident) wholeAlerts() []alert.Alert {
 // errorsFacts is for telling the errors. heard is the text that the failure was told with.
 func (inc *incident) errorsFacts(heard string) lifecycle.Facts {
 	facts := inc.wholeFacts()
-	facts.News, facts.Alerts = "", func() []alert.Alert { return []alert.Alert{inc.errorsAlert()} }
+	facts.News, facts.Alerts = "", func() []alert.Alert { return []alert.Alert{inc.firstErrorsAlert()} }
 	switch {
 	case inc.State.Version == 0:
 	case inc.FailureTold == 0:
@@ -178,7 +181,7 @@ func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
 	failure.Summary = inc.failureHeadline()
 	failure.LatestError, failure.Runbook = cmp.Or(failure.LatestError, errors.LatestError), cmp.Or(failure.Runbook, errors.Runbook)
 	facts.Alerts = func() []alert.Alert { return []alert.Alert{failure, errors} }
-	if inc.ErrorsTold > 0 && failure.Severity.Compare(errors.Severity) <= 0 {
+	if inc.ErrorsTold > 0 && failure.Severity.Compare(errors.Severity) <= 0 && !inc.owesFlapping() {
 		facts.News, facts.Repeats = "its job's failure is for whoever has not heard of the errors", inc.ErrorsTold
 	}
 	return facts, failure.LatestError

@@ -20,6 +20,7 @@ import (
 type incidents struct {
 	counter   *counting.Counter
 	lifecycle *lifecycle.Lifecycle
+	console   lifecycle.Console
 	emit      func(alert.Alert)
 	untold    untoldList
 	// onResolve is called as each incident resolves.
@@ -35,7 +36,7 @@ type incidents struct {
 
 func newIncidents(retention time.Duration, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
 	s := &incidents{
-		counter: counter, resolved: history.New(retention), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
+		counter: counter, console: around.Console, resolved: history.New(retention), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
 		byGroup: map[*counting.Group]*incident{}, byJob: map[string]map[*incident]bool{},
 	}
 	s.lifecycle = lifecycle.New(lifecycle.Settings{Console: around.Console, Emit: s.emit, Log: around.Log}, parts)
@@ -176,6 +177,7 @@ func (inc *incident) noteToldError() {
 
 // decide has the lifecycle review an incident, and reports whether it was told.
 func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) (told bool) {
+	facts.Tolerated = s.tolerated(inc)
 	outcome := s.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
 		inc.Reminded, inc.Listed = false, false
@@ -191,6 +193,9 @@ func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) 
 		inc.remindAt = outcome.Next
 	}
 	s.agenda.Advance(inc, outcome.Next)
+	if inc.isTolerated() {
+		s.agenda.Advance(inc, now.Add(tolerancePoll))
+	}
 	return outcome.Told
 }
 

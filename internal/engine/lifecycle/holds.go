@@ -13,8 +13,10 @@ import (
 var sourceHolds = [...]func(*review) hold.Hold{
 	holdWhilePaused,
 	holdWhileSilenced,
+	holdWhileTolerated,
 	holdAfterSilence,
 	holdWhileChanging,
+	holdWhileFlapping,
 }
 
 // A review is one look at an incident.

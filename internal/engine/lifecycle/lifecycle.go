@@ -71,6 +71,10 @@ type Facts struct {
 	MayHavePassed bool
 	// NextRun is when the job is next due, if it is known.
 	NextRun time.Time
+	// Tolerated is what the job's fail_after makes of the failures.
+	Tolerated console.Tolerated
+	// Flapping is as in [alert.Alert], for the latest failure.
+	Flapping bool
 }
 
 // Console is what other components know that can hold an incident. A *console.Link is one.
@@ -78,6 +82,7 @@ type Console interface {
 	Silences(from, to time.Time) silence.List
 	Paused(game, job string, at time.Time) bool
 	PauseState() console.PauseState
+	Tolerated(game, job string, first, last time.Time) console.Tolerated
 }
 
 // Settings connect a lifecycle to its component.

@@ -38,6 +38,10 @@ func (c *fakeConsole) Silences(at, _ time.Time) silence.List {
 }
 
 func (c *fakeConsole) Paused(_, _ string, at time.Time) bool { return c.pause.has(at) }
+func (*fakeConsole) Tolerated(_, _ string, _, _ time.Time) console.Tolerated {
+	return console.Tolerated{}
+}
+
 func (c *fakeConsole) PauseState() console.PauseState {
 	return console.PauseState{Complete: !c.starting}
 }

@@ -67,6 +67,10 @@ func verb(a alert.Alert) string {
 	switch {
 	case a.Job == "" || a.Type == alert.TypeUnknownJob || a.Type == alert.TypeOverlap:
 		return ""
+	case a.Type == alert.TypeSlow:
+		return "ran slowly"
+	case a.Type == alert.TypeOldDeployment:
+		return "ran from an old deployment"
 	case a.Type == alert.TypeMissedStart:
 		return "did not start"
 	case a.Type == alert.TypeMissedFinish:

@@ -26,12 +26,14 @@ const (
 
 // The types of the alerts that heartbeat raises. An incident rule's name is the type of its alerts.
 const (
-	TypeMissedStart  = "job_missed_start"
-	TypeMissedFinish = "job_missed_finish"
-	TypeFailed       = "job_failed"
-	TypeOverlap      = "job_overlap"
-	TypeUnknownJob   = "job_unknown"
-	TypeDowntime     = "monitor_downtime"
+	TypeMissedStart   = "job_missed_start"
+	TypeMissedFinish  = "job_missed_finish"
+	TypeFailed        = "job_failed"
+	TypeOverlap       = "job_overlap"
+	TypeSlow          = "job_slow"
+	TypeOldDeployment = "job_old_deployment"
+	TypeUnknownJob    = "job_unknown"
+	TypeDowntime      = "monitor_downtime"
 )
 
 // TypeSilenceEnded is the type of the one alert that lists the errors which a silence has left untold.
@@ -83,6 +85,8 @@ type Alert struct {
 	ScheduledAt time.Time `json:"scheduledAt,omitzero"`
 	// RunStartedAt is the earliest that a failed run can have begun.
 	RunStartedAt time.Time `json:"runStartedAt,omitzero"`
+	// Flapping means that the job keeps failing and recovering, so that its incident outlasts a good run.
+	Flapping bool `json:"flapping,omitempty"`
 	// Event is the scheduler's name for what happened.
 	Event       string            `json:"event,omitempty"`
 	LatestError string            `json:"latestError,omitempty"`
@@ -145,6 +149,7 @@ func (a *Alert) Fields() []record.Field {
 		{Key: "spanId", Pointer: &a.SpanID},
 		{Key: "scheduledAt", Pointer: &a.ScheduledAt},
 		{Key: "runStartedAt", Pointer: &a.RunStartedAt},
+		{Key: "flapping", Pointer: &a.Flapping},
 		{Key: "event", Pointer: &a.Event},
 		{Key: "latestError", Pointer: &a.LatestError},
 		{Key: "runbook", Pointer: &a.Runbook},

@@ -25,6 +25,8 @@ func full() Alert {
 			*p = []string{"a", "b"}
 		case *map[string]string:
 			*p = map[string]string{"team": "payments"}
+		case *bool:
+			*p = true
 		default:
 			value.SetString(field.Name)
 		}

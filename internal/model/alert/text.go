@@ -41,6 +41,10 @@ func textOf(field reflect.Value) string {
 		return field.String()
 	}
 	switch p := field.Addr().Interface().(type) {
+	case *bool:
+		if *p {
+			return "true"
+		}
 	case *int64:
 		return strconv.FormatInt(*p, 10)
 	case *[]string:

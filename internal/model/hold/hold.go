@@ -14,6 +14,8 @@ const (
 	Inhibited Reason = "inhibited"
 	// Tolerated means that the job has had fewer than fail_after bad runs in a row.
 	Tolerated Reason = "tolerated"
+	// Flapping means that the job keeps failing and recovering, and that this has been told.
+	Flapping Reason = "flapping"
 	// Acknowledged means that someone has taken the incident.
 	Acknowledged Reason = "acknowledged"
 	// Waiting means that a destination's escalate_after has not passed.

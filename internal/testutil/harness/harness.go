@@ -55,8 +55,9 @@ type Harness struct {
 	// history has the alerts that the test has read.
 	history history
 
-	silences atomic.Value
-	pauses   console.Pauses
+	silences   atomic.Value
+	pauses     console.Pauses
+	tolerances console.Tolerances
 }
 
 // Start starts a component on empty storage, and stops it when the test ends.
@@ -191,6 +192,9 @@ func (*Harness) Attach(any) func() { return func() {} }
 
 // Pauses implements [console.Console].
 func (h *Harness) Pauses() *console.Pauses { return &h.pauses }
+
+// Tolerances implements [console.Console].
+func (h *Harness) Tolerances() *console.Tolerances { return &h.tolerances }
 
 // Silences implements [console.Console].
 func (h *Harness) Silences(from, to time.Time) silence.List {

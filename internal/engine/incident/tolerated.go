@@ -1,0 +1,23 @@
+package incident
+
+import (
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
+)
+
+// tolerancePoll is how soon errors are told once their job no longer excuses them. Only the incidents
+// that are held ask, since a job's tolerance changes with each of its check-ins.
+const tolerancePoll = 500 * time.Millisecond
+
+// tolerated says whether an incident is of errors that their job's fail_after covers.
+func (s *incidents) tolerated(inc *incident) console.Tolerated {
+	if !inc.isUnheardOf() {
+		return console.Tolerated{}
+	}
+	names, t := inc.group.Names, inc.group.Tally()
+	return s.console.Tolerated(names.Game, names.Job, time.Unix(0, t.First), time.Unix(0, t.Last))
+}
+
+func (inc *incident) isTolerated() bool { return inc.State.Hold.Reason == hold.Tolerated }
