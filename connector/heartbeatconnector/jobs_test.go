@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -92,15 +91,15 @@ func TestAJobsFileIsReadAsPeopleSaveIt(t *testing.T) {
 		"# ours\n---\n- {name: a, severity: warning, grace: 0s}\n---\n",
 		`{"jobs": [{"name": "a", "severity": "warning", "grace": "0s"}]}`,
 	} {
-		specs, err := heartbeat.DecodeJobs(strings.NewReader(text))
+		specs, err := heartbeat.DecodeJobs([]byte(text))
 		require.NoError(t, err, text)
 		assert.Equal(t, "1 a warning 0s", fmt.Sprint(len(specs), " ", specs[0].Name, " ", specs[0].Severity, " ", *specs[0].Grace), text)
 	}
 	for text, want := range map[string]string{"": "empty", "jobs:\n": "empty", "- {name: a, every: 5}": "line 1", "- {nme: a}": "nme", "job: []": "did you mean jobs?"} {
-		_, err := heartbeat.DecodeJobs(strings.NewReader(text))
+		_, err := heartbeat.DecodeJobs([]byte(text))
 		assert.ErrorContains(t, err, want, text)
 	}
-	specs, err := heartbeat.DecodeJobs(strings.NewReader("jobs: []"))
+	specs, err := heartbeat.DecodeJobs([]byte("jobs: []"))
 	require.NoError(t, err)
 	assert.Empty(t, specs)
 }

@@ -51,12 +51,11 @@ func (f *jobsFile) read() ([]heartbeat.Spec, error) {
 	if f.loaded.size > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", f.path, maxFileSize>>20)
 	}
-	file, err := os.Open(f.path)
+	text, err := os.ReadFile(f.path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	specs, err := heartbeat.DecodeJobs(file)
+	specs, err := heartbeat.DecodeJobs(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}

@@ -1,17 +1,55 @@
 package heartbeat
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
-// DecodeJobs reads and checks the text of a jobs file.
-func DecodeJobs(text io.Reader) ([]Spec, error) {
+const jobsPerDocument = 1000
+
+// itemStart matches the indentation and the dash that begin an item of a YAML list.
+var itemStart = regexp.MustCompile(`(?m)^ *- `)
+
+// DecodeJobs reads and checks the text of a jobs file. The YAML library builds a document's whole tree first, at
+// over twenty times the size of its text, so a long list is given to it as many short documents.
+func DecodeJobs(text []byte) ([]Spec, error) {
+	specs, err := decodeDocuments(splitList(text))
+	if err != nil {
+		// The split has moved the line numbers, or may itself have cut a quoted text in two.
+		specs, err = decodeDocuments(bytes.NewReader(text))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return specs, Check(specs)
+}
+
+// splitList begins a new document after every jobsPerDocument items. Anchors carry over between them.
+func splitList(text []byte) io.Reader {
+	marker := itemStart.Find(text)
+	var parts []io.Reader
+	var start, end, items int
+	for line := range bytes.Lines(text) {
+		if marker != nil && bytes.HasPrefix(line, marker) {
+			if items > 0 && items%jobsPerDocument == 0 {
+				parts, start = append(parts, bytes.NewReader(text[start:end]), strings.NewReader("---\n")), end
+			}
+			items++
+		}
+		end += len(line)
+	}
+	return io.MultiReader(append(parts, bytes.NewReader(text[start:]))...)
+}
+
+func decodeDocuments(text io.Reader) ([]Spec, error) {
 	decoder := yaml.NewDecoder(text)
 	specs := []Spec{}
 	for listed := false; ; {
@@ -20,7 +58,7 @@ func DecodeJobs(text io.Reader) ([]Spec, error) {
 		case errors.Is(err, io.EOF) && !listed:
 			return nil, errors.New("it is empty; to watch no jobs, write `jobs: []`")
 		case errors.Is(err, io.EOF):
-			return specs, Check(specs)
+			return specs, nil
 		case err != nil:
 			return nil, err
 		}

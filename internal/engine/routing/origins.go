@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -87,7 +86,7 @@ func readJobs(name string, readFile ReadFile) ([]Origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	specs, err := heartbeat.DecodeJobs(bytes.NewReader(data))
+	specs, err := heartbeat.DecodeJobs(data)
 	var jobs []Origin
 	for _, spec := range specs {
 		jobs = append(jobs, Origin{Name: spec.Name, Game: spec.Game, Severity: string(spec.Severity), Labels: spec.Labels})
