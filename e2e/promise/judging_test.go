@@ -78,6 +78,9 @@ func TestAToleratedRunsErrorsAreHeldWithIt(t *testing.T) {
 				}
 				for _, d := range all {
 					assert.Len(t, d.pages(), 1, d.name)
+					if d.format != stock {
+						assert.Len(t, d.all(), 1, d.name)
+					}
 					assert.NotEmpty(t, saying(corrupt, d.firing()), d.name)
 				}
 			})

@@ -143,7 +143,7 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 
 // joinFailure notes that an incident of errors has been given a failure.
 func (r *failedRuns) joinFailure(inc *incident, now time.Time) {
-	inc.ErrorsAreOlder = inc.group.Tally().First < job.FailedRun(*inc.Failure).From.UnixNano()
+	inc.ErrorsAreOlder = inc.group.Tally().First < job.FailedRun(*inc.Failure).From.UnixNano() && !inc.ledUpTo(inc.Failure)
 	r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the run that logged these errors has failed", now)
 	if !inc.failureHasCauseOfErrors() {
 		r.incidents.lifecycle.EndAcknowledgement(&inc.State, "its errors do not explain the failed run", now)
@@ -188,7 +188,8 @@ func (r *failedRuns) incidentFor(f, former *failure) *incident {
 
 func (r *failedRuns) lastLogged(f *failure) (last *incident) {
 	for inc := range r.errorsOf(f) {
-		if f.logged(inc.group) && (last == nil || byLastError(inc.group, last.group) > 0) {
+		isItsOwn := f.logged(inc.group) || inc.Failure == nil && inc.ledUpTo(&f.Alert)
+		if isItsOwn && (last == nil || byLastError(inc.group, last.group) > 0) {
 			last = inc
 		}
 	}

@@ -42,6 +42,8 @@ type incident struct {
 	FailureApart bool `cbor:"12,keyasint,omitempty"`
 	// ErrorsAreOlder means that its errors began before the failed run that joined them.
 	ErrorsAreOlder bool `cbor:"13,keyasint,omitempty"`
+	// OfBadRuns means that its errors were held as those of bad runs that fail_after tolerated.
+	OfBadRuns bool `cbor:"24,keyasint,omitempty"`
 	// StartsFlapping means that the alert about its errors says that their job is flapping.
 	StartsFlapping bool `cbor:"23,keyasint,omitempty"`
 

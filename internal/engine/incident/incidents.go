@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
@@ -178,6 +179,10 @@ func (inc *incident) noteToldError() {
 // decide has the lifecycle review an incident, and reports whether it was told.
 func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) (told bool) {
 	facts.Tolerated = s.tolerated(inc)
+	if facts.Tolerated.Stage == console.Failing && !inc.OfBadRuns {
+		inc.OfBadRuns = true
+		s.save(inc)
+	}
 	outcome := s.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
 		inc.Reminded, inc.Listed = false, false

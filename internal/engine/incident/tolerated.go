@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
@@ -21,3 +22,10 @@ func (s *incidents) tolerated(inc *incident) console.Tolerated {
 }
 
 func (inc *incident) isTolerated() bool { return inc.State.Hold.Reason == hold.Tolerated }
+
+// ledUpTo reports whether the incident is of errors that were tolerated until this failure, so that
+// they are its own though earlier runs logged them.
+func (inc *incident) ledUpTo(failure *alert.Alert) bool {
+	toldEarlier := inc.State.WasTold() && inc.State.ToldAt.Before(failure.FirstSeen)
+	return inc.OfBadRuns && !toldEarlier
+}
