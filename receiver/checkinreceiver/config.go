@@ -3,13 +3,11 @@ package checkinreceiver
 import (
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/confighttp"
-	"go.opentelemetry.io/collector/config/confignet"
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/confmap"
 
@@ -120,8 +118,4 @@ func (c *Config) hasUUIDs() bool {
 	return slices.ContainsFunc(c.Jobs, func(job JobConfig) bool { return job.UUID != "" })
 }
 
-func (c *Config) isLocal() bool {
-	address := c.ServerConfig.NetAddr
-	host, _, _ := net.SplitHostPort(address.Endpoint) // A malformed endpoint has no host.
-	return address.Transport == confignet.TransportTypeUnix || httpserver.IsLoopback(host)
-}
+func (c *Config) isLocal() bool { return httpserver.IsLocal(c.ServerConfig.NetAddr) }

@@ -92,9 +92,9 @@ func (r *checkinReceiver) accept(req *http.Request) error {
 	c.ID = identify(&c, messageID)
 
 	if signed {
-		return r.replays.once(req.Context(), identify(&asSigned, messageID), func() error { return r.batcher.send(req.Context(), &c) })
+		return r.replays.once(req.Context(), identify(&asSigned, messageID), func() error { return r.store(req.Context(), &c) })
 	}
-	return r.batcher.send(req.Context(), &c)
+	return r.store(req.Context(), &c)
 }
 
 var messageIDHeader = http.CanonicalHeaderKey(standardwebhooks.HeaderWebhookID)

@@ -5,20 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/config/confighttp/xconfighttp"
 	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver"
-	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/batcher"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/plumbing/httpserver"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
@@ -28,49 +28,35 @@ import (
 // drainTimeout is how long a stop waits for the requests under way.
 const drainTimeout = 5 * time.Second
 
-// failureLife is how long the pipeline's refusal counts as a failure. The next check-in, which would
-// show that the pipeline has recovered, may be a day away.
-const failureLife = time.Minute
-
 type checkinReceiver struct {
 	settings  receiver.Settings
 	config    *Config
-	next      consumer.Logs
-	obs       *receiverhelper.ObsReport
 	telemetry *metadata.TelemetryBuilder
 
 	router     *router
 	signatures *signatures
-	batcher    *batcher
+	batcher    *batcher.Batcher
 	replays    *replayGuard // started only if there are signing secrets
 
 	// Start sets these.
-	health  *health.Reporter
-	server  *httpserver.Server
-	stop    context.CancelFunc
-	running sync.WaitGroup
-
-	// recovery ends the pipeline's failure. While the batcher runs, only it uses the timer.
-	recovery *time.Timer
+	health *health.Reporter
+	server *httpserver.Server
 }
 
 func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs) (*checkinReceiver, error) {
-	obs, obsErr := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{
-		ReceiverID: settings.ID, Transport: "http", ReceiverCreateSettings: settings,
-	})
 	telemetry, telemetryErr := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
 	signatures, secretErr := newSignatures(config)
-	if err := errors.Join(obsErr, telemetryErr, secretErr); err != nil {
-		return nil, err
-	}
 	self := runner.Component{
 		Kind: component.KindReceiver, ID: settings.ID, Telemetry: settings.TelemetrySettings,
 		Build: settings.BuildInfo, Scope: metadata.ScopeName, Storage: config.Storage,
 	}
+	batches, batcherErr := batcher.New(settings, self.Origin(), next)
+	if err := errors.Join(telemetryErr, secretErr, batcherErr); err != nil {
+		return nil, err
+	}
 	return &checkinReceiver{
-		settings: settings, config: config, next: next, obs: obs, telemetry: telemetry,
-		router: newRouter(config), signatures: signatures, batcher: newBatcher(self.Origin()), replays: newReplayGuard(self),
-		stop: func() {},
+		settings: settings, config: config, telemetry: telemetry,
+		router: newRouter(config), signatures: signatures, batcher: batches, replays: newReplayGuard(self),
 	}, nil
 }
 
@@ -100,9 +86,7 @@ func (r *checkinReceiver) Start(ctx context.Context, host component.Host) error 
 		r.countRefusals(ctx, status, 0) // A series that starts at 0 shows its first increase.
 	}
 
-	running, stop := context.WithCancel(context.Background())
-	r.stop = stop
-	r.running.Go(func() { r.batcher.run(running, r.consume) })
+	r.batcher.Start(r.health)
 	r.server, err = httpserver.Start(ctx, &r.config.ServerConfig, server, func(err error) {
 		componentstatus.ReportStatus(host, componentstatus.NewFatalErrorEvent(err))
 	})
@@ -113,29 +97,12 @@ func (r *checkinReceiver) Start(ctx context.Context, host component.Host) error 
 // not acknowledged by then is the sender's to retry.
 func (r *checkinReceiver) Shutdown(ctx context.Context) error {
 	err := r.server.Shutdown(ctx, drainTimeout)
-	r.stop()
-	r.running.Wait()
-	r.cancelRecovery()
+	r.batcher.Stop()
 	r.telemetry.Shutdown()
 	return errors.Join(err, r.replays.runner.Shutdown(ctx))
 }
 
-func (r *checkinReceiver) consume(ctx context.Context, logs plog.Logs) error {
-	count := logs.LogRecordCount() // The next component may change the batch.
-	ctx = r.obs.StartLogsOp(ctx)
-	err := r.next.ConsumeLogs(ctx, logs)
-	r.obs.EndLogsOp(ctx, metadata.Type.String(), count, err)
-
-	r.cancelRecovery()
-	r.health.Set("pipeline", err)
-	if err != nil {
-		r.recovery = time.AfterFunc(failureLife, func() { r.health.Set("pipeline", nil) })
-	}
-	return err
-}
-
-func (r *checkinReceiver) cancelRecovery() {
-	if r.recovery != nil {
-		r.recovery.Stop()
-	}
+// store returns once the pipeline has answered.
+func (r *checkinReceiver) store(ctx context.Context, c *checkin.CheckIn) error {
+	return r.batcher.Send(ctx, len(c.Output), func(records record.Appender) { c.CopyTo(records.Append()) })
 }

@@ -10,10 +10,8 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -263,38 +261,6 @@ func TestOKMeansThatThePipelineAccepted(t *testing.T) {
 	assert.Equal(t, "200 OK", h.post(pingPath, ""))
 	assert.Equal(t, componentstatus.StatusOK, host.Status().Status())
 	assert.Zero(t, host.Writes(), "without signing, it stores nothing of its own")
-}
-
-func TestCheckInsThatWaitShareABatchAndItsResult(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g, results, sizes := newBatcher(record.Origin{}), make(chan error), []int(nil)
-		go g.run(t.Context(), func(_ context.Context, logs plog.Logs) error {
-			sizes = append(sizes, logs.LogRecordCount())
-			return <-results
-		})
-		full := errors.New("the disk is full")
-		var senders sync.WaitGroup
-		send := func(want error) {
-			senders.Go(func() { assert.Equal(t, want, g.send(t.Context(), &checkin.CheckIn{Job: "backup"})) })
-		}
-		send(nil)
-		synctest.Wait()
-		for range 5 {
-			send(full)
-		}
-		synctest.Wait()
-		for range maxBatch - 5 {
-			_, err := g.add(&checkin.CheckIn{})
-			require.NoError(t, err)
-		}
-		send(errBusy)
-		synctest.Wait()
-
-		results <- nil
-		results <- full
-		senders.Wait()
-		assert.Equal(t, []int{1, maxBatch}, sizes)
-	})
 }
 
 func TestCredentialsReachNoRecordSpanMetricOrLog(t *testing.T) {

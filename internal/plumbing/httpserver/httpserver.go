@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/config/confignet"
 )
 
 // Server is a server that is listening.
@@ -52,6 +53,12 @@ func (s *Server) Shutdown(ctx context.Context, drainTimeout time.Duration) (err 
 	}
 	s.serving.Wait()
 	return err
+}
+
+// IsLocal reports whether a server at that address can be reached only from this machine.
+func IsLocal(address confignet.AddrConfig) bool {
+	host, _, _ := net.SplitHostPort(address.Endpoint) // A malformed endpoint has no host.
+	return address.Transport == confignet.TransportTypeUnix || IsLoopback(host)
 }
 
 // IsLoopback reports whether a host, given without a port, can be reached only from this machine.
