@@ -8,7 +8,7 @@ import (
 
 // usual has the attributes that the default rule reads of every record.
 type usual struct {
-	service, environment, game, job, errorType, exceptionType, player string
+	service, environment, game, job, errorType, exceptionType, fingerprint, player string
 }
 
 func (u *usual) take(attributes pcommon.Map, playerAttribute string) {
@@ -29,6 +29,8 @@ func (u *usual) take(attributes pcommon.Map, playerAttribute string) {
 			u.errorType = value.AsString()
 		case record.ExceptionType:
 			u.exceptionType = value.AsString()
+		case record.Fingerprint:
+			u.fingerprint = value.AsString()
 		}
 	}
 }
@@ -57,6 +59,9 @@ func (a *attributes) groupValue(r record.Record, key string) (text string, withF
 	case keyClass:
 		if a.errorType != "" {
 			return a.errorType, false
+		}
+		if a.fingerprint != "" {
+			return "", true // The sender may mean it to join several types.
 		}
 		// A language's own type, such as Error, says too little to group by.
 		return a.exceptionType, true

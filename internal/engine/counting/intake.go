@@ -100,7 +100,10 @@ func EventTime(at int64, now time.Time) int64 {
 
 func (in *intake) fingerprintOf(r record.Record) uint64 {
 	if !in.fingerprinted {
-		in.normalized = fingerprint.Append(in.normalized[:0], r.Message(), r.Text(record.Stacktrace))
+		in.normalized = append(in.normalized[:0], r.Text(record.Fingerprint)...)
+		if len(in.normalized) == 0 {
+			in.normalized = fingerprint.Append(in.normalized, r.Message(), r.Text(record.Stacktrace))
+		}
 		in.fingerprint, in.fingerprinted = fingerprint.Sum(in.normalized), true
 	}
 	return in.fingerprint

@@ -1,9 +1,11 @@
 package counting
 
 import (
+	"context"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/record"
 )
 
 // newNotices returns the built-in rules about jobwatch itself, by their types.
@@ -12,6 +14,21 @@ func newNotices() map[string]*rule {
 		TypeMismatch:        builtIn(TypeMismatch, alert.Warning, 5*time.Minute, "Agents and their gateway have different rules, so counts may be wrong"),
 		TypeNameClash:       builtIn(TypeNameClash, alert.Warning, 5*time.Minute, "Several agents have one name, so they count as one node"),
 		alert.TypeStoreLost: builtIn(alert.TypeStoreLost, alert.Error, alert.StoreLostLife, alert.StoreLostSummary),
+
+		alert.TypeSentryLimited: builtIn(alert.TypeSentryLimited, alert.Warning, 30*time.Minute, "A Sentry project is over its rate limit, so counts are too low"),
+		alert.TypeSentryRefused: builtIn(alert.TypeSentryRefused, alert.Warning, time.Hour, "Requests from Sentry SDKs are refused, so their errors go untold"),
+		alert.TypeSentryLost:    builtIn(alert.TypeSentryLost, alert.Error, 30*time.Minute, "Errors or check-ins from Sentry SDKs may have been lost"),
+	}
+}
+
+// TakeNotice adds to the batch a record named [alert.NoticeEventName]. One of an unknown type is left to the rules.
+func (c *Counter) TakeNotice(ctx context.Context, r record.Record, node string) {
+	alertType := r.Text(record.ErrorType)
+	switch {
+	case c.notices[alertType] == nil:
+		c.Count(ctx, r)
+	case c.Seen.Add(c.ID(r)):
+		c.CountNotice(alertType, node, r.Message())
 	}
 }
 

@@ -146,6 +146,8 @@ func (e *Engine) Consume(ctx context.Context, logs plog.Logs, now time.Time) {
 			e.role.TakeCheckIn(r, now)
 		case fleet.ReportEventName:
 			e.role.TakeReport(bytesOf(r.Log.Body()), now)
+		case alert.NoticeEventName:
+			e.counter.TakeNotice(ctx, r, cmp.Or(e.agent.Node(), Gateway))
 		case alert.EventName:
 			if a, err := alert.FromRecord(r); err == nil {
 				upstream = append(upstream, a)

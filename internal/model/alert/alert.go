@@ -47,6 +47,17 @@ const (
 	StoreLostLife    = time.Hour
 )
 
+// The types of the alerts about what the sentry receiver has not stored.
+const (
+	TypeSentryLimited = "sentry_limited"
+	TypeSentryRefused = "sentry_refused"
+	TypeSentryLost    = "sentry_lost"
+)
+
+// NoticeEventName marks a record in which a receiver without a store reports its own failure. The record's
+// error.type is the type of the alert that incident raises for it, whatever its rules are.
+const NoticeEventName = "jobwatch.notice"
+
 // Alert is one message about an incident. Whoever makes one redacts its text first.
 type Alert struct {
 	Type     string   `json:"type"`

@@ -25,6 +25,8 @@ const (
 	ExceptionType    = "exception.type"
 	ExceptionMessage = "exception.message"
 	Stacktrace       = "exception.stacktrace"
+	// Fingerprint is the sender's own name for a fault. It stands in for the one made of type, text and stack.
+	Fingerprint = "jobwatch.fingerprint"
 	// PollSource names the log_poll receiver that read a row or made a check-in.
 	PollSource = "poll.source"
 	// PollID tells apart pollers of one name that read different endpoints or queries.

@@ -185,10 +185,14 @@ func unrealFrame(row string) (frame, bool) {
 	if anyof.HasPrefix(name, "UnknownFunction", "FDebug::", "FOutputDevice", "FError::", "FMsg::", "DispatchCheckVerify", "CheckVerify",
 		"ReportAssert", "ReportCrash", "ReportEnsure") ||
 		anyof.Contains(name, "ErrorOutputDevice", "PlatformMisc::", "PlatformStackWalk", "CrashContext", "CrashHandler", "<lambda_") ||
-		anyof.HasPrefix(module, "KERNEL", "kernel32", "ntdll", "VCRUNTIME", "ucrtbase", "libc.", "libc-", "libpthread") {
+		isSystemModule(module) {
 		return frame{origin: plumbing}, true
 	}
 	return frame{function: name, origin: libraryIf(anyof.Contains(place, `Engine\Source`, "Engine/Source", "/Runtime/", `\Runtime\`))}, true
+}
+
+func isSystemModule(name string) bool {
+	return anyof.HasPrefix(name, "KERNEL", "kernel32", "ntdll", "VCRUNTIME", "ucrtbase", "libc.", "libc-", "libpthread")
 }
 
 // assertionFrame gives the file of a failed Unreal assertion, which is all that a build without symbols prints.
