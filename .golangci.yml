@@ -28,6 +28,7 @@ linters:
             - github.com/jobwatch/jobwatch/receiver/checkinreceiver/internal
             - github.com/jobwatch/jobwatch/receiver/logpollreceiver/internal
             - github.com/jobwatch/jobwatch/receiver/logtailreceiver/internal
+            - github.com/jobwatch/jobwatch/receiver/sentryreceiver/internal
           deny:
             - pkg: github.com/jobwatch/jobwatch/cmd
             - pkg: github.com/jobwatch/jobwatch/e2e

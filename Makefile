@@ -42,12 +42,13 @@ lint-console: node_modules
 	npx eslint extension/alertconsoleextension/page
 	npx tsc --project extension/alertconsoleextension/page
 
-lint-node: node_modules clients/node/node_modules e2e/bridges/node/node_modules
-	npx eslint clients/node e2e/bridges/node
+lint-node: node_modules clients/node/node_modules e2e/bridges/node/node_modules e2e/sentry/node/node_modules
+	npx eslint clients/node e2e/bridges/node e2e/sentry/node
 	npx tsc --project clients/node
 	npx tsc --project e2e/bridges/node
+	npx tsc --project e2e/sentry/node
 
-node_modules clients/node/node_modules e2e/bridges/node/node_modules: %node_modules: %package-lock.json
+node_modules clients/node/node_modules e2e/bridges/node/node_modules e2e/sentry/node/node_modules: %node_modules: %package-lock.json
 	npm ci --no-audit --no-fund --prefix ./$*
 	touch $@
 

@@ -19,6 +19,9 @@ receivers:
   - gomod: github.com/jobwatch/jobwatch v0.0.0
     import: github.com/jobwatch/jobwatch/receiver/checkinreceiver
     path: .
+  - gomod: github.com/jobwatch/jobwatch v0.0.0
+    import: github.com/jobwatch/jobwatch/receiver/sentryreceiver
+    path: .
 
 processors:
   - gomod: github.com/jobwatch/jobwatch v0.0.0

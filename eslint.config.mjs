@@ -12,7 +12,7 @@ export default [
     },
   },
   {
-    files: ['clients/node/**/*.js', 'e2e/bridges/node/*.js'],
+    files: ['clients/node/**/*.js', 'e2e/*/node/*.js'],
     languageOptions: { globals: globals.node, sourceType: 'commonjs' },
   },
 ];

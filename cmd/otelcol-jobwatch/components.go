@@ -20,6 +20,7 @@ import (
 	checkinreceiver "github.com/jobwatch/jobwatch/receiver/checkinreceiver"
 	logpollreceiver "github.com/jobwatch/jobwatch/receiver/logpollreceiver"
 	logtailreceiver "github.com/jobwatch/jobwatch/receiver/logtailreceiver"
+	sentryreceiver "github.com/jobwatch/jobwatch/receiver/sentryreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	forwardconnector "go.opentelemetry.io/collector/connector/forwardconnector"
@@ -84,6 +85,7 @@ func components() (otelcol.Factories, error) {
 		filelogreceiver.NewFactory(),
 		syslogreceiver.NewFactory(),
 		checkinreceiver.NewFactory(),
+		sentryreceiver.NewFactory(),
 	)
 	if err != nil {
 		return otelcol.Factories{}, err
@@ -95,6 +97,7 @@ func components() (otelcol.Factories, error) {
 		filelogreceiver.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver v0.165.0",
 		syslogreceiver.NewFactory().Type():  "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/syslogreceiver v0.165.0",
 		checkinreceiver.NewFactory().Type(): "github.com/jobwatch/jobwatch v0.0.0",
+		sentryreceiver.NewFactory().Type():  "github.com/jobwatch/jobwatch v0.0.0",
 	})
 
 	factories.Exporters, err = otelcol.MakeFactoryMap[exporter.Factory](

@@ -64,7 +64,7 @@ func checkQueue(w Wiring, c Component) Warning {
 }
 
 func checkCheckIns(w Wiring, c Component) Warning {
-	sendsCheckIns := c.Kind == component.KindReceiver && (c.Is("checkin") || c.Is("log_poll"))
+	sendsCheckIns := c.Kind == component.KindReceiver && (c.Is("checkin") || c.Is("log_poll") || c.Is("sentry"))
 	if !sendsCheckIns || slices.ContainsFunc(w.After(c), mayWatch) {
 		return Warning{}
 	}

@@ -23,6 +23,7 @@ service:
 		`{logs: {receivers: [heartbeat], processors: [batch], exporters: [otlp/waits]}}`:   "batch comes after heartbeat",
 		`{logs: {receivers: [heartbeat], exporters: [otlp/tires]}}`:                        "otlp/tires gives up",
 		`{logs: {receivers: [log_poll], processors: [incident], exporters: [debug]}}`:      "a poll that fails raises no alert",
+		`{logs: {receivers: [sentry], processors: [incident], exporters: [webhook]}}`:      "The check-ins of sentry reach no heartbeat",
 
 		`{logs: {receivers: [checkin], processors: [incident], exporters: [otlp/waits, otlp/stores]}}`:                                                                "",
 		`{logs/archive: {receivers: [otlp], processors: [batch], exporters: [otlp/memory]}, logs: {receivers: [otlp], processors: [incident], exporters: [webhook]}}`: "",
