@@ -3,12 +3,9 @@ package fleet
 
 import (
 	"crypto/rand"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,17 +37,11 @@ type cluster struct {
 }
 
 func newFleet(t testing.TB) *cluster {
-	// Go's own test certificate is valid for loopback.
-	server := httptest.NewTLSServer(nil)
-	defer server.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-	require.NoError(t, err)
-	dir, certificate := t.TempDir(), &pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}
-	for name, block := range map[string]*pem.Block{"ca.pem": certificate, "gateway.pem": certificate, "gateway-key.pem": {Type: "PRIVATE KEY", Bytes: key}} {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(block), 0o600))
-	}
+	dir := t.TempDir()
+	client := testbed.WriteCertificate(t, filepath.Join(dir, "gateway.pem"), filepath.Join(dir, "gateway-key.pem"))
+	require.NoError(t, os.Symlink("gateway.pem", filepath.Join(dir, "ca.pem")))
 
-	f := &cluster{t: t, hook: testbed.StartWebhook(t), address: testbed.FreeAddress(t), client: server.Client()}
+	f := &cluster{t: t, hook: testbed.StartWebhook(t), address: testbed.FreeAddress(t), client: client}
 	f.env = []string{
 		"JOBWATCH_TLS=" + dir, "JOBWATCH_LISTEN=" + f.address, "JOBWATCH_GATEWAY=" + f.address, "ALERT_WEBHOOK=" + f.hook.URL,
 		"JOBWATCH_PLAYER_KEY=" + playerKey, "JOBWATCH_FLEET_TOKEN=" + fleetToken, "JOBWATCH_PING_KEY=" + pingKey,

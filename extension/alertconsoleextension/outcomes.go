@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -159,6 +160,9 @@ func (o outbox) outcomeOf(ctx context.Context, d console.Delivery) consoleapi.Ou
 	if d.State == console.Folded && !isSuperseded(d) {
 		outcome = plainOutcome(o.name, o.digestState(ctx, d))
 		outcome.Digest, outcome.Text = d.Into, outcome.Text+", in a digest"
+	}
+	if len(d.Refused) > 0 {
+		outcome.Text += ", whose mail server has refused " + strings.Join(d.Refused, ", ")
 	}
 	outcome.Hold = d.Hold
 	return outcome

@@ -38,6 +38,7 @@ export function deliveryRow(delivery) {
       h('a.title', { href: address('deliveries', key, { destination }) }, messageTitle(alert)),
       meta(`message ${alert.version} to ${destination || 'no destination'}`, when(delivery.queuedAt),
         attempts.length > 1 && plural(attempts.length, 'attempt'),
+        delivery.refused && h('span.bad', null, `refused for ${delivery.refused.join(', ')}`),
         last && state !== 'delivered' && h('span.bad', null, `${last.status ?? ''} ${words(last.class)}`))),
     failedButtons(delivery));
 }
@@ -54,6 +55,7 @@ async function deliveryPage(key, destination, status) {
       facts([
         ['State', badge(delivery.state)],
         ['Held', delivery.hold?.detail],
+        ['Refused for', delivery.refused?.join(', ')],
         ['Waits', delivery.state === 'pending' && status.destinations.filter(({ name }) => name === delivery.destination).map(waitOf).join('')],
         ['Key', code(delivery.key)],
         ['Queued', timeAndAge(delivery.queuedAt)],

@@ -64,7 +64,7 @@ interface Attempt { at: string; class: string; status?: number; waitSeconds?: nu
 
 interface Delivery {
   key: string; destination: string; state: string; queuedAt: string; endedAt?: string; into?: string; hold?: Hold;
-  alert: Alert; attempts: Attempt[] | null;
+  refused?: string[]; alert: Alert; attempts: Attempt[] | null;
 }
 
 interface Silence {
