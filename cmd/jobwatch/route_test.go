@@ -59,6 +59,18 @@ func TestRouteGivesAnAlertWhatItsJobWould(t *testing.T) {
 	assert.Contains(t, out, "No destination takes it")
 }
 
+func TestRouteFollowsAnUnlistedJobThroughConnectorsToAStockExporter(t *testing.T) {
+	out, err := routeOf(configFile(t, `
+connectors: {heartbeat: , forward: }
+service:
+  pipelines:
+    logs/jobs: {receivers: [heartbeat], exporters: [forward]}
+    logs/out: {receivers: [forward], exporters: [otlp]}
+    logs/errors: {receivers: [otlp], processors: [incident], exporters: [webhook]}`), "job=backup")
+	require.NoError(t, err)
+	assert.Regexp(t, `type=job_failed\s+DESTINATION.*\notlp +at once\s+$`, out)
+}
+
 func TestRouteRefusesBadInput(t *testing.T) {
 	for arg, want := range map[string]string{
 		"severty=critical": "did you mean severity?", "severity=eror": `never "eror"`, "team!=a": "give one value", "payout": "is not NAME=VALUE",

@@ -52,6 +52,17 @@ func TestAChatsBacklogNeverMergesAFailureIntoItsAcknowledgement(t *testing.T) {
 	})
 }
 
+func TestAReplayDoesNotSendAnAcknowledgementInPlaceOfItsFailure(t *testing.T) {
+	run(t, "sending_queue: {queue_size: 1}", func(t *testing.T, h *harness) {
+		h.hook.first(retryAfter("30"))
+		h.send(firing("a"), acknowledged(firing("a"), time.Hour))
+		h.silence("a")
+		assert.Equal(t, 1, h.replay())
+		time.Sleep(time.Minute)
+		assert.Empty(t, h.hook.accepted())
+	})
+}
+
 // events lists what PagerDuty has accepted, each as its action and key.
 func events(t *testing.T, h *harness) (all []string) {
 	for _, got := range h.hook.accepted() {

@@ -74,6 +74,7 @@ func (o *Outbox) owesAcknowledgement(r *row, now time.Time) bool {
 // The destination must then hear that someone has its incident.
 func (o *Outbox) followWithAcknowledgement(s *stream, now time.Time) {
 	if r := s.newest(); o.owesAcknowledgement(r, now) && !r.isDue() && r.State != Discarded {
+		r.Pages = nil // The firing may have opened another.
 		o.requeue(r, now)
 	}
 }

@@ -29,7 +29,8 @@ func (o *Outbox) Replay(keys []string, now time.Time) int {
 }
 
 func (o *Outbox) replay(r *row, now time.Time) {
-	r.Forced, r.Replayed = true, true
+	// An acknowledgement must still not go where its failure has not.
+	r.Forced, r.Replayed = !r.acknowledges(), true
 	o.requeue(r, now)
 }
 

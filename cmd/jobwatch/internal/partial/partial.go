@@ -18,7 +18,7 @@ import (
 // A Need is some keys of the components of one type, under a top-level section such as "exporters".
 type Need struct {
 	Section string
-	// Type is a component's type, or under "service" one of its keys.
+	// Type is a component's type, or under "service" one of its keys. "" is any type that no earlier need names.
 	Type string
 	// Key selects keys. Nil takes them all.
 	Key func(key string) bool
@@ -67,7 +67,7 @@ func prune(section any, needs []Need) {
 	components, _ := section.(map[string]any)
 	for id, component := range components {
 		componentType, _, _ := strings.Cut(id, "/")
-		i := slices.IndexFunc(needs, func(n Need) bool { return n.Type == componentType })
+		i := slices.IndexFunc(needs, func(n Need) bool { return n.Type == componentType || n.Type == "" })
 		keys, _ := component.(map[string]any)
 		switch {
 		case i < 0:

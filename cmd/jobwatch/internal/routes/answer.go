@@ -42,8 +42,7 @@ func (r *Routes) Ask(ctx context.Context, pairs matcher.Matcher, at time.Time) (
 	if err != nil {
 		return Answer{}, err
 	}
-	origins, _ := routing.Origins(r.wiring, os.ReadFile) // Warnings has the error.
-	source := complete(&a, origins)
+	source := r.complete(&a)
 	a = a.Redacted(redact.Redactor{})
 	answer := Answer{At: at, Alert: a, Hold: r.holdAt(a, at), Warnings: r.Warnings()}
 	if answer.Hold != nil {
@@ -105,7 +104,13 @@ func set(a *alert.Alert, name, value string) (err error) {
 
 // complete adds what the alert's rule or job would, and returns the component of that, if there is one.
 // Without a type, it is the failure of its job or else of the first rule.
-func complete(a *alert.Alert, origins []routing.Origin) component.ID {
+func (r *Routes) complete(a *alert.Alert) component.ID {
+	origins, _ := routing.Origins(r.wiring, os.ReadFile) // Warnings has the error.
+	for _, c := range r.wiring.Components() {
+		if c.Is(wiring.Heartbeat) && a.Job != "" { // It also watches the jobs that register themselves.
+			origins = append(origins, routing.Origin{Source: c.ID, IsJob: true, Name: a.Job, Game: a.Game})
+		}
+	}
 	find := func(is func(routing.Origin) bool) (found routing.Origin) {
 		if i := slices.IndexFunc(origins, is); i >= 0 {
 			found = origins[i]

@@ -27,7 +27,7 @@ var needs = []partial.Need{
 	{Section: "exporters", Type: wiring.Webhook, Key: partial.Keys(routing.Keys...)},
 	{Section: "processors", Type: wiring.Incident, Key: partial.Keys("rules")},
 	{Section: "connectors", Type: wiring.Heartbeat, Key: partial.Keys("jobs", "jobs_file")},
-	{Section: "connectors", Type: "forward"},
+	{Section: "connectors", Key: partial.Keys()},
 	{Section: "extensions", Type: wiring.Console, Key: partial.Keys("silences")},
 }
 
