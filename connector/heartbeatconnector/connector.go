@@ -152,7 +152,10 @@ func (h *heartbeatConnector) ID() component.ID { return h.id }
 
 // Incidents implements [console.IncidentSource].
 func (h *heartbeatConnector) Incidents(query console.Query) (list console.List[console.Incident]) {
-	h.runner.View(func() { list = h.watch.Incidents(query, time.Now()) })
+	h.runner.Scan(func(giveWay func()) {
+		query.GiveWay = giveWay
+		list = h.watch.Incidents(query, time.Now())
+	})
 	return list
 }
 

@@ -147,6 +147,7 @@ func selects(query console.Query, status alert.Status, side row) bool {
 
 // complete adds heartbeat's side to the rows that lack it.
 func (r *rows) complete(list console.List[row]) console.List[row] {
+	list = r.withRelayed(list)
 	wanted := map[string]bool{}
 	for _, item := range list.Items {
 		if item.Joined != "" && item.failure == nil {

@@ -28,6 +28,18 @@ type Query struct {
 	// Limit items, and in outline a delivery need have only its key, destination, state, times and its alert's key and status.
 	Skip    int
 	Outline bool
+	// GiveWay is set by a component for its own engine.
+	GiveWay GiveWay
+}
+
+// GiveWay lets a component take input in the middle of a long list, whose items may change meanwhile.
+type GiveWay func()
+
+// Call is for after each item. It does nothing on nil.
+func (g GiveWay) Call() {
+	if g != nil {
+		g()
+	}
 }
 
 // List is the first items that a query selects, and the number of them all.

@@ -129,14 +129,23 @@ func (p *incidentProcessor) ID() component.ID { return p.id }
 
 // Joins implements [console.Joiner].
 func (p *incidentProcessor) Joins() (joins []console.Join) {
-	p.runner.View(func() { joins = p.engine.Joins() })
+	p.runner.Scan(func(giveWay func()) { joins = p.engine.Joins(giveWay) })
 	return joins
 }
 
 // Incidents implements [console.IncidentSource].
 func (p *incidentProcessor) Incidents(query console.Query) (list console.List[console.Incident]) {
-	p.runner.View(func() { list = p.engine.Incidents(query, time.Now()) })
+	p.runner.Scan(func(giveWay func()) {
+		query.GiveWay = giveWay
+		list = p.engine.Incidents(query, time.Now())
+	})
 	return list
+}
+
+// Relayed implements [console.Relay].
+func (p *incidentProcessor) Relayed(keys []string) (views map[string]console.Incident) {
+	p.runner.View(func() { views = p.engine.Relayed(keys) })
+	return views
 }
 
 // Groups implements [console.GroupSource].

@@ -269,6 +269,9 @@ func (r *Runner) apply(change func(now time.Time) error) error {
 // View runs read, which must change nothing, with the core locked.
 func (r *Runner) View(read func()) { r.state.View(read) }
 
+// Scan is [store.Store.Scan].
+func (r *Runner) Scan(read func(giveWay func())) { r.state.Scan(read) }
+
 // ReadBlobs is [store.Store.ReadBlobs].
 func (r *Runner) ReadBlobs(ctx context.Context, keys ...string) ([][]byte, error) {
 	return r.state.ReadBlobs(ctx, keys...)

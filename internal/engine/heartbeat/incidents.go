@@ -236,7 +236,9 @@ func (w *Watch) resolve(inc *incident, why string, now time.Time) {
 	w.agenda.Remove(inc)
 }
 
-// reviewAll is for when silences or the clock have changed.
+func (w *Watch) isOpen(inc *incident) bool { return w.incidents.Get(inc.key) == inc }
+
+// reviewAll is for when the clock has changed.
 func (w *Watch) reviewAll(now time.Time) {
 	for _, inc := range w.incidents.All() {
 		w.agenda.Set(inc, now)

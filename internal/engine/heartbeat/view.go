@@ -22,8 +22,11 @@ func (w *Watch) Incidents(query console.Query, now time.Time) console.List[conso
 			query.Matches(func() alert.Alert { return inc.alert(alert.Firing) }) {
 			top.Add(inc)
 		}
+		query.GiveWay.Call()
 	}
-	return w.resolved.List(query, console.View(top.Sorted(), func(inc *incident) console.Incident {
+	open := top.Sorted()
+	open.Items = slices.DeleteFunc(open.Items, func(inc *incident) bool { return !w.isOpen(inc) })
+	return w.resolved.List(query, console.View(open, func(inc *incident) console.Incident {
 		view := inc.view(alert.Firing, now)
 		view.Note = w.recoveryNote(inc)
 		return view

@@ -52,6 +52,7 @@ type Watch struct {
 	console   *console.Link
 	lifecycle *lifecycle.Lifecycle
 	holds     lifecycle.HoldWatch
+	sweep     lifecycle.Sweep[*incident]
 	clock     *clock.Clock
 
 	// These are stored.
@@ -175,7 +176,12 @@ func (w *Watch) alertFrom(in *arrival) alert.Alert {
 // Tick does what is due.
 func (w *Watch) Tick(now time.Time) {
 	if w.holds.Update(w.console, now) {
-		w.reviewAll(now)
+		w.sweep.AddAll()
+	}
+	for _, inc := range w.sweep.Take(w.incidents.All()) {
+		if w.isOpen(inc) {
+			w.agenda.Set(inc, now)
+		}
 	}
 	for range maxPerTick {
 		item, ok := w.agenda.PopDue(now)
@@ -192,5 +198,5 @@ func (w *Watch) Tick(now time.Time) {
 
 // Next returns when Tick is next due.
 func (w *Watch) Next() time.Time {
-	return agenda.Earliest(w.agenda.Next(), w.instances.Next(), w.resolved.Next(), w.holds.Next())
+	return agenda.Earliest(w.agenda.Next(), w.instances.Next(), w.resolved.Next(), w.holds.Next(), w.sweep.Next())
 }

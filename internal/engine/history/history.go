@@ -36,6 +36,8 @@ type resolved struct {
 	Timeline    lifecycle.Timeline `cbor:"timeline,omitempty"`
 	Chart       Chart              `cbor:"chart,omitempty"`
 	Fixed       bool               `cbor:"fixed,omitempty"`
+	// Relayed means that another component lists it.
+	Relayed bool `cbor:"relayed,omitempty"`
 }
 
 // New returns an empty history that keeps each incident for age after it has resolved.
@@ -54,6 +56,23 @@ func (h *History) Add(state *lifecycle.Incident, incident console.Incident) {
 	if h.Len() > Limit {
 		h.Expire(incident.ResolvedAt)
 	}
+}
+
+// AddRelayed is [History.Add] for another component's incident, which only [History.Relayed] returns.
+func (h *History) AddRelayed(state *lifecycle.Incident, incident console.Incident) {
+	h.Add(state, incident)
+	if r := h.Get(incident.IncidentKey); r != nil {
+		r.Relayed = true
+	}
+}
+
+// Relayed returns what [History.AddRelayed] has kept under a key.
+func (h *History) Relayed(key string) (_ console.Incident, kept bool) {
+	r := h.Get(key)
+	if r == nil || !r.Relayed {
+		return console.Incident{}, false
+	}
+	return r.view(), true
 }
 
 // MarkFixed marks the incidents with those keys, if the action says that they are fixed.
@@ -78,10 +97,11 @@ func (h *History) List(query console.Query, open console.List[console.Incident])
 		return cmp.Or(b.ResolvedAt.Compare(a.ResolvedAt), b.FirstSeen.Compare(a.FirstSeen), cmp.Compare(a.IncidentKey, b.IncidentKey))
 	})
 	for _, r := range h.All() {
-		if query.SelectsHold(r.Hold) && query.SelectsIncident(r.Status, r.IncidentKey, r.Game, r.Job, r.ErrorClass, r.LatestError) &&
+		if !r.Relayed && query.SelectsHold(r.Hold) && query.SelectsIncident(r.Status, r.IncidentKey, r.Game, r.Job, r.ErrorClass, r.LatestError) &&
 			query.Matches(func() alert.Alert { return r.Alert }) {
 			top.Add(r)
 		}
+		query.GiveWay.Call()
 	}
 	past := console.View(top.Sorted(), (*resolved).view)
 	open.Items = append(open.Items, past.Items...)
@@ -100,7 +120,7 @@ func (h *History) Alerts() (alerts []alert.Alert) {
 // Joins returns those of the resolved incidents.
 func (h *History) Joins() (joins []console.Join) {
 	for key, r := range h.All() {
-		if r.Joined != "" {
+		if r.Joined != "" && !r.Relayed {
 			joins = append(joins, console.Join{Failure: r.Joined, Into: key, Status: alert.Resolved})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
+	"github.com/jobwatch/jobwatch/internal/engine/inhibition"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	// MergeJobFailures makes one incident of a failed run and the errors that it logged.
 	MergeJobFailures bool          `mapstructure:"merge_job_failures"`
 	Retention        time.Duration `mapstructure:"retention"`
+
+	Inhibit []inhibition.Rule `mapstructure:"inhibit"`
 }
 
 // NewConfig returns the defaults.

@@ -77,8 +77,9 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 	}
 	if f == nil {
 		aboutRuns := a.Job != "" && (a.Type == alert.TypeFailed || a.Type == alert.TypeMissedFinish)
-		if !r.enabled || !aboutRuns || a.Status == alert.Resolved || a.IsAcknowledgement() || r.failures.Len() >= r.limit {
-			r.incidents.emit(a)
+		if !r.enabled || !aboutRuns || a.Status == alert.Resolved || a.IsAcknowledgement() || r.failures.Len() >= r.limit ||
+			r.incidents.isRelayed(a.IncidentKey) {
+			r.incidents.relay(a, now)
 			return
 		}
 		f = &failure{Alert: a}
@@ -97,7 +98,7 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 	r.save(f)
 
 	if a.Type != alert.TypeFailed {
-		r.incidents.emit(a)
+		r.incidents.relay(a, now)
 	}
 	if action.Verb != "" {
 		r.act(f, action, now)

@@ -15,9 +15,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
-// maxPerTick bounds how long one call holds the state.
-const maxPerTick = 2000
-
 // gateway is the role that raises incidents. It connects the parts that each decide one thing, and
 // visits each group when it may have gone quiet.
 type gateway struct {
@@ -31,6 +28,8 @@ type gateway struct {
 	runs      *failedRuns
 	carried   carriedOver
 	holds     lifecycle.HoldWatch
+	// sweep has the incidents that are yet to be reviewed since a silence or pause changed.
+	sweep lifecycle.Sweep[*incident]
 
 	// unbreached has the groups that are under their threshold, by when they may be forgotten.
 	unbreached agenda.Agenda[*counting.Group]
@@ -38,7 +37,7 @@ type gateway struct {
 
 func newGateway(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *gateway {
 	gw := &gateway{clock: around.Clock, console: around.Console, counter: counter, agents: fleet.NewGateway(counter, parts)}
-	gw.incidents = newIncidents(config.Retention, counter, around, parts)
+	gw.incidents = newIncidents(config, counter, around, parts)
 	gw.runs = newFailedRuns(config, gw.incidents, around.Clock, parts)
 	gw.sources = newSources(around.Clock, gw.visitSoon, parts)
 	return gw
@@ -164,11 +163,13 @@ func (gw *gateway) TakeCheckIn(r record.Record, now time.Time) {
 
 func (gw *gateway) Tick(now time.Time) {
 	if gw.holds.Update(gw.console, now) {
-		for _, inc := range gw.incidents.byGroup {
-			gw.incidents.agenda.Advance(inc, now)
-		}
+		gw.sweep.AddAll()
 	}
-	for range maxPerTick {
+	// Those that are swept wait for an empty agenda, so that they never come before one that is due.
+	if next := gw.incidents.agenda.Next(); next.IsZero() || next.After(now) {
+		gw.visitNextSlice(now)
+	}
+	for range lifecycle.Slice {
 		if inc, due := gw.incidents.agenda.PopDue(now); due {
 			gw.visit(inc, now)
 		} else if g, due := gw.unbreached.PopDue(now); due {
@@ -184,8 +185,23 @@ func (gw *gateway) Tick(now time.Time) {
 	gw.runs.expire(now)
 }
 
+// visitNextSlice begins with the incidents whose cause has changed, since those are likeliest to be told.
+func (gw *gateway) visitNextSlice(now time.Time) {
+	s := gw.incidents
+	slice := s.woken.Take(nil)
+	if len(slice) == 0 {
+		slice = gw.sweep.Take(s.rows.All())
+	}
+	for _, inc := range slice {
+		if s.isOpen(inc) {
+			s.agenda.Advance(inc, now)
+		}
+	}
+}
+
 func (gw *gateway) Next() time.Time {
-	return agenda.Earliest(gw.incidents.agenda.Next(), gw.unbreached.Next(), gw.incidents.untold.at, gw.runs.next(), gw.holds.Next())
+	return agenda.Earliest(gw.incidents.agenda.Next(), gw.unbreached.Next(), gw.incidents.untold.at, gw.runs.next(),
+		gw.holds.Next(), gw.sweep.Next(), gw.incidents.woken.Next())
 }
 
 func (gw *gateway) visit(inc *incident, now time.Time) {
@@ -205,6 +221,7 @@ func (gw *gateway) visit(inc *incident, now time.Time) {
 	if !untold && gw.incidents.isOpen(inc) {
 		gw.incidents.review(inc, now)
 	}
+	gw.incidents.expireRelayed(inc, now)
 }
 
 // forgetIfQuiet returns when to look at the group again, or the zero time if it is forgotten or an

@@ -47,6 +47,11 @@ type incident struct {
 	// StartsFlapping means that the alert about its errors says that their job is flapping.
 	StartsFlapping bool `cbor:"23,keyasint,omitempty"`
 
+	// Relayed means that Failure is any alert from upstream, which is followed only for inhibition.
+	// RelayedAcknowledged means that the latest was an acknowledgement.
+	Relayed             bool `cbor:"30,keyasint,omitempty"`
+	RelayedAcknowledged bool `cbor:"31,keyasint,omitempty"`
+
 	group *counting.Group
 	job   string // under which it is indexed
 	// remindAt is set while a reminder is on the agenda, and nothing holds the incident.
@@ -123,7 +128,7 @@ func (inc *incident) severity() (severity alert.Severity) {
 
 // wholeFacts is for reminders, and is what the facts of either side begin from.
 func (inc *incident) wholeFacts() lifecycle.Facts {
-	facts := lifecycle.Facts{Severity: inc.severity(), Alerts: inc.wholeAlerts}
+	facts := lifecycle.Facts{Severity: inc.severity(), Alerts: inc.wholeAlerts, EndsElsewhere: inc.jobIsBroken()}
 	if inc.Reminded {
 		facts.News = "its job is still broken, and a reminder is due"
 	}
@@ -151,6 +156,9 @@ func (inc *incident) wholeAlerts() []alert.Alert {
 // errorsFacts is for telling the errors. heard is the text that the failure was told with.
 func (inc *incident) errorsFacts(heard string) lifecycle.Facts {
 	facts := inc.wholeFacts()
+	if inc.Failure != nil {
+		facts.Whole = facts.Alerts
+	}
 	facts.News, facts.Alerts = "", func() []alert.Alert { return []alert.Alert{inc.firstErrorsAlert()} }
 	switch {
 	case inc.State.Version == 0:
@@ -173,7 +181,10 @@ func (inc *incident) errorsSayMoreThan(output string) bool {
 // failureFacts is for telling the failure, and returns the text that it would be told with.
 func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
 	facts, failure := inc.wholeFacts(), *inc.Failure
-	facts.News = "its job has failed"
+	facts.News, facts.Whole = "its job has failed", facts.Alerts
+	if inc.Relayed {
+		facts.News = "its source has raised it"
+	}
 	if inc.group == nil || !inc.failureHasCauseOfErrors() {
 		// A silence on the errors says nothing about this.
 		facts.PassedHolds, facts.Alerts = true, func() []alert.Alert { return []alert.Alert{failure} }

@@ -11,6 +11,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/engine/fleet"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
+	"github.com/jobwatch/jobwatch/internal/engine/inhibition"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/job"
@@ -33,14 +34,22 @@ type incidents struct {
 	byGroup map[*counting.Group]*incident
 	byJob   map[string]map[*incident]bool // those with a group, by folded name
 	agenda  agenda.Agenda[*incident]
+
+	inhibitor *inhibition.Inhibitor
+	// woken has the incidents whose cause has changed.
+	woken lifecycle.Sweep[*incident]
+	// relayed counts the incidents that are followed only for inhibition.
+	relayed, maxRelayed int
 }
 
-func newIncidents(retention time.Duration, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
+func newIncidents(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
 	s := &incidents{
-		counter: counter, console: around.Console, resolved: history.New(retention), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
+		counter: counter, console: around.Console, resolved: history.New(config.Retention), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
 		byGroup: map[*counting.Group]*incident{}, byJob: map[string]map[*incident]bool{},
 	}
-	s.lifecycle = lifecycle.New(lifecycle.Settings{Console: around.Console, Emit: s.emit, Log: around.Log}, parts)
+	s.maxRelayed = config.Counting.MaxGroups
+	s.inhibitor = inhibition.New(config.Inhibit, func(key string) { s.woken.Add(s.rows.Get(key)) })
+	s.lifecycle = lifecycle.New(lifecycle.Settings{Console: around.Console, Emit: s.emit, Inhibitor: s.inhibitor, Log: around.Log}, parts)
 	s.untold = untoldList{incidents: s, console: around.Console}
 	parts["incidents"], parts["resolved"] = &s.rows, s.resolved
 	return s
@@ -53,7 +62,12 @@ func (s *incidents) load(now time.Time) {
 			s.index(inc, g)
 		} else if inc.Failure == nil {
 			s.resolveUnreadable(inc, now)
+			continue
 		}
+		if inc.Relayed {
+			s.relayed++
+		}
+		s.lifecycle.RestoreCause(&inc.State, inc.wholeFacts(), now)
 	}
 }
 
@@ -160,6 +174,9 @@ func (s *incidents) review(inc *incident, now time.Time) {
 		if s.decide(inc, facts, now) {
 			inc.FailureTold, heard = inc.State.Version, text
 		}
+		if inc.State.IsInhibited() {
+			return // What explains a failed run explains its errors.
+		}
 	}
 	if errorsOwed && s.decide(inc, inc.errorsFacts(heard), now) {
 		inc.ErrorsTold = inc.State.Version
@@ -218,13 +235,20 @@ func (s *incidents) endErrors(inc *incident, why string, now time.Time) {
 }
 
 func (s *incidents) resolve(inc *incident, why string, now time.Time) {
+	if inc.State.AwaitsCause() && !inc.State.IsResolvedByHand() {
+		inc.State.StopWaiting(now)
+		s.review(inc, now)
+	}
 	a := inc.wholeAlert()
 	a.Severity = cmp.Or(inc.State.ToldSeverity, a.Severity) // Its rule may have changed, or be gone.
 	s.lifecycle.Resolve(&inc.State, a, why, now)
-	if inc.Group != "" { // Heartbeat shows a failure that stands alone.
-		view := inc.view(alert.Resolved, now)
-		view.ResolvedAt = now
+	view := s.view(inc, alert.Resolved, now)
+	view.ResolvedAt = now
+	switch {
+	case inc.Group != "":
 		s.resolved.Add(&inc.State, view)
+	case s.metInhibition(inc): // Heartbeat shows a failure that stands alone, and does not know of this.
+		s.resolved.AddRelayed(&inc.State, view)
 	}
 	s.remove(inc)
 	s.onResolve(inc)
@@ -235,6 +259,10 @@ func (s *incidents) remove(inc *incident) {
 		s.counter.Forget(inc.group)
 		s.unindex(inc)
 	}
+	if inc.Relayed {
+		s.relayed--
+	}
+	s.inhibitor.Forget(inc.State.Key)
 	s.rows.Delete(inc.State.Key)
 	s.agenda.Remove(inc)
 }

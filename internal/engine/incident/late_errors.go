@@ -64,7 +64,7 @@ func (r *failedRuns) failureThatLogged(g *counting.Group) (latest *failure) {
 
 // keepEnded keeps a resolved incident with its failure, if it was that of the opener or the latest run.
 func (r *failedRuns) keepEnded(inc *incident) {
-	if inc.Failure == nil {
+	if inc.Failure == nil || inc.Relayed {
 		return
 	}
 	f, key := r.failures.Get(inc.Failure.IncidentKey), inc.State.Key

@@ -13,16 +13,20 @@ import (
 // Incidents implements [console.IncidentSource]. It leaves to heartbeat a failure that has no errors.
 func (e *Engine) Incidents(query console.Query, now time.Time) console.List[console.Incident] {
 	gw := e.gateway
-	top := console.NewTop(query.Limit, func(a, b *incident) int {
-		return cmp.Or(b.severity().Compare(a.severity()), cmp.Compare(b.firstSeen(), a.firstSeen()), cmp.Compare(a.State.Key, b.State.Key))
+	top := console.NewTop(query.Limit, func(a, b ranked) int {
+		return cmp.Or(b.severity.Compare(a.severity), cmp.Compare(b.firstSeen, a.firstSeen), cmp.Compare(a.inc.State.Key, b.inc.State.Key))
 	})
 	for _, inc := range gw.incidents.rows.All() {
 		if inc.Group != "" && query.SelectsHold(inc.State.Hold) && inc.isSelected(query) {
-			top.Add(inc)
+			top.Add(ranked{inc, inc.severity(), inc.firstSeen()})
 		}
+		query.GiveWay.Call()
 	}
-	return gw.incidents.resolved.List(query, console.View(top.Sorted(), func(inc *incident) console.Incident {
-		view := inc.view(alert.Firing, now)
+	open := top.Sorted()
+	open.Items = slices.DeleteFunc(open.Items, func(r ranked) bool { return !gw.incidents.isOpen(r.inc) })
+	return gw.incidents.resolved.List(query, console.View(open, func(r ranked) console.Incident {
+		inc := r.inc
+		view := gw.incidents.view(inc, alert.Firing, now)
 		switch g := inc.group; {
 		case g != nil && e.clock.Awake(now) < g.QuietAt():
 		case g == nil || gw.runs.isBroken(g):
@@ -37,12 +41,20 @@ func (e *Engine) Incidents(query console.Query, now time.Time) console.List[cons
 	}))
 }
 
+// ranked is an incident as it was when a list came to it. It may have ended since.
+type ranked struct {
+	inc       *incident
+	severity  alert.Severity
+	firstSeen int64
+}
+
 // Joins implements [console.Joiner].
-func (e *Engine) Joins() (joins []console.Join) {
+func (e *Engine) Joins(giveWay console.GiveWay) (joins []console.Join) {
 	for key, inc := range e.gateway.incidents.rows.All() {
 		if inc.Group != "" && inc.joined() != "" {
 			joins = append(joins, console.Join{Failure: inc.joined(), Into: key, Status: alert.Firing})
 		}
+		giveWay.Call()
 	}
 	return append(joins, e.gateway.incidents.resolved.Joins()...)
 }

@@ -9,6 +9,7 @@ import (
 )
 
 // sourceHolds is all that can keep an incident inside its component. The first that holds is named.
+// An acknowledgement comes before these, and [Lifecycle.inhibit] after them.
 // A hold changes nothing: it looks at the review, and returns the zero value or its reason and end.
 var sourceHolds = [...]func(*review) hold.Hold{
 	holdWhilePaused,

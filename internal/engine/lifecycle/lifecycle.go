@@ -11,6 +11,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/inhibition"
 	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
@@ -35,6 +36,9 @@ type Incident struct {
 	Action               *console.Action `cbor:"30,keyasint,omitempty"`
 	AcknowledgedSeverity alert.Severity  `cbor:"31,keyasint,omitempty"`
 
+	// mayExplain means that it has been told, and matches an inhibition rule's `while`.
+	mayExplain bool
+
 	Verdict novelty.Verdict `cbor:"20,keyasint,omitzero"`
 }
 
@@ -45,7 +49,9 @@ func (inc *Incident) WasTold() bool { return inc.Version > 0 }
 type Facts struct {
 	// Alerts describes the incident, and is called only when that is needed. The first is the one
 	// to emit. A joined incident has a second, and a hold on either holds it.
-	Alerts    func() []alert.Alert
+	Alerts func() []alert.Alert
+	// Whole, if set, describes all of an incident of which Alerts has only one side.
+	Whole     func() []alert.Alert
 	Game, Job string
 	Severity  alert.Severity
 	// Count is the failures so far, which happened from First to Last.
@@ -60,6 +66,8 @@ type Facts struct {
 	Causes int
 	// PassedHolds means that the news comes from another component, where nothing held it.
 	PassedHolds bool
+	// EndsElsewhere means that the incident stays open until another component resolves it.
+	EndsElsewhere bool
 	// NotBefore delays any alert, so that it can gather more.
 	NotBefore time.Time
 	// Remind is the time between reminders, which need a failure since the last alert. 0 sends none.
@@ -89,6 +97,8 @@ type Console interface {
 type Settings struct {
 	Console Console
 	Emit    func(alert.Alert)
+	// Inhibitor is nil without inhibition rules. The engine has it forget each incident that ends.
+	Inhibitor *inhibition.Inhibitor
 	// Log, which may be nil, is given each decision.
 	Log func(key string, decision Decision)
 }
@@ -133,6 +143,7 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 	r := &l.review
 	*r = review{console: l.settings.Console, faults: &l.Faults, incident: inc, facts: facts, now: now}
 	defer func() {
+		outcome.Next = agenda.Earliest(outcome.Next, l.reviewInhibition(r))
 		outcome.Changed = outcome.Changed || r.judged
 		*r = review{}
 	}()
@@ -142,12 +153,7 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 
 	outcome.Changed = l.expireAcknowledgement(inc, facts.Severity, now)
 	if h := r.firstHold(); h.Holds() {
-		if !h.Equal(inc.Hold) {
-			inc.Hold, outcome.Changed = h, true
-			l.Note(inc, Held, string(h.Reason)+": "+h.Detail, now)
-		}
-		outcome.Next = h.Until
-		return outcome
+		return l.keep(inc, h, outcome, now)
 	}
 	why, due := r.owed()
 	if due.IsZero() {
@@ -157,14 +163,28 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 		outcome.Next = due
 		return outcome
 	}
+	if h := l.inhibit(r); h.Holds() {
+		return l.keep(inc, h, outcome, now)
+	}
 	a := r.alerts()[0]
 	a.Repeats = facts.Repeats
 	inc.Hold, inc.ToldAt, inc.ToldCount, inc.ToldSeverity = hold.Hold{}, now, facts.Count, facts.Severity
+	l.offerAsCause(r)
 	l.emit(inc, a, alert.Firing)
 	inc.Action = nil
 	l.Note(inc, Told, why, now)
 	r.rememberTold()
 	return Outcome{Told: true, Changed: true}
+}
+
+// keep ends a review with a hold.
+func (l *Lifecycle) keep(inc *Incident, h hold.Hold, outcome Outcome, now time.Time) Outcome {
+	if !h.Equal(inc.Hold) {
+		inc.Hold, outcome.Changed = h, true
+		l.Note(inc, Held, string(h.Reason)+": "+h.Detail, now)
+	}
+	outcome.Next = h.Until
+	return outcome
 }
 
 // owed returns why the next alert is owed and when, or the zero time if none is.
@@ -205,6 +225,7 @@ func (l *Lifecycle) Resolve(inc *Incident, a alert.Alert, why string, now time.T
 
 func (l *Lifecycle) emit(inc *Incident, a alert.Alert, status alert.Status) {
 	inc.Version++
+	a.Inhibits += l.settings.Inhibitor.Count(inc.Key)
 	l.settings.Emit(inc.sign(inc.Stamp(a, status)))
 }
 

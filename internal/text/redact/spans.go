@@ -104,3 +104,8 @@ func replace(text string, from, to int, spans []span) string {
 	out.WriteString(text[min(done, to):to])
 	return out.String()
 }
+
+// HasMask reports whether something in a text has been masked.
+func HasMask(text string) bool {
+	return slices.ContainsFunc(masks[:], func(mask string) bool { return strings.Contains(text, mask) })
+}
