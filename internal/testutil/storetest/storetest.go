@@ -25,12 +25,14 @@ type Host struct {
 	// Extensions is what components see. A test may add to it before it starts them.
 	Extensions map[component.ID]component.Component
 
-	mu      sync.Mutex
-	data    map[string][]byte
-	failure error
-	fault   fault
-	writes  int
-	status  *componentstatus.Event
+	mu          sync.Mutex
+	data        map[string][]byte
+	failure     error
+	fault       fault
+	writes      int
+	reads       int
+	readFailure error
+	status      *componentstatus.Event
 }
 
 // NewHost returns a host with empty storage.
@@ -53,6 +55,13 @@ func (h *Host) Fail(err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.failure = err
+}
+
+// FailReads makes every batch that only reads return err, until it is called with nil.
+func (h *Host) FailReads(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.readFailure = err
 }
 
 // FailWrite makes the nth batch that writes return err. If applied, it is stored all the same, as
@@ -91,6 +100,13 @@ func (h *Host) Writes() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.writes
+}
+
+// Reads returns how many batches have only read.
+func (h *Host) Reads() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.reads
 }
 
 // Status returns the status that a component last reported.
@@ -149,6 +165,11 @@ func (c client) Batch(_ context.Context, ops ...*storage.Operation) error {
 			if !h.fault.applied {
 				return err
 			}
+		}
+	} else {
+		h.reads++
+		if h.readFailure != nil {
+			return h.readFailure
 		}
 	}
 	for _, op := range ops {
