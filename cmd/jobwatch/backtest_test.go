@@ -51,6 +51,12 @@ func TestBacktestPrintsOneJSONObject(t *testing.T) {
 	assert.Equal(t, "arena-eu: the shop is closed", alerts[0].Summary)
 }
 
+func TestBacktestSaysWhichIncidentsItHasSeenBefore(t *testing.T) {
+	out, err := backtestOf("2026-10-18 14:00:04 ERROR the shop is closed\n2026-10-19 14:00:04 ERROR the shop is closed\n")
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)firing [^\n]* new .*firing [^\n]* recurring .*1 of the incidents had been seen earlier`, out)
+}
+
 func TestBacktestRefusesBadArguments(t *testing.T) {
 	for arg, want := range map[string]string{"--level=loud": `--level is "loud"`, "--timezone=Mars": `"Mars"`, "absent.log": "absent.log", "testdata": "is a directory"} {
 		_, err := backtestOf("", arg)

@@ -38,24 +38,28 @@ func (c *alertConsole) listEpisodes(r *http.Request) (any, error) {
 		}
 		episodes = append(episodes, own...)
 	}
-	others := c.sources.rows().distinct(episodes, incident)
+	others := otherEpisodes(episodes, incident)
 	return console.List[console.Episode]{Total: len(others), Items: others}, nil
 }
 
-// distinct returns one episode for each row but the given one, newest first. A row has several if it
-// had several faults, as a failed run and its errors do.
-func (r *rows) distinct(episodes []console.Episode, but row) []console.Episode {
+// otherEpisodes returns one episode for each row but the given one, newest first. A row has several if
+// it had several faults, as a failed run and its errors do.
+func otherEpisodes(episodes []console.Episode, but row) []console.Episode {
 	slices.SortFunc(episodes, func(a, b console.Episode) int {
 		return cmp.Or(b.FirstSeen.Compare(a.FirstSeen), cmp.Compare(a.IncidentKey, b.IncidentKey))
 	})
-	listed, kept := map[string]bool{but.IncidentKey: true, but.Joined: true}, []console.Episode{}
+	listed, others := map[string]bool{but.IncidentKey: true, but.Joined: true}, []console.Episode{}
 	for _, e := range episodes {
-		e.IncidentKey = cmp.Or(r.joins[e.IncidentKey].Into, e.IncidentKey)
-		if !listed[e.IncidentKey] {
-			listed[e.IncidentKey], kept = true, append(kept, e)
+		if e.Joined != e.IncidentKey {
+			listed[e.Joined] = true
 		}
 	}
-	return kept
+	for _, e := range episodes {
+		if !listed[e.IncidentKey] {
+			listed[e.IncidentKey], others = true, append(others, e)
+		}
+	}
+	return others
 }
 
 // markFixed marks all the faults of some rows, in whichever component remembers each.

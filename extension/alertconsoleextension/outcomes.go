@@ -31,7 +31,7 @@ func (c *alertConsole) describeRows(ctx context.Context, list console.List[row])
 }
 
 func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) consoleapi.Incident {
-	incident := consoleapi.Incident{Incident: r.Incident, Told: map[string]string{}, Matchers: r.matchers()}
+	incident := consoleapi.Incident{Incident: r.Incident, Told: map[string]string{}, Matchers: r.matchers(), NoveltyText: r.NoveltyText()}
 	now, route := time.Now(), c.routeOf(r)
 	silences := c.Silences(now, now)
 	incident.Silenced = r.Status == alert.Firing && (silences.Cover(r.Alert) || r.failure != nil && silences.Cover(r.failure.Alert))

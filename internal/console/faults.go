@@ -23,4 +23,6 @@ type Episode struct {
 	Told       bool   `json:"told"`
 	// Fixed means that someone marked it so.
 	Fixed bool `json:"fixed,omitempty"`
+	// Joined is as in [Incident].
+	Joined string `json:"-"`
 }

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
 	"github.com/jobwatch/jobwatch/receiver/logtailreceiver/internal/follow"
@@ -142,6 +143,20 @@ func TestNotificationsWakeTheReceiver(t *testing.T) {
 		renamed = renamed || news.renamed
 		return written && renamed
 	}, time.Minute, time.Millisecond)
+}
+
+func TestASecondSilenceOfTheFilesIsRecurring(t *testing.T) {
+	inBubble(t, logs+"silent_after: 10m", func(h *harness) {
+		for _, want := range []alert.Novelty{alert.New, alert.Recurring} {
+			h.start()
+			h.pass(11 * time.Minute)
+			assert.Equal(t, want, h.expectAlerts("log_silent firing")[0].Novelty)
+			h.append("server.log", "INFO tick\n")
+			h.settle()
+			h.expectAlerts("log_silent resolved")
+			h.kill()
+		}
+	})
 }
 
 func TestSilenceRaisesAnAlertThatResolves(t *testing.T) {

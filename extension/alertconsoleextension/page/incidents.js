@@ -4,6 +4,7 @@ import { deliveryRow } from './deliveries.js';
 import { h } from './dom.js';
 import { fullTime, now, number, plural, timeAndAge, when } from './format.js';
 import { listCard } from './list.js';
+import { deploymentLink, episodesCard, noveltyFilters, noveltyOf } from './novelty.js';
 import { address, badge, block, button, card, code, empty, facts, heading, jobAddress, link, meta, more, rows, titleOf, toneOf } from './parts.js';
 import { openSilenceForm } from './silence-form.js';
 import { timelineCard } from './timeline.js';
@@ -12,7 +13,7 @@ import { timelineCard } from './timeline.js';
 export async function incidentsView(route, status) {
   if (route.key) return incidentPage(route, status);
   return [heading('Incidents'), await listCard(route, {
-    path: 'incidents', states: ['firing', 'resolved'], row: incidentRow,
+    path: 'incidents', states: ['firing', 'resolved'], row: incidentRow, filters: noveltyFilters(route),
     none: empty('No incidents yet. One opens when errors meet a rule, or when a job fails or misses its time.'),
   })];
 }
@@ -26,7 +27,7 @@ export const incidentRow = (incident) => h('li', { 'data-key': incident.incident
   h('div.what', null,
     h('a.title', { href: address('incidents', incident.incidentKey) }, titleOf(incident)),
     incident.latestError && !titleOf(incident).includes(incident.latestError) && h('div.sample', null, incident.latestError),
-    meta(incident.errorClass, incident.host, incident.environment, ...ownLabels(incident),
+    meta(noveltyOf(incident), incident.errorClass, incident.host, incident.environment, ...ownLabels(incident),
       incident.resolvedAt ? ['resolved ', when(incident.resolvedAt)] : incident.firstSeen && ['began ', when(incident.firstSeen)],
       told(incident))),
   h('div.trend', null, chart(incident), h('b', null, number(incident.count ?? 1))));
@@ -94,6 +95,7 @@ async function incidentPage(route, status) {
     silence();
   }
   const { messages, noMessages } = await readMessages(incident.incidentKey);
+  const episodes = await episodesCard(incident);
   const { runbook, output, loggedError } = incident;
   // A runbook may be built from log fields, so only a web address becomes a link.
   const runbookLink = runbook && /^https?:\/\//i.test(runbook) && h('a.button.primary', { href: runbook, target: '_blank', rel: 'noreferrer' }, 'Runbook');
@@ -111,7 +113,7 @@ async function incidentPage(route, status) {
         timelineCard(incident),
         card('Messages', null, rows(messages.items, deliveryRow, empty(noMessages)),
           more(messages, address('deliveries', '', { incident: incident.incidentKey })))),
-      h('div', null, card('Details', null, details(incident, !runbookLink)))),
+      h('div', null, card('Details', null, details(incident, !runbookLink)), episodes)),
   ];
 }
 
@@ -120,6 +122,7 @@ const details = (incident, showRunbook) => facts([
   ['Told', told(incident)],
   ['Held', !holderOf(incident) && incident.hold?.detail],
   ['Inhibits', !!incident.inhibits && plural(incident.inhibits, 'incident')],
+  ['Novelty', noveltyOf(incident)],
   ['Type', incident.type],
   ['Game', incident.game],
   ['Job', incident.job && (incident.type.startsWith('job_') || incident.joined ? link(jobAddress(incident.job, incident.game), incident.job) : incident.job)],
@@ -132,7 +135,8 @@ const details = (incident, showRunbook) => facts([
   ['Resolved', incident.resolvedAt && [timeAndAge(incident.resolvedAt), incident.by && [' by ', incident.by], incident.fixed && ', as fixed']],
   ['Affected', !!incident.affected && plural(incident.affected, 'player')],
   ['Nodes', !!incident.nodes && [number(incident.nodes), incident.nodeNames && ` (${incident.nodeNames.join(', ')})`]],
-  ['Deployment', incident.deployment],
+  ['Deployment', deploymentLink(incident.deployment)],
+  ['Known since', incident.novelty !== 'new' && incident.knownSince && [timeAndAge(incident.knownSince), ' ', deploymentLink(incident.firstDeployment)]],
   ['Poller', incident.source && link(address(''), incident.source)],
   ['Run', incident.runId && code(incident.runId)],
   ['Trace', incident.traceId && code(incident.traceId)],

@@ -31,7 +31,7 @@ export async function listCard(route, { path, states, row, none, filters }) {
 }
 
 /** The route's address with one parameter changed, from the first page. @param {Route} route @param {string} name @param {string} value */
-function changed(route, name, value) {
+export function changed(route, name, value) {
   const params = new URLSearchParams(route.params);
   params.delete('offset');
   if (value) params.set(name, value);

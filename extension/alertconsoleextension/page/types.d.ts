@@ -11,7 +11,10 @@ interface Alert {
   latestError?: string; runbook?: string; labels?: Record<string, string>;
 }
 
+interface Episode { incidentKey: string; firstSeen?: string; deployment?: string; count: number; told: boolean; fixed?: boolean }
+
 interface Incident extends Alert {
+  novelty?: string; noveltyText?: string; knownSince?: string; firstDeployment?: string;
   source?: string; stack?: string; note?: string; chart?: { at: string; count: number }[];
   resolvedAt?: string; silenced?: boolean; output?: string; loggedError?: string;
   hold?: Hold; anyoneTold: boolean; outcomes?: Outcome[]; matchers?: Match; joined?: string; fixed?: boolean;

@@ -58,6 +58,8 @@ type Failure struct {
 type Incident struct {
 	console.Incident
 	Silenced bool `json:"silenced,omitempty"`
+	// NoveltyText is what messages say of its novelty.
+	NoveltyText string `json:"noveltyText,omitempty"`
 	// Told maps a destination to the state of its newest message about the incident.
 	Told map[string]string `json:"told,omitempty"`
 	// AnyoneTold means that a destination has accepted a firing alert about it, or a digest for one.

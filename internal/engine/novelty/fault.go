@@ -57,12 +57,15 @@ func (f *fix) failedOn(deployment string) bool {
 }
 
 type episode struct {
-	_           struct{} `cbor:",toarray"`
-	Incident    string
-	First, Last int64
-	Count       int64
-	Deployment  string
-	Told, Fixed bool
+	Incident   string `cbor:"1,keyasint"`
+	First      int64  `cbor:"2,keyasint"`
+	Last       int64  `cbor:"3,keyasint"`
+	Count      int64  `cbor:"4,keyasint"`
+	Deployment string `cbor:"5,keyasint,omitempty"`
+	Told       bool   `cbor:"6,keyasint,omitempty"`
+	Fixed      bool   `cbor:"7,keyasint,omitempty"`
+	// Joined is as in [Verdict].
+	Joined string `cbor:"8,keyasint,omitempty"`
 }
 
 func episodeOf(a alert.Alert) episode {
@@ -96,6 +99,7 @@ func (f *fault) note(e episode, now time.Time) *episode {
 	f.touch(now)
 	if known := f.episode(e.Incident); known != nil {
 		known.Last, known.Count = max(known.Last, e.Last), max(known.Count, e.Count)
+		known.Joined = cmp.Or(e.Joined, known.Joined)
 		return known
 	}
 	f.Week[0]++

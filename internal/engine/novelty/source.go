@@ -41,7 +41,7 @@ func (s Source) Episodes(ctx context.Context, faults []string) (episodes []conso
 		for _, e := range f.Episodes {
 			episodes = append(episodes, console.Episode{
 				IncidentKey: e.Incident, FirstSeen: timeOf(e.First), LatestSeen: timeOf(e.Last),
-				Count: e.Count, Deployment: e.Deployment, Told: e.Told, Fixed: e.Fixed,
+				Count: e.Count, Deployment: e.Deployment, Told: e.Told, Fixed: e.Fixed, Joined: e.Joined,
 			})
 		}
 	}

@@ -19,6 +19,8 @@ type Verdict struct {
 	Faults []sighted `cbor:"3,keyasint,omitempty"`
 	// Risen means that the novelty has risen since the last alert.
 	Risen bool `cbor:"4,keyasint,omitempty"`
+	// Joined is the key under which another component knows the incident.
+	Joined string `cbor:"5,keyasint,omitempty"`
 }
 
 // Past is what was known of a fault when an incident began. Its times are Unix seconds.
@@ -105,6 +107,7 @@ func (v *Verdict) Adopt(a alert.Alert) {
 	if !slices.Contains(alert.Novelties, a.Novelty) {
 		return
 	}
+	v.Joined = a.IncidentKey
 	if key := KeyOf(a); v.find(key) == nil {
 		v.add(sighted{Key: key, Foreign: true})
 	}
@@ -150,6 +153,7 @@ func (m *Memory) Told(v *Verdict, a alert.Alert, now time.Time) {
 // Ended completes the episodes of an incident that resolves with that alert.
 func (m *Memory) Ended(v *Verdict, a alert.Alert, now time.Time) {
 	e := episodeOf(a)
+	e.Joined = v.Joined
 	for _, s := range v.Faults {
 		if !s.Foreign {
 			m.change(s.Key, now, func(f *fault) { f.note(e, now) })
