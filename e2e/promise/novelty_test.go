@@ -24,8 +24,8 @@ type triage struct {
 func inTriage(t *testing.T, config string, test func(*testing.T, *triage)) {
 	t.Helper()
 	tr := &triage{
-		pager: &destination{name: "pager", format: pager, keys: `conditions: ['log.attributes["novelty"] != "recurring"']`},
-		chat:  &destination{name: "chat", format: chat, keys: `conditions: ['log.attributes["novelty"] == "recurring"']`},
+		pager: &destination{name: "pager", format: pager, keys: "match: {novelty: {not: recurring}}"},
+		chat:  &destination{name: "chat", format: chat, keys: "default: true"},
 		all:   newEmitted(),
 	}
 	inWorld(t, config, []*destination{tr.pager, tr.chat, tr.all.destination}, func(t *testing.T, w *world) {
@@ -79,6 +79,19 @@ func TestAFaultPagesOnceAndThenGoesToChat(t *testing.T) {
 		assert.Len(t, saying("5th time this week.", tr.chat.firing()), 1)
 		assert.Empty(t, open(tr.pager.all()))
 		assert.Empty(t, open(tr.chat.all()))
+	})
+}
+
+func TestAConditionCanPageOnNewFaultsAndOnAllCriticalOnes(t *testing.T) {
+	const conditions = `conditions: ['log.attributes["novelty"] != "recurring"', 'log.attributes["severity"] == "critical"']`
+	paged := &destination{name: "pager", format: pager, keys: conditions}
+	inWorld(t, "connectors::heartbeat::jobs: [{name: payout, severity: critical}, {name: ranking}]", []*destination{paged}, func(t *testing.T, w *world) {
+		for range 2 {
+			w.sendEach(jobFails("payout", corrupt), jobFails("ranking", "no scores"), checkIn("payout", "success"), checkIn("ranking", "success"))
+			time.Sleep(time.Hour)
+		}
+		assert.Len(t, saying(corrupt, paged.pages()), 2)
+		assert.Len(t, saying("no scores", paged.pages()), 1)
 	})
 }
 

@@ -7,10 +7,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
 
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/engine/history"
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/harness"
+	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
 func TestAFaultOnAnotherDeploymentIsNotNewThoughItsGroupIs(t *testing.T) {
@@ -36,6 +42,27 @@ func TestAFaultOnAnotherDeploymentIsNotNewThoughItsGroupIs(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnUpgradeRemembersTheIncidentsThatHadResolved(t *testing.T) {
+	run(t, "", func(t *testing.T, h *harness.Harness) {
+		h.Send(failure(record.Deployment, "v1"))
+		ended := h.After(time.Hour, firing+"1", resolved+"1")[1]
+		ended.FaultKey, ended.Novelty, ended.KnownSince, ended.FirstDeployment, ended.TimesThisWeek = "", "", time.Time{}, "", 0
+
+		host, past := storetest.NewHost(), history.New(time.Hour)
+		owner := storetest.Owner(host)
+		owner.ID = component.NewID(NewFactory().Type())
+		old, err := store.Open(t.Context(), host, owner, store.Layout{Version: 2, Parts: map[string]store.Part{"resolved": past}})
+		require.NoError(t, err)
+		require.NoError(t, old.Record(t.Context(), func() { past.Add(&lifecycle.Incident{}, console.Incident{Alert: ended}) }))
+		h.Host = host
+		h.Restart(time.Minute)
+
+		h.Send(failure(record.Deployment, "v2"))
+		again := h.Expect(firing + "1")[0]
+		assert.Equal(t, []string{"2nd time this week", "v1"}, []string{again.NoveltyText(), again.FirstDeployment})
+	})
 }
 
 func TestErrorsPastTheCapOnGroupsAreAlwaysNew(t *testing.T) {
