@@ -25,9 +25,19 @@ import (
 )
 
 const (
-	agents, seconds, groups = 1000, 10, 5
-	playersPerNode          = 100
+	groups, playersPerNode = 5, 100
+	checkInInterval        = 15 * time.Second
+	// lateJob fails on one node, two thirds of the way through the storm.
+	lateJob = "payout"
 )
+
+// A storm has each agent log rate errors a second.
+type storm struct {
+	agents, seconds, rate int
+	sameThresholds        bool
+}
+
+func (s storm) lateSecond() int { return s.seconds * 2 / 3 }
 
 // outlet gathers an agent's messages into its next request.
 type outlet struct{ records plog.LogRecordSlice }
@@ -35,19 +45,24 @@ type outlet struct{ records plog.LogRecordSlice }
 func (o *outlet) Add(m fleet.Message) { m.CopyTo(o.records.AppendEmpty()) }
 func (*outlet) Waiting(string) bool   { return false }
 
-// simulate runs a real agent's core through the storm, and returns its request of each second.
-func simulate(b *testing.B, node, rate int, start time.Time) (requests [][]byte, rawBytes int) {
+// simulate runs a real agent's core through the storm, and returns its request of each second, or nil.
+func (s storm) simulate(b *testing.B, node int, start time.Time) (requests [][]byte, rawBytes int) {
 	config, out := incident.NewConfig(), &outlet{}
 	config.Role, config.Node, config.Counting.PlayerKey = incident.Agent, fmt.Sprint("node-", node), playerKey
+	config.CheckInInterval, config.SameThresholds = checkInInterval, s.sameThresholds
 	engine, err := incident.New(config, incident.Surroundings{Out: out, Clock: new(clock.Clock), Console: new(console.Link)})
 	require.NoError(b, err)
-	engine.Resume(clock.Gap{From: start, To: start})
-	for second := range seconds {
+	// The agents have started at different times, so their check-ins are spread.
+	started := start.Add(-time.Second - time.Duration(node)*time.Second%checkInInterval)
+	_, out.records = record.NewBatch()
+	engine.Resume(clock.Gap{From: started, To: started})
+	engine.Tick(started)
+	for second := range s.seconds {
 		now := start.Add(time.Duration(second) * time.Second)
 		raw, records := record.NewBatch()
-		for i := range rate {
+		for i := range s.rate {
 			log := records.AppendEmpty()
-			log.SetTimestamp(pcommon.NewTimestampFromTime(now.Add(-time.Second * time.Duration(i) / time.Duration(rate))))
+			log.SetTimestamp(pcommon.NewTimestampFromTime(now.Add(-time.Second * time.Duration(i) / time.Duration(s.rate))))
 			log.SetSeverityNumber(plog.SeverityNumberError)
 			log.Body().SetStr(fmt.Sprintf("settling match %d: connection timed out after %d ms", rand.IntN(1e9), 5000+rand.IntN(100)))
 			log.Attributes().PutStr(record.UID, fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64()))
@@ -56,6 +71,9 @@ func simulate(b *testing.B, node, rate int, start time.Time) (requests [][]byte,
 			log.Attributes().PutStr(record.ErrorType, "DatabaseTimeout")
 			log.Attributes().PutInt(record.Player, 76561198000000000+int64(node*playersPerNode+rand.IntN(playersPerNode)))
 		}
+		if node == 0 && second == s.lateSecond() {
+			records.At(0).Attributes().PutStr(record.Job, lateJob)
+		}
 		if node%100 == 0 { // Compressing every node's would take minutes.
 			rawBytes += 100 * len(compress(b, raw))
 		}
@@ -63,7 +81,13 @@ func simulate(b *testing.B, node, rate int, start time.Time) (requests [][]byte,
 		request, out.records = record.NewBatch()
 		engine.Consume(b.Context(), raw, now)
 		engine.Tick(now)
-		requests = append(requests, compress(b, request))
+		if second == s.seconds-1 {
+			engine.Leave(now)
+		}
+		requests = append(requests, nil)
+		if request.LogRecordCount() > 0 {
+			requests[second] = compress(b, request)
+		}
 	}
 	return requests, rawBytes
 }
@@ -90,47 +114,62 @@ func (f *cluster) post(client *http.Client, body []byte) {
 	}
 }
 
-// BenchmarkFleet has 1,000 agents, each with its own TLS connection, report a storm over five groups
-// to the example gateway for ten seconds. Bytes are compressed request bodies on both sides.
+// BenchmarkFleet has agents, each with its own HTTP/2 connection over TLS, report a storm over five groups
+// to the example gateway. It begins on all within a second. Cores are those of its middle third, and
+// bytes are compressed request bodies on both sides.
 func BenchmarkFleet(b *testing.B) {
-	for _, rate := range []int{100, 2000} {
-		b.Run(fmt.Sprint(rate, " errors a second on each node"), func(b *testing.B) {
-			var requests [agents][][]byte
-			var rawBytes, sentBytes int
-			for node, start := 0, time.Now(); node < agents; node++ {
-				var raw int
-				requests[node], raw = simulate(b, node, rate, start)
-				rawBytes, sentBytes = rawBytes+raw, sentBytes+len(bytes.Join(requests[node], nil))
-			}
-			f := newFleet(b)
-			f.gateway.Start()
-			var clients [agents]*http.Client
-			for node := range clients {
-				clients[node] = &http.Client{Transport: f.client.Transport.(*http.Transport).Clone()}
-				f.post(clients[node], compress(b, plog.NewLogs()))
-			}
+	for _, s := range []storm{{1000, 12, 100, false}, {1000, 12, 2000, false}, {10_000, 45, 10, true}} {
+		b.Run(fmt.Sprintf("%d agents with %d errors a second", s.agents, s.rate), s.measure)
+	}
+}
 
-			start, cpu := time.Now(), f.gateway.CPU()
-			var senders sync.WaitGroup
-			for node := range agents {
-				senders.Go(func() {
-					for second, body := range requests[node] {
-						time.Sleep(time.Until(start.Add(time.Duration(second*agents+node) * time.Second / agents)))
-						f.post(clients[node], body)
-					}
-				})
+func (s storm) measure(b *testing.B) {
+	requests := make([][][]byte, s.agents)
+	var rawBytes, sentBytes int
+	for node, start := 0, time.Now(); node < s.agents; node++ {
+		var raw int
+		requests[node], raw = s.simulate(b, node, start)
+		rawBytes, sentBytes = rawBytes+raw, sentBytes+len(bytes.Join(requests[node], nil))
+	}
+	f := newFleet(b)
+	f.gateway.Start()
+	clients, empty := make([]*http.Client, s.agents), compress(b, plog.NewLogs())
+	for node := range clients {
+		transport := f.client.Transport.(*http.Transport).Clone()
+		transport.ForceAttemptHTTP2, transport.TLSClientConfig.NextProtos = true, nil
+		clients[node] = &http.Client{Transport: transport}
+		f.post(clients[node], empty)
+	}
+
+	start := time.Now()
+	at := func(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
+	var senders sync.WaitGroup
+	for node := range s.agents {
+		senders.Go(func() {
+			for second, body := range requests[node] {
+				if body != nil {
+					time.Sleep(time.Until(at(second).Add(time.Duration(node) * time.Second / time.Duration(s.agents))))
+					f.post(clients[node], body)
+				}
 			}
-			senders.Wait()
-			cores := (f.gateway.CPU() - cpu).Seconds() / time.Since(start).Seconds()
-			require.Len(b, f.hook.WaitForAlerts(groups), groups)
-			require.EqualValues(b, agents*seconds*rate, f.gateway.Metric("otelcol_incident_records"))
-			_, peak := f.gateway.Memory()
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(cores, "gateway-cores")
-			b.ReportMetric(peak, "gateway-MiB")
-			b.ReportMetric(f.hook.Requests()[0].At.Sub(start).Seconds()*1000, "ms-to-alert")
-			b.ReportMetric(float64(sentBytes)/agents/seconds, "B/node/s")
-			b.ReportMetric(float64(rawBytes)/float64(sentBytes), "x-fewer-bytes")
 		})
 	}
+	time.Sleep(time.Until(at(s.seconds / 3)))
+	cpu := f.gateway.CPU()
+	time.Sleep(time.Until(at(s.lateSecond())))
+	cores := (f.gateway.CPU() - cpu).Seconds() / float64(s.seconds/3)
+	senders.Wait()
+	require.Len(b, f.hook.WaitForAlerts(groups+1), groups+1)
+	require.EqualValues(b, s.agents*s.seconds*s.rate, f.gateway.Metric("otelcol_incident_records"))
+
+	told := f.hook.Requests()
+	require.Equal(b, lateJob, told[groups].Alert.Job)
+	_, peak := f.gateway.Memory()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(cores, "gateway-cores")
+	b.ReportMetric(peak, "gateway-MiB")
+	b.ReportMetric(told[0].At.Sub(start).Seconds()*1000, "ms-to-alert")
+	b.ReportMetric(told[groups].At.Sub(at(s.lateSecond())).Seconds()*1000, "ms-to-later-alert")
+	b.ReportMetric(float64(sentBytes)/float64(s.agents*s.seconds), "B/node/s")
+	b.ReportMetric(float64(rawBytes)/float64(sentBytes), "x-fewer-bytes")
 }

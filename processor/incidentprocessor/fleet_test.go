@@ -111,6 +111,46 @@ func TestFleetCountsStayExactThroughLossesAndCrashes(t *testing.T) {
 	}
 }
 
+func TestErrorsOfAnOpenIncidentWaitForTheCheckInAndNewsDoesNot(t *testing.T) {
+	const rules = playerKey + "rules: [{threshold: {count: 5}}]\n"
+	run(t, rules, func(t *testing.T, gateway *harness.Harness) {
+		net := &network{gateway: gateway.Component}
+		agent := net.agent(t, 0, rules+"same_thresholds: true")
+		storm := func(seconds int, attributes ...string) {
+			for range seconds {
+				time.Sleep(time.Second)
+				agent.Send(failure(attributes...))
+			}
+		}
+		storm(5)
+		gateway.After(time.Second, firing+"5")
+		net.change(func() { net.reports = 0 })
+		storm(60)
+		net.change(func() { assert.Equal(t, 4, net.reports) })
+
+		storm(5, record.Job, "payout")
+		assert.Equal(t, "payout", gateway.After(time.Second, firing+"5")[0].Job)
+		storm(3)
+		time.Sleep(40 * time.Minute)
+		counts := map[string]int64{}
+		for _, a := range gateway.Alerts() {
+			counts[a.Job] = a.Count
+		}
+		assert.Equal(t, map[string]int64{"settle": 68, "payout": 5}, counts)
+	})
+}
+
+func TestAnAgentThatWronglyTakesItsThresholdsForTheGatewaysIsReported(t *testing.T) {
+	run(t, playerKey+"rules: [{threshold: {count: 5}}]", func(t *testing.T, gateway *harness.Harness) {
+		(&network{gateway: gateway.Component}).agent(t, 0, playerKey+"same_thresholds: true")
+		time.Sleep(20 * time.Second)
+		alerts := gateway.Alerts()
+		require.Len(t, alerts, 1)
+		assert.Equal(t, "fleet_rule_mismatch", alerts[0].Type)
+		assert.Contains(t, alerts[0].LatestError, "same_thresholds")
+	})
+}
+
 func TestAnAgentReportsOnceASecondAndCountsOnThroughAnOutage(t *testing.T) {
 	run(t, playerKey, func(t *testing.T, gateway *harness.Harness) {
 		net := &network{gateway: gateway.Component}

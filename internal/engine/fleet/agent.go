@@ -28,10 +28,17 @@ type Identity struct {
 	Reported int64 `cbor:"reported"`
 }
 
+// Settings say who an agent is, and how often it speaks.
+type Settings struct {
+	Node            string
+	CheckInInterval time.Duration
+	// SameThresholds lets a group that is known to be open wait for the next check-in.
+	SameThresholds bool
+}
+
 // An Agent counts a node's records, and passes on what is for the gateway to judge.
 type Agent struct {
-	node     string
-	interval time.Duration
+	settings Settings
 	counter  *counting.Counter
 	out      Outlet
 
@@ -40,12 +47,16 @@ type Agent struct {
 	run                 string
 	first               int64
 	digests             map[string]string
+	thresholds          string
+	open                counting.OpenGroups
 	reportAt, checkInAt time.Time
+	// hasNews means that some group cannot wait for the check-in.
+	hasNews bool
 }
 
-// NewAgent returns an agent that checks in at each interval, and adds its state to parts.
-func NewAgent(node string, interval time.Duration, counter *counting.Counter, out Outlet, parts map[string]store.Part) *Agent {
-	a := &Agent{node: node, interval: interval, counter: counter, out: out, run: rand.Text()}
+// NewAgent returns an agent, and adds its state to parts.
+func NewAgent(settings Settings, counter *counting.Counter, out Outlet, parts map[string]store.Part) *Agent {
+	a := &Agent{settings: settings, counter: counter, out: out, run: rand.Text()}
 	parts["identity"] = &a.identity
 	return a
 }
@@ -55,7 +66,10 @@ func (a *Agent) Resume(clock.Gap) {
 	if a.identity.Get().ID == "" {
 		a.identity.Set(Identity{ID: rand.Text()})
 	}
-	a.digests = a.counter.RuleDigests()
+	a.digests, a.hasNews = a.counter.RuleDigests(), a.counter.Len() > 0
+	if a.settings.SameThresholds {
+		a.thresholds = a.counter.ThresholdDigest()
+	}
 }
 
 // Skip makes a report and a check-in due.
@@ -63,7 +77,7 @@ func (a *Agent) Skip(gap clock.Gap) { a.reportAt, a.checkInAt = gap.To, gap.To }
 
 // Next returns when Tick is next due.
 func (a *Agent) Next() time.Time {
-	if a.counter.Len() > 0 && a.reportAt.Before(a.checkInAt) {
+	if a.hasNews && a.reportAt.Before(a.checkInAt) {
 		return a.reportAt
 	}
 	return a.checkInAt
@@ -74,13 +88,15 @@ func (a *Agent) Next() time.Time {
 func (a *Agent) Tick(now time.Time) {
 	checksIn := !now.Before(a.checkInAt)
 	if checksIn {
-		a.checkInAt = now.Add(a.interval)
+		a.checkInAt = now.Add(a.settings.CheckInInterval)
 		if alive := a.checkIn(checkin.Success, now); !a.out.Waiting(alive.Stream()) {
 			a.out.Add(alive)
 		}
+		a.open.ForgetBefore(now.Add(-4 * a.settings.CheckInInterval))
+		a.hasNews = a.counter.Len() > 0
 	}
 	// An empty report with each check-in lets the gateway compare rules, and know that the node is quiet.
-	if (checksIn || a.counter.Len() > 0) && !now.Before(a.reportAt) {
+	if (checksIn || a.hasNews) && !now.Before(a.reportAt) {
 		a.reportAt = now.Add(reportPeriod)
 		if !a.out.Waiting(reportStream) {
 			a.report(now)
@@ -98,7 +114,7 @@ func (a *Agent) Leave(now time.Time) {
 
 func (a *Agent) checkIn(status checkin.Status, now time.Time) Message {
 	return Message{CheckIn: &checkin.CheckIn{
-		ID: rand.Text(), Job: checkin.AgentJob, Status: status, At: now, Host: a.node, Schedule: checkin.Schedule{Every: a.interval},
+		ID: rand.Text(), Job: checkin.AgentJob, Status: status, At: now, Host: a.settings.Node, Schedule: checkin.Schedule{Every: a.settings.CheckInInterval},
 	}}
 }
 
@@ -110,27 +126,32 @@ func (a *Agent) report(now time.Time) {
 	identity.Reported = max(identity.Reported+1, now.UnixNano())
 	a.identity.Set(identity)
 	a.first = cmp.Or(a.first, identity.Reported)
-	r := report{Agent: identity.ID, Node: a.node, Number: identity.Reported, Run: a.run, First: a.first, Rules: a.digests}
+	r := report{Agent: identity.ID, Node: a.settings.Node, Number: identity.Reported, Run: a.run, First: a.first, Rules: a.digests, Thresholds: a.thresholds}
 	size := 0
 	for _, g := range a.counter.Groups() {
 		summary := g.Summary()
 		r.Summaries = append(r.Summaries, summary)
+		if a.settings.SameThresholds {
+			a.open.NoteReported(g, now)
+		}
 		a.counter.Forget(g)
 		size += len(mustEncode(summary))
 		if size > maxReportSize {
 			break
 		}
 	}
+	a.hasNews = a.counter.Len() > 0
 	a.out.Add(Message{Report: mustEncode(r)})
 }
 
 // Node returns the agent's name.
-func (a *Agent) Node() string { return a.node }
+func (a *Agent) Node() string { return a.settings.Node }
 
 // Counted is called with the groups that a batch has added to.
 func (a *Agent) Counted(groups []*counting.Group, _ time.Time) {
 	for _, g := range groups {
 		a.counter.OfferSample(g)
+		a.hasNews = a.hasNews || !a.open.Has(g, a.checkInAt)
 	}
 }
 
@@ -147,7 +168,7 @@ func (a *Agent) TakeCheckIn(r record.Record, now time.Time) {
 		c.ID = rand.Text()
 	} else {
 		// Two nodes can send the very same record.
-		c.ID = alert.GroupKey(a.node, fmt.Sprint(a.counter.ID(r)))
+		c.ID = alert.GroupKey(a.settings.Node, fmt.Sprint(a.counter.ID(r)))
 	}
 	clean := c.WithMaskedJob(a.counter.Redactor).Redacted(a.counter.Redactor.For(r))
 	if clean.RunID != c.RunID {
@@ -155,6 +176,6 @@ func (a *Agent) TakeCheckIn(r record.Record, now time.Time) {
 		clean.RunID += " " + a.counter.PrivateDigest(c.RunID)
 	}
 	// The gateway knows this node by the agent's name, whatever the job calls it.
-	clean.Host = a.node
+	clean.Host = a.settings.Node
 	a.out.Add(Message{CheckIn: &clean})
 }

@@ -29,10 +29,11 @@ type lastReport struct {
 
 // A Gateway counts each of its agents' reports once.
 type Gateway struct {
-	counter *counting.Counter
-	agents  *retention.Table[lastReport]
-	digests map[string]string
-	names   names
+	counter    *counting.Counter
+	agents     *retention.Table[lastReport]
+	digests    map[string]string
+	thresholds string
+	names      names
 }
 
 // NewGateway returns a gateway, and adds its state to parts.
@@ -45,7 +46,9 @@ func NewGateway(counter *counting.Counter, parts map[string]store.Part) *Gateway
 }
 
 // Resume takes up the loaded state, after the counter has.
-func (g *Gateway) Resume() { g.digests = g.counter.RuleDigests() }
+func (g *Gateway) Resume() {
+	g.digests, g.thresholds = g.counter.RuleDigests(), g.counter.ThresholdDigest()
+}
 
 // Expire forgets the agents that have been silent for long.
 func (g *Gateway) Expire(now clock.Awake) { g.agents.Expire(now.Time(), nil) }
@@ -61,6 +64,9 @@ func (g *Gateway) Merge(data []byte, now clock.Awake) (node string) {
 	node = g.counter.Redactor.Attribute(record.Host, r.Node)
 	if !maps.Equal(r.Rules, g.digests) {
 		g.counter.CountNotice(counting.TypeMismatch, node, "the conditions, group_by, label_attributes, ratio, player_attribute or player_key differ for "+differing(r.Rules, g.digests))
+	}
+	if r.Thresholds != "" && r.Thresholds != g.thresholds {
+		g.counter.CountNotice(counting.TypeMismatch, node, "it has same_thresholds, but a threshold or resolve_after differs, so alerts can be late")
 	}
 	if g.names.add(&r, node, now) {
 		g.counter.CountNotice(counting.TypeNameClash, node, "more than one agent is named "+node+"; give each its own host name or `node`")

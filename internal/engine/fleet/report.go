@@ -21,8 +21,10 @@ type report struct {
 	Run   string `cbor:"run,omitempty"`
 	First int64  `cbor:"first,omitempty"`
 	// Rules has a digest for each of the agent's rules.
-	Rules     map[string]string  `cbor:"rules"`
-	Summaries []counting.Summary `cbor:"summaries,omitempty"`
+	Rules map[string]string `cbor:"rules"`
+	// Thresholds is a digest of them, from an agent that takes them to be the gateway's.
+	Thresholds string             `cbor:"thresholds,omitempty"`
+	Summaries  []counting.Summary `cbor:"summaries,omitempty"`
 }
 
 func mustEncode(value any) []byte {

@@ -28,6 +28,8 @@ type Config struct {
 	// Node is an agent's name, and CheckInInterval how often it says that it is alive.
 	Node            string        `mapstructure:"node"`
 	CheckInInterval time.Duration `mapstructure:"checkin_interval"`
+	// SameThresholds tells an agent that its rules' thresholds are the gateway's.
+	SameThresholds bool `mapstructure:"same_thresholds"`
 
 	// MergeJobFailures makes one incident of a failed run and the errors that it logged.
 	MergeJobFailures bool          `mapstructure:"merge_job_failures"`

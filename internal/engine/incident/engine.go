@@ -78,7 +78,8 @@ func New(config Config, around Surroundings) (_ *Engine, err error) {
 		return nil, err
 	}
 	around.Out = countAlerts{around.Out, &e.alerts}
-	e.agent = fleet.NewAgent(config.Node, config.CheckInInterval, e.counter, around.Out, e.parts)
+	settings := fleet.Settings{Node: config.Node, CheckInInterval: config.CheckInInterval, SameThresholds: config.SameThresholds}
+	e.agent = fleet.NewAgent(settings, e.counter, around.Out, e.parts)
 	e.gateway = newGateway(config, e.counter, around, e.parts)
 	e.role = e.gateway
 	if config.Role == Agent {
