@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -47,18 +48,18 @@ type fileState struct {
 }
 
 func readState(path string) (fileState, error) {
-	file, err := os.Open(path)
+	// It is read twice for each batch. Told not to block, Go does not switch the file's mode to and fro.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return fileState{}, err
 	}
 	defer file.Close()
-	header := make([]byte, 2*metaSize)
-	for page := range 2 {
-		_, err = file.ReadAt(header[page*metaSize:][:metaSize], int64(page*os.Getpagesize()))
-		if err != nil && !errors.Is(err, io.EOF) {
-			return fileState{}, err
-		}
+	pages := make([]byte, os.Getpagesize()+metaSize)
+	_, err = file.ReadAt(pages, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fileState{}, err
 	}
+	header := slices.Concat(pages[:metaSize], pages[os.Getpagesize():])
 	info, err := file.Stat()
 	return fileState{info, header}, err
 }
