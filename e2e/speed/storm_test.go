@@ -3,11 +3,37 @@ package speed
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
+
+// BenchmarkNewestFirst sends batches of 40,000 errors, a minute apart and under their threshold, to one
+// collector in order and to another newest first.
+func BenchmarkNewestFirst(b *testing.B) {
+	const batches, size = 25, 40_000
+	var collectors []testbed.OTLPCollector
+	for range 2 {
+		c := testbed.StartOTLP(b, testbed.StartWebhook(b))
+		c.Stop()
+		c.Args = []string{"--config", "yaml:processors::incident::rules: [{threshold: {count: 1000}}]"}
+		c.Start()
+		collectors = append(collectors, c)
+	}
+	used := testbed.Race(b, batches, func(reversed, batch int) []byte {
+		return testbed.EncodeErrors(b, batch*size, size, func(n int, log plog.LogRecord) {
+			testbed.Timeouts(1)(n, log)
+			age := []int{size - n%size, n % size}[reversed]
+			log.SetTimestamp(pcommon.NewTimestampFromTime(time.Now().Add(-time.Duration(age) * time.Minute)))
+		})
+	}, collectors...)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(used[1].Seconds()/used[0].Seconds(), "x-in-order")
+}
 
 // BenchmarkStorm sends the same 3,000,000 errors, in batches of 1,000 over 100 groups, to jobwatch
 // (otlp, incident and webhook on file_storage with fsync) and to a stock collector (otlp and count),

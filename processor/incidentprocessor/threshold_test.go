@@ -56,6 +56,22 @@ func TestABacklogOfOneFaultIsOneIncident(t *testing.T) {
 	})
 }
 
+func TestALongBatchCountsTheSameInAnyOrder(t *testing.T) {
+	shuffle := func(batch []pending.Message) {
+		rand.New(rand.NewPCG(1, 2)).Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
+	}
+	for _, reorder := range []func([]pending.Message){func([]pending.Message) {}, slices.Reverse[[]pending.Message], shuffle} {
+		run(t, "rules: [{threshold: {count: 3, players: 2, window: 1m}}]", func(_ *testing.T, r *harness.Harness) {
+			// The errors are too far apart, but for three after the first 500.
+			batch := times(2000, func(i int) line { return failure(record.Player, "a").ago(time.Duration(2000-i) * 2 * time.Minute) })
+			batch = slices.Insert(batch, 501, times(2, func(int) line { return failure(record.Player, "b").ago(1500*2*time.Minute - time.Second) })...)
+			reorder(batch)
+			r.Send(batch...)
+			r.Expect(firing + "1502")
+		})
+	}
+}
+
 func TestATrickleBelowTheThresholdLetsAnIncidentResolve(t *testing.T) {
 	run(t, "rules: [{threshold: {count: 5, window: 1m}}]", func(_ *testing.T, r *harness.Harness) {
 		r.Send(failures(5)...)

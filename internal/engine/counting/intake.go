@@ -50,6 +50,8 @@ type batch struct {
 	failed, sampled bool
 	record          record.Record
 	sample          *Sample
+	// early has the slots that belong far from the window's end. They are sorted in once, as the batch ends.
+	early []Slot
 }
 
 // Begin begins a batch, which [Counter.Count] and [Counter.Merge] add to.
@@ -62,6 +64,7 @@ func (c *Counter) End(counted func([]*Group)) {
 	c.text.count = nil
 	c.countUnseen()
 	for _, g := range in.touched {
+		g.tally.Window.merge(g.batch.early, g.rule.Threshold.resolution())
 		c.tallies.Put(g.key, g.tally)
 	}
 	counted(in.touched)

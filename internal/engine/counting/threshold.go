@@ -15,8 +15,12 @@ func KeepForThreshold(c *Counter, g *Group, s *Slot) {
 	if g.Breached || g.rule.immediate {
 		c.addToTally(g, s)
 	}
-	if !g.rule.immediate {
-		g.tally.Window.add(s, g.rule.Threshold.resolution(), exactSlots)
+	switch window := &g.tally.Window; {
+	case g.rule.immediate:
+	case window.wouldShiftMany(s):
+		g.batch.early = append(g.batch.early, s.clone())
+	default:
+		window.add(s, g.rule.Threshold.resolution(), exactSlots)
 	}
 }
 

@@ -1,6 +1,7 @@
 package counting
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -32,6 +33,12 @@ func (s *Slot) add(other *Slot) {
 	s.Nodes.Add(other.Nodes...)
 }
 
+func (s *Slot) clone() Slot {
+	copied := *s
+	copied.Players, copied.Nodes = slices.Clone(s.Players), slices.Clone(s.Nodes)
+	return copied
+}
+
 // Window holds a group's recent records, in order of First.
 type Window []Slot
 
@@ -53,6 +60,26 @@ func (w *Window) add(s *Slot, resolution time.Duration, exact int) {
 	}
 	*w = slices.Insert(slots, i, Slot{First: s.First, Last: s.Last})
 	(*w)[i].add(s)
+}
+
+// wouldShiftMany reports whether adding s could move so many slots that a batch of such, as one that
+// comes newest first, would take quadratic time.
+func (w Window) wouldShiftMany(s *Slot) bool {
+	const many = 2 * exactSlots
+	return len(w) > many && s.First < w[len(w)-many].First
+}
+
+// merge adds slots that are in any order.
+func (w *Window) merge(slots []Slot, resolution time.Duration) {
+	if len(slots) == 0 {
+		return
+	}
+	slots = append(slots, *w...)
+	slices.SortFunc(slots, func(a, b Slot) int { return cmp.Compare(a.First, b.First) })
+	*w = nil
+	for i := range slots {
+		w.add(&slots[i], resolution, exactSlots)
+	}
 }
 
 // halve joins neighbouring slots, whatever lies between them.
