@@ -63,6 +63,25 @@ func TestAKilledOwnersBacklogIsSentByTheStandby(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, c.turns())
 }
 
+func TestAKilledOwnersEscalationIsSentByTheStandby(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	owner, standby := c.add("a", shortLease), c.add("b", longLease)
+	// The standby's shorter wait ends the test early, and the owner's cannot end before the kill.
+	owner.Args = append(owner.Args, "--config", "yaml:exporters::webhook::escalate_after: 1h")
+	standby.Args = append(standby.Args, "--config", "yaml:exporters::webhook::escalate_after: 10s")
+	owner.Start()
+	standby.Launch().WaitForLog("Standing by")
+	c.failJob()
+	testbed.Eventually(t, "the alert waits", func() bool { return owner.Metric("otelcol_webhook_deliveries", "state=waiting") > 0 })
+	c.waitForPolls(2)
+	c.api.Clear()
+	assert.Empty(t, c.hook.Requests())
+
+	owner.Kill()
+	c.assertEachJobAlertedOnce()
+}
+
 func TestAnOwnerFrozenPastItsLeaseExitsWhenResumed(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)

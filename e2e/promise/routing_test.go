@@ -66,6 +66,30 @@ func TestWhatOnlyWaitsToBeEscalatedIsNeitherToldNorUnrouted(t *testing.T) {
 	})
 }
 
+func TestAnAcknowledgementPutsOffAnEscalationUntilItEnds(t *testing.T) {
+	team := &destination{name: "team", format: plain}
+	lead := &destination{name: "lead", format: plain, keys: "escalate_after: 15m"}
+	inWorld(t, teamsConfig, []*destination{team, lead}, func(t *testing.T, w *world) {
+		w.sendEach(jobFails("payout", "ledger mismatch"), serverLogs("shop is down"))
+		time.Sleep(5 * time.Minute)
+		require.Len(t, team.all(), 2)
+		for _, m := range team.all() {
+			w.post("incidents/"+m.IncidentKey+"/ack", pairs{"for": "2h"})
+		}
+		w.kill()
+		w.start()
+		time.Sleep(2*time.Hour - time.Second)
+		assert.Len(t, team.all(), 4)
+		assert.Empty(t, lead.all())
+		assert.Contains(t, w.answer("job=payout"), "sent to webhook/team")
+		assert.Contains(t, w.answer("job=payout"), "not yet escalated to webhook/lead (someone has acknowledged it")
+
+		time.Sleep(time.Minute)
+		assert.Len(t, lead.all(), 2)
+		assert.Len(t, lead.pages(), 2)
+	})
+}
+
 func TestADefaultDoesNotTakeWhatQuietHoursHold(t *testing.T) {
 	const quietHours = `extensions: {alert_console: {silences: [{match: {destination: webhook/economy}, schedule: "0 0 * * *", for: 7h}]}}`
 	economy := &destination{name: "economy", format: plain, keys: "match: {team: economy}"}

@@ -17,10 +17,11 @@ import (
 // ownTypes has the types of the alerts that jobwatch raises without a rule.
 var ownTypes = []string{
 	alert.TypeFailed, alert.TypeMissedStart, alert.TypeMissedFinish, alert.TypeOverlap, alert.TypeUnknownJob,
-	alert.TypeDowntime, alert.TypeSilenceEnded, alert.TypeStoreLost,
+	alert.TypeSlow, alert.TypeOldDeployment, alert.TypeDowntime, alert.TypeSilenceEnded, alert.TypeStoreLost,
 	counting.TypeOverflow, counting.TypeMismatch, counting.TypeNameClash,
 	heartbeat.TypeNodeSilent, heartbeat.TypeBadJobsFile, heartbeat.TypeBadCheckIn,
-	"job_slow", "job_old_deployment", "sentry_limited", "sentry_lost", "sentry_refused",
+	alert.TypeSentryLimited, alert.TypeSentryLost, alert.TypeSentryRefused,
+	// These belong to components, which cannot be imported.
 	"log_silent", "log_unreadable", "unfinished_work", "log_record",
 }
 
