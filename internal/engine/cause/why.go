@@ -21,9 +21,11 @@ var (
 	// complaint matches the words in which programs say that something went wrong.
 	complaint = regexp.MustCompile(`(?i)(?:error|exception)\b|\b(?:err|fatal|panic(?:ked)?|fail(?:s|ed|ure)?|cannot|can't|could not|couldn't|unable|` +
 		`denied|refused|rejected|forbidden|unauthorized|invalid|missing|not found|no such|no space|does not exist|timed out|timeout|` +
-		`exceeded|unreachable|unavailable|killed|segmentation fault|out of memory|deadlock|corrupt(?:ed)?|full)\b`)
+		`exceeded|unreachable|unavailable|killed|segmentation fault|out of memory|deadlock|corrupt(?:ed)?|(?:is|disk) full)\b`)
 	// allClear matches a count of no failures, which is not a complaint.
 	allClear = regexp.MustCompile(`(?i)\b(?:0|no|without) (?:errors?|fail\w*)|(?:errors?|fail\w*)[=:] ?0\b`)
+	// bareFrame matches the frames that filler does not: Go's relative paths, and Rust's numbered functions.
+	bareFrame = regexp.MustCompile(`^\s+(?:\S+:\d+(?: \+0x[0-9a-f]+)?$|\d+: \S*::)`)
 	// progress matches a line that announces a step, such as "Loading accounts".
 	progress = regexp.MustCompile(`^\w+ing\b|(?:\.\.\.|…)$`)
 )
@@ -61,25 +63,31 @@ func whyOfError(a alert.Alert) string {
 		return first
 	case strings.HasPrefix(first, "Traceback"):
 		return said[len(said)-1]
-	case strings.HasSuffix(said[0], ":") && len(said) > 1:
-		return said[0] + " " + said[1]
-	case filler.MatchString(first):
-		return said[0]
+	case first == said[0] || filler.MatchString(first):
+		return completed(said[0], said[1:])
 	}
 	return first
+}
+
+// completed adds the next line to one that only introduces it, as Rust's "panicked at main.rs:2:5:" does.
+func completed(line string, following []string) string {
+	if strings.HasSuffix(line, ":") && len(following) > 0 {
+		return line + " " + following[0]
+	}
+	return line
 }
 
 // whyOfOutput returns the last line of a failed run's output that is logged as an error, or has no
 // level and sounds like one. Any other last line only says how far the run got.
 func whyOfOutput(output string) string {
-	all := statements(pythonSource.ReplaceAllString(output, "$1"))
-	for _, line := range slices.Backward(all) {
+	all := slices.DeleteFunc(statements(pythonSource.ReplaceAllString(output, "$1")), bareFrame.MatchString)
+	for i, line := range slices.Backward(all) {
 		message, severity := messageOf(line)
 		if strings.HasPrefix(line, EarlierRun) {
 			break
 		}
 		if severity >= plog.SeverityNumberError || severity == plog.SeverityNumberUnspecified && complains(message, len(all) == 1) {
-			return message
+			return completed(message, all[i+1:])
 		}
 	}
 	return ""
