@@ -77,6 +77,9 @@ func fillFromQuery(c *checkin.CheckIn, u *url.URL) error {
 	c.Game, c.Host = cmp.Or(c.Game, query.Get("game")), cmp.Or(c.Host, query.Get("host"))
 	c.Deployment = cmp.Or(c.Deployment, query.Get("deployment"))
 	c.Create = c.Create || query.Get("create") == "1"
+	if err := fillRules(c, query); err != nil {
+		return badRequest(err)
+	}
 	return nil
 }
 

@@ -148,6 +148,14 @@ func TestPingsBecomeCheckIns(t *testing.T) {
 		pingPath + "/start?rid=" + strings.ToUpper(runID): {Job: "backup", Status: checkin.Start, RunID: runID},
 		pingPath + "?game=arena-us&host=n1&deployment=v7": {Job: "backup", Status: checkin.Success, Game: "arena-us", Host: "n1", Deployment: "v7"},
 
+		pingPath + "?items=0":            {Job: "backup", Status: checkin.Success, ZeroItems: true},
+		pingPath + "?items=+12":          {Job: "backup", Status: checkin.Success, Items: 12},
+		pingPath + "?items=&slow_after=": {Job: "backup", Status: checkin.Success},
+		pingPath + "?nodes=each&host=n1&fail_after=3&recover_after=2&min_items=10&slow_after=1d": {
+			Job: "backup", Status: checkin.Success, Host: "n1",
+			Schedule: checkin.Schedule{Nodes: "each", FailAfter: 3, RecoverAfter: 2, MinItems: 10, SlowAfter: 24 * time.Hour},
+		},
+
 		"/ping/" + jobUUID:                       {Job: "payout", Game: "arena-eu", Status: checkin.Success},
 		"/" + jobUUID + "/?game=arena-us":        {Job: "payout", Game: "arena-eu", Status: checkin.Success},
 		"/" + strings.ToUpper(jobUUID) + "/fail": {Job: "payout", Game: "arena-eu", Status: checkin.Failure},
@@ -160,6 +168,21 @@ func TestPingsBecomeCheckIns(t *testing.T) {
 			assert.Equal(t, want, got, path)
 		}
 	}
+}
+
+func TestABadRuleInAQueryIsNamed(t *testing.T) {
+	h := startPlain(t)
+	for _, query := range []string{"items=many", "min_items=-1", "fail_after=1.5", "nodes=all", "slow_after=10"} {
+		name, _, _ := strings.Cut(query, "=")
+		assert.Contains(t, h.post(pingPath+"?"+query, ""), "400 "+name+" is ")
+	}
+	assert.Empty(t, h.checkIns())
+}
+
+func TestTheBodysItemsWinOverTheQuerys(t *testing.T) {
+	h := startPlain(t)
+	require.Equal(t, "200 OK", h.post(pingPath+"/checkin?items=5&fail_after=2", `{"status": "success", "items": 0, "schedule": {"minItems": 1}}`))
+	assert.Equal(t, []any{true, checkin.Schedule{FailAfter: 2, MinItems: 1}}, []any{h.last().ZeroItems, h.last().Schedule})
 }
 
 func TestBadPingsAreRefusedAndNotPassedOn(t *testing.T) {

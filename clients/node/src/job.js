@@ -37,6 +37,35 @@ function duration(option, ms) {
   return `${Math.round(ms)}ms`;
 }
 
+/**
+ * @param {string} option
+ * @param {number | undefined} value
+ * @param {number} least
+ */
+function wholeNumber(option, value, least) {
+  if (value !== undefined && !(Number.isSafeInteger(value) && value >= least)) {
+    throw new RangeError(`${option} is ${value}, and must be a whole number from ${least}`);
+  }
+  return value;
+}
+
+/**
+ * Returns how the job's runs are judged, as a check-in's schedule says it.
+ * @param {import('./types').RunOptions<any>} options
+ */
+function rulesOf({ nodes, failAfter, recoverAfter, minItems, slowAfterMs }) {
+  if (nodes !== undefined && nodes !== 'one' && nodes !== 'each') {
+    throw new RangeError(`nodes is ${nodes}, and must be one or each`);
+  }
+  return {
+    nodes,
+    failAfter: wholeNumber('failAfter', failAfter, 1),
+    recoverAfter: wholeNumber('recoverAfter', recoverAfter, 1),
+    minItems: wholeNumber('minItems', minItems, 0),
+    slowAfter: duration('slowAfterMs', slowAfterMs),
+  };
+}
+
 /** Job turns what happens to one job into check-ins. Making one registers its schedule. */
 class Job {
   /**
@@ -44,7 +73,7 @@ class Job {
    * @param {string} name
    * @param {import('./types').WrapOptions<any>} options
    */
-  constructor(shared, name, { cron, timezone, dialect, everyMs, graceMs, maxRuntimeMs, items }) {
+  constructor(shared, name, { cron, timezone, dialect, everyMs, graceMs, maxRuntimeMs, items, ...judging }) {
     if (typeof name !== 'string' || name.trim() === '') throw new TypeError('a job needs a name');
     if (cron && everyMs) throw new TypeError(`job ${name} may have cron or everyMs, but not both`);
     this.shared = shared;
@@ -52,8 +81,9 @@ class Job {
     this.items = items;
     this.maxRuntimeMs = maxRuntimeMs;
     const limits = { grace: duration('graceMs', graceMs), maxRuntime: duration('maxRuntimeMs', maxRuntimeMs) };
-    if (cron || everyMs) {
-      this.schedule = { cron, timezone: cron && ianaName(timezone), dialect, every: duration('everyMs', everyMs), ...limits };
+    const rules = rulesOf(judging);
+    if (cron || everyMs || Object.values(rules).some(Boolean)) {
+      this.schedule = { cron, timezone: cron && ianaName(timezone), dialect, every: duration('everyMs', everyMs), ...limits, ...rules };
       this.report('log');
     }
   }

@@ -23,6 +23,16 @@ export interface JobOptions {
 export interface RunOptions<Result> extends JobOptions {
   /** Counts the items that a good run handled, from what it returned. */
   items?: (result: Result) => number;
+  /** A run that handled fewer items has failed. */
+  minItems?: number;
+  /** `each`: every host that has run the job must run it. Default: `one`. */
+  nodes?: 'one' | 'each';
+  /** Bad runs in a row before anyone is told. Default: 1. */
+  failAfter?: number;
+  /** Good runs in a row before the alert resolves. Default: 1. */
+  recoverAfter?: number;
+  /** A run that is still going after this long raises a warning. */
+  slowAfterMs?: number;
 }
 
 export interface WatchOptions extends RunOptions<any> {
@@ -30,7 +40,7 @@ export interface WatchOptions extends RunOptions<any> {
   job?: string;
 }
 
-/** `cron` or `everyMs` registers the job. Without either, the collector's configuration must list it. */
+/** `cron` or `everyMs` registers the job. So does a rule such as `failAfter`, but then no run is ever due. */
 export interface WrapOptions<Result> extends RunOptions<Result> {
   cron?: string;
   /** Default: the process's zone. */

@@ -61,6 +61,17 @@ test('wrap passes this, arguments and the result through, and reports the run', 
   assert.ok(next.runNumber > start.runNumber);
 });
 
+test('a job says how its runs are judged, and reports 0 items', async (t) => {
+  const { monitor, sent, warnings } = await setUp(t);
+  await monitor.wrap('payout', () => 0, { nodes: 'each', failAfter: 3, recoverAfter: 2, minItems: 1, slowAfterMs: 500, items: (n) => n })();
+  const finish = (await sent())[2];
+  assert.deepEqual(finish.schedule, { nodes: 'each', failAfter: 3, recoverAfter: 2, minItems: 1, slowAfter: '500ms' });
+  assert.equal(finish.items, 0);
+
+  assert.equal(await monitor.wrap('payout', () => 'ran', { failAfter: 0 })(), 'ran');
+  assert.match(warnings[0], /failAfter is 0/);
+});
+
 test('whatever is thrown is rethrown, and reported without its other properties', async (t) => {
   const { monitor, sent } = await setUp(t);
   class PayoutError extends Error {
