@@ -47,6 +47,7 @@ require (
 
 require (
 	github.com/andybalholm/brotli v1.3.0
+	github.com/coreos/go-systemd/v22 v22.8.0
 	github.com/getsentry/sentry-go v0.50.0
 	github.com/google/go-cmp v0.7.0
 	github.com/open-telemetry/opentelemetry-collector-contrib/receiver/syslogreceiver v0.165.0
@@ -55,6 +56,7 @@ require (
 	github.com/wneessen/go-mail v0.8.1
 	go.opentelemetry.io/collector/config/confighttp/xconfighttp v0.165.0
 	go.uber.org/goleak v1.3.0
+	mvdan.cc/sh/v3 v3.13.1
 )
 
 require github.com/philhofer/fwd v1.2.0 // indirect

@@ -28,6 +28,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(
 		newInitCommand(),
+		newImportCommand(),
 		newRunCommand(),
 		newScheduleCommand(),
 		newStatusCommand(),

@@ -28,9 +28,9 @@ type jobLimits struct{ timeout, killAfter time.Duration }
 
 // job is a command that runs as it would without jobwatch around it.
 type job struct {
-	args    []string
-	limits  jobLimits
-	capture bool
+	args   []string
+	limits jobLimits
+	output outputMode
 
 	signals     chan os.Signal
 	interrupted bool
@@ -43,8 +43,8 @@ type outcome struct {
 }
 
 // newJob catches signals from now on, so that none ends jobwatch before it has reported.
-func newJob(args []string, limits jobLimits, capture bool) *job {
-	j := &job{args: args, limits: limits, capture: capture, signals: make(chan os.Signal, 16)}
+func newJob(args []string, limits jobLimits, output outputMode) *job {
+	j := &job{args: args, limits: limits, output: output, signals: make(chan os.Signal, 16)}
 	for _, s := range caughtSignals {
 		if !signal.Ignored(s) { // What nohup ignores, the job inherits as ignored.
 			signal.Notify(j.signals, s)
@@ -55,11 +55,11 @@ func newJob(args []string, limits jobLimits, capture bool) *job {
 
 func (j *job) releaseSignals() { signal.Stop(j.signals) }
 
-func (j *job) run(runID string) outcome {
-	out := newJobOutput(j.capture)
-	cmd, err := j.start(j.args, runID, out)
+func (j *job) run(env []string) outcome {
+	out := newJobOutput(j.output)
+	cmd, err := j.start(j.args, env, out)
 	if errors.Is(err, syscall.ENOEXEC) { // cron's shell runs a script that has no #! line.
-		cmd, err = j.start(append([]string{"/bin/sh", cmd.Path}, j.args[1:]...), runID, out)
+		cmd, err = j.start(append([]string{"/bin/sh", cmd.Path}, j.args[1:]...), env, out)
 	}
 	var end outcome
 	if err == nil {
@@ -76,17 +76,17 @@ func (j *job) run(runID string) outcome {
 	if err := out.stdoutError(); err != nil && end.status == 0 {
 		end = outcome{statusOutputLost, "OutputLost", err.Error()}
 	}
-	end.output = strings.TrimSpace(strings.TrimSpace(out.tail.String()) + "\n" + end.output)
+	end.output = strings.TrimSpace(out.end() + "\n" + end.output)
 	return end
 }
 
-func (j *job) start(args []string, runID string, out *jobOutput) (*exec.Cmd, error) {
+func (j *job) start(args, env []string, out *jobOutput) (*exec.Cmd, error) {
 	cmd := exec.Command(args[0], args[1:]...)
 	if errors.Is(cmd.Err, exec.ErrDot) { // A shell honours "." in PATH.
 		cmd.Err = nil
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, out.stdout, out.stderr
-	cmd.Env = append(os.Environ(), "JOBWATCH_RUN_ID="+runID)
+	cmd.Env = append(os.Environ(), env...)
 	isolate(cmd)
 	return cmd, cmd.Start()
 }

@@ -11,6 +11,7 @@ import (
 // and the collector cannot recognise one that is printed without its name.
 func (o runOptions) withoutSecrets(output string, args []string) string {
 	secrets := append(redact.SecretsIn(o.url), redact.SecretsIn("'"+strings.Join(args, "', '")+"'")...)
+	secrets = append(secrets, redact.SecretsIn(o.line.text)...)
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		secrets = append(secrets, redact.SecretsOfSetting(name, value)...)

@@ -39,12 +39,14 @@ type sender struct {
 	secret *standardwebhooks.Webhook
 }
 
-func newSender(pingURL string) (*sender, error) {
+// newSender adds the name, if there is one, to the URL from the named setting.
+func newSender(setting, pingURL, name string) (*sender, error) {
 	pingURL = strings.TrimSpace(pingURL)
-	if err := httpclient.CheckURL("--url or JOBWATCH_URL", pingURL); err != nil {
+	if err := httpclient.CheckURL(setting, pingURL); err != nil {
 		return nil, err
 	}
 	u, _ := url.Parse(pingURL) // CheckURL has accepted it.
+	u = u.JoinPath(url.PathEscape(name))
 	job, _ := url.PathUnescape(path.Base(u.EscapedPath()))
 	client := &http.Client{
 		Timeout: 5 * time.Second,

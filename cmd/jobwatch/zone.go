@@ -5,7 +5,26 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/jobwatch/jobwatch/cmd/jobwatch/internal/importer"
 )
+
+const hostZoneFile = "/etc/localtime"
+
+// zoneName resolves what --timezone, CRON_TZ or TZ may hold: a name, or a zone's file, after an optional colon.
+func zoneName(setting string) (string, error) {
+	setting = strings.TrimPrefix(setting, ":")
+	_, name, inDatabase := strings.Cut(setting, "zoneinfo/")
+	switch {
+	case inDatabase:
+		return name, nil
+	case setting == "", setting == importer.LocalZone:
+		return systemZone(hostZoneFile)
+	case strings.HasPrefix(setting, "/"):
+		return systemZone(setting)
+	}
+	return setting, nil
+}
 
 // systemZone returns the name of the zone in which cron runs, or "" for UTC. A copy of a zone's
 // file, as containers mount, has no name, and taking it for UTC would expect every run at a wrong hour.

@@ -117,6 +117,64 @@ func TestRunReportsHowTheCommandEnded(t *testing.T) {
 	}
 }
 
+func TestRunReportsAFailedStageAndExitsAsTheShellDoes(t *testing.T) {
+	r := startRecorder(t)
+	p := r.start("--pipefail", "-c", "cd / && ls no-such-file | wc -l && echo on")
+	assert.Equal(t, 0, p.Wait())
+	finish := r.finish()
+	assert.Equal(t, []any{checkin.Failure, int64(2), "PipeFailed"}, []any{finish.Status, finish.ExitStatus, finish.ErrorClass})
+	assert.Regexp(t, "no-such-file.*\n0\non\nls exited with 2 in a pipe$", finish.Output)
+
+	for _, args := range [][]string{{"-c", "false | cat"}, {"--pipefail", "-c", "yes | head -1"}} {
+		assert.Equal(t, 0, r.start(args...).Wait())
+		assert.Equal(t, checkin.Success, r.finish().Status, args)
+	}
+}
+
+func TestRunReportsItemsAndRules(t *testing.T) {
+	r := startRecorder(t)
+	for script, want := range map[string][]any{"true": {false, int64(0)}, "echo 0": {true, int64(0)}, "seq 3": {true, int64(6)}, "echo many": {false, int64(0)}} {
+		p := r.start("--nodes", "each", "--fail-after", "3", "--recover-after", "2", "--min-items", "1", "--slow-after", "1m", "-c", script+` > "$JOBWATCH_ITEMS_FILE"`)
+		require.Equal(t, 0, p.Wait())
+		finish := r.finish()
+		assert.Equal(t, want, []any{finish.HasItems(), finish.Items}, script)
+		assert.Equal(t, checkin.Schedule{Nodes: "each", FailAfter: 3, RecoverAfter: 2, MinItems: 1, SlowAfter: time.Minute}, finish.Schedule)
+		assert.Equal(t, script == "echo many", strings.Contains(p.Log(), "whole numbers"))
+	}
+}
+
+func TestRunTakesItsZoneFromTheEnvironment(t *testing.T) {
+	r := startRecorder(t)
+	for env, want := range map[string]string{
+		"TZ=:Asia/Tokyo": "Asia/Tokyo", "TZ=/usr/share/zoneinfo/Asia/Seoul": "Asia/Seoul", "TZ=Asia/Tokyo CRON_TZ=Europe/Berlin": "Europe/Berlin",
+	} {
+		cmd := jobwatchRun(t, r.url, "--schedule", "@daily", "true")
+		cmd.Env = append(cmd.Env, strings.Fields(env)...)
+		require.NoError(t, cmd.Run())
+		assert.Equal(t, want, r.finish().Schedule.Timezone)
+	}
+}
+
+func TestRunEndsItsReportWithTheLastLineOfStandardError(t *testing.T) {
+	r := startRecorder(t)
+	for _, script := range []string{"seq 50000; echo disk full >&2; false", "echo disk full >&2; seq 50000; false"} {
+		for _, stdout := range []io.Writer{io.Discard, nil} { // A pipe of its own, or /dev/null as standard error is.
+			cmd := jobwatchRun(t, r.url, "-c", script)
+			cmd.Stdout = stdout
+			require.Error(t, cmd.Run())
+			output := r.finish().Output
+			assert.Contains(t, output[len(output)-250:], "disk full")
+		}
+	}
+}
+
+func TestWhatALineLeavesBehindCanStillWrite(t *testing.T) {
+	r := startRecorder(t)
+	output, err := jobwatchRun(t, r.url, "-c", "{ sleep 2; echo later; } &").Output()
+	require.NoError(t, err)
+	assert.Equal(t, "later\n", string(output))
+}
+
 func TestRunKillsAllThatIgnoresItsTimeout(t *testing.T) {
 	r := startRecorder(t)
 	cmd := jobwatchRun(t, r.url, "--no-output", "--timeout", "1s", "--kill-after", "100ms", "sh", "-c", `trap "" TERM; sleep 600 & wait`)

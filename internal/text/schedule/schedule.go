@@ -91,4 +91,3 @@ func Zone(name string) (*time.Location, error) {
 	zones.Store(name, zone)
 	return zone, nil
 }
-
