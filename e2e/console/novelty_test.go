@@ -30,7 +30,7 @@ func TestAFixedFaultThatIsBackShowsItsEpisodesAndWhatElseTheReleaseBroke(t *test
 		return told
 	}
 	s.jobwatch(0, "resolve", fail("payout", "v1", alert.New).IncidentKey, "--fixed")
-	fail("backup", "v1", alert.New)
+	backup := fail("backup", "v1", alert.New)
 	fail("ranking", release, alert.New)
 	back := fail("payout", release, alert.Regressed)
 
@@ -51,4 +51,11 @@ func TestAFixedFaultThatIsBackShowsItsEpisodesAndWhatElseTheReleaseBroke(t *test
 	b.waitForText("ranking has broken")
 	b.click("any deployment")
 	b.waitForText("1–3 of 3")
+
+	s.checkIn(checkin.CheckIn{Job: "backup", Status: checkin.Success, At: time.Now()})
+	b.visit("#/incidents/" + url.QueryEscape(backup.IncidentKey))
+	b.click("Mark as fixed")
+	b.save()
+	b.waitForText(", as fixed")
+	fail("backup", release, alert.Regressed)
 }

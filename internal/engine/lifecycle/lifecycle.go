@@ -196,7 +196,7 @@ func (r *review) owed() (why string, due time.Time) {
 	case inc.Hold.Holds():
 		return "its hold has ended, and it is still open", r.now
 	case inc.Version == 0:
-		return "it is new", r.now
+		return "it has opened", r.now
 	case facts.Severity.Compare(inc.ToldSeverity) > 0:
 		return "its severity has risen", r.now
 	case inc.Verdict.Risen:

@@ -93,7 +93,7 @@ func (s story) play() (decisions []string) {
 func TestWhenAnIncidentIsTold(t *testing.T) {
 	type steps = map[int]func(*Facts)
 	const (
-		isNew      = " told: it is new"
+		isNew      = " told: it has opened"
 		reminder   = " told: it has failed again, and a reminder is due"
 		silenced   = " held: silenced: silence s1 (job=settle) covers it"
 		released   = " told: its hold has ended, and it is still open"

@@ -66,7 +66,7 @@ func (r *Routes) holdAt(a alert.Alert, at time.Time, destination ...string) *con
 }
 
 func alertOf(pairs matcher.Matcher) (alert.Alert, error) {
-	a := alert.Alert{Status: alert.Firing, IncidentKey: "example", Version: 1, Count: 1}
+	a := alert.Alert{Status: alert.Firing, IncidentKey: "example", Version: 1, Count: 1, Novelty: alert.New}
 	for _, name := range pairs.Names() {
 		pattern := pairs[name]
 		if len(pattern.Is) != 1 || len(pattern.Not) > 0 || strings.Contains(pattern.Is[0], "*") {
