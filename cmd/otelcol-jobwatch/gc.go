@@ -10,10 +10,11 @@ import (
 const (
 	// Go lets the heap double between collections. The collector's is a few MiB, so a storm would
 	// spend a third of its time collecting, while a large one would take twice the memory it needs.
-	// The heap may instead grow by headroom, or by minPercent if that is more.
-	headroom   = 24 << 20
-	minPercent = 40
-	maxPercent = 400
+	// The heap may instead grow by headroom, or by largePercent of what it has over largeHeap if that is more.
+	headroom     = 24 << 20
+	largeHeap    = 64 << 20
+	largePercent = 40
+	maxPercent   = 400
 )
 
 // GOGC overrides this, and GOMEMLIMIT applies as ever.
@@ -32,5 +33,6 @@ func paceCollections(struct{}) {
 }
 
 func gcPercent(live uint64) int {
-	return int(min(max(100*headroom/max(live, 1), minPercent), maxPercent))
+	growth := max(headroom, (max(live, largeHeap)-largeHeap)*largePercent/100)
+	return int(min(100*growth/max(live, 1), maxPercent))
 }

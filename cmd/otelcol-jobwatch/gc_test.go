@@ -22,7 +22,7 @@ func TestTheCollectionPaceFollowsTheHeap(t *testing.T) {
 		})
 	}
 	large := make([]byte, 4*headroom)
-	reaches("a large heap is held close", func(percent uint64) bool { return percent == minPercent })
+	reaches("a large heap is held close", func(percent uint64) bool { return percent <= 25 })
 	runtime.KeepAlive(large)
 	reaches("a small heap has room", func(percent uint64) bool { return percent > 100 })
 }
