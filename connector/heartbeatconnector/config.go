@@ -31,7 +31,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(co
 // Validate implements the collector's configuration check.
 func (c *Config) Validate() error {
 	return errors.Join(
-		check.Key("jobs", heartbeat.Check(c.Jobs)),
+		check.Key("jobs", heartbeat.Check(slices.Values(c.Jobs))),
 		check.Key("jobs_file", c.validateFile()),
 		check.AtLeast("max_registered", c.Settings.MaxRegistered, 1),
 		check.AtLeast("min_downtime", c.Settings.MinDowntime, 0),

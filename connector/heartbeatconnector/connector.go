@@ -89,6 +89,9 @@ func (h *heartbeatConnector) Start(ctx context.Context, host component.Host) err
 	if err != nil {
 		return err
 	}
+	if err := h.addNewJobs(ctx); err != nil {
+		return err
+	}
 	if h.config.JobsFile != "" {
 		h.rereads.Start(h.reread)
 	}
@@ -122,11 +125,28 @@ func (h *heartbeatConnector) reread(ctx context.Context) time.Time {
 			h.watch.Configure(lists, now)
 			return nil
 		})
+		if err == nil {
+			err = h.addNewJobs(ctx)
+		}
 		if err != nil {
 			h.file.forget() // The store has reported its failure, and the next poll tries again.
 		}
 	}
 	return time.Now().Add(filePoll)
+}
+
+// addNewJobs finishes applying the jobs file. After a kill, the next start adds the rest.
+func (h *heartbeatConnector) addNewJobs(ctx context.Context) (err error) {
+	var hasMore bool
+	h.runner.View(func() { hasMore = h.watch.HasMore() })
+	for hasMore && err == nil {
+		err = h.runner.Update(ctx, func(now time.Time) error {
+			h.watch.AddMore(now)
+			hasMore = h.watch.HasMore()
+			return nil
+		})
+	}
+	return err
 }
 
 func (h *heartbeatConnector) Shutdown(ctx context.Context) error {

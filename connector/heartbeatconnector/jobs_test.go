@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -91,8 +94,9 @@ func TestAJobsFileIsReadAsPeopleSaveIt(t *testing.T) {
 		"# ours\n---\n- {name: a, severity: warning, grace: 0s}\n---\n",
 		`{"jobs": [{"name": "a", "severity": "warning", "grace": "0s"}]}`,
 	} {
-		specs, err := heartbeat.DecodeJobs([]byte(text))
+		list, err := heartbeat.DecodeJobs([]byte(text))
 		require.NoError(t, err, text)
+		specs := slices.Collect(list.All())
 		assert.Equal(t, "1 a warning 0s", fmt.Sprint(len(specs), " ", specs[0].Name, " ", specs[0].Severity, " ", *specs[0].Grace), text)
 	}
 	for text, want := range map[string]string{"": "empty", "jobs:\n": "empty", "- {name: a, every: 5}": "line 1", "- {nme: a}": "nme", "job: []": "did you mean jobs?"} {
@@ -101,7 +105,7 @@ func TestAJobsFileIsReadAsPeopleSaveIt(t *testing.T) {
 	}
 	specs, err := heartbeat.DecodeJobs([]byte("jobs: []"))
 	require.NoError(t, err)
-	assert.Empty(t, specs)
+	assert.Empty(t, slices.Collect(specs.All()))
 }
 
 func poll(status checkin.Status, id string) checkin.CheckIn {
@@ -183,5 +187,20 @@ func TestAMissedStartSaysWhenARestartMayHaveLostItsPing(t *testing.T) {
 		h.Restart(0)
 		assert.Contains(t, h.After(5*time.Minute, missedStart+"firing 1")[0].LatestError, "may have missed a ping")
 		assert.NotContains(t, h.After(time.Hour, missedStart+"firing 2")[0].LatestError, "may have missed a ping")
+	})
+}
+
+func TestEveryJobOfALongFileIsAddedWithItsOwnKeys(t *testing.T) {
+	const count = 5002
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, "- {name: j%d, every: 1h, fail_after: %d}\n", i, 1+i%2)
+	}
+	path := filepath.Join(t.TempDir(), "jobs.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text.String()), 0o600))
+	runFrom(t, midnight, "jobs_file: "+path, func(t *testing.T, h *harness.Harness) {
+		assert.Equal(t, count, h.Component.(console.JobSource).Jobs(console.Query{}).Total)
+		h.Send(ping(checkin.Failure, named("j5000")), ping(checkin.Failure, named("j5001")))
+		assert.Equal(t, "j5000", h.Expect(jobFailed + "firing 1")[0].Job)
 	})
 }

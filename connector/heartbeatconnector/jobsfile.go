@@ -46,7 +46,7 @@ func (f *jobsFile) changed() bool { return f.latest == f.previous && f.latest !=
 // forget makes any version of the file count as new.
 func (f *jobsFile) forget() { f.loaded = stamp{size: -1} }
 
-func (f *jobsFile) read() ([]heartbeat.Spec, error) {
+func (f *jobsFile) read() (*heartbeat.List, error) {
 	f.loaded = f.stamp()
 	if f.loaded.size > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", f.path, maxFileSize>>20)

@@ -20,7 +20,7 @@ var itemStart = regexp.MustCompile(`(?m)^ *- `)
 
 // DecodeJobs reads and checks the text of a jobs file. The YAML library builds a document's whole tree first, at
 // over twenty times the size of its text, so a long list is given to it as many short documents.
-func DecodeJobs(text []byte) ([]Spec, error) {
+func DecodeJobs(text []byte) (*List, error) {
 	specs, err := decodeDocuments(splitList(text))
 	if err != nil {
 		// The split has moved the line numbers, or may itself have cut a quoted text in two.
@@ -29,7 +29,7 @@ func DecodeJobs(text []byte) ([]Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return specs, Check(specs)
+	return specs, Check(specs.All())
 }
 
 // splitList begins a new document after every jobsPerDocument items. Anchors carry over between them.
@@ -49,9 +49,9 @@ func splitList(text []byte) io.Reader {
 	return io.MultiReader(append(parts, bytes.NewReader(text[start:]))...)
 }
 
-func decodeDocuments(text io.Reader) ([]Spec, error) {
+func decodeDocuments(text io.Reader) (*List, error) {
 	decoder := yaml.NewDecoder(text)
-	specs := []Spec{}
+	specs := new(List)
 	for listed := false; ; {
 		var document jobList
 		switch err := decoder.Decode(&document); {
@@ -62,7 +62,10 @@ func decodeDocuments(text io.Reader) ([]Spec, error) {
 		case err != nil:
 			return nil, err
 		}
-		specs, listed = append(specs, document...), listed || document != nil
+		for _, spec := range document {
+			specs.add(spec)
+		}
+		listed = listed || document != nil
 	}
 }
 

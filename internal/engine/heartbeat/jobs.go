@@ -73,7 +73,7 @@ func (j *job) meets(slot, at time.Time) bool {
 type Lists struct {
 	Config []Spec
 	// File is nil unless a good file was read.
-	File      []Spec
+	File      *List
 	FileError error
 }
 
@@ -88,28 +88,31 @@ func (w *Watch) CanDoWithoutFile() bool {
 	return w.hadGoodFile.Get() || w.incidents.Get(keyOf(TypeBadJobsFile, "")) != nil
 }
 
-// Configure makes the listed jobs those of the lists, which have passed [Check].
+// Configure makes the listed jobs those of the lists, which have passed [Check]. It leaves the new
+// jobs of a long file to [Watch.AddMore].
 func (w *Watch) Configure(lists Lists, now time.Time) {
-	parsed, listed := crons{}, map[string]bool{}
+	parsed, listed := crons{}, map[*job]bool{}
 	// The configuration wins over the file.
-	for i, specs := range [][]Spec{lists.Config, lists.File} {
-		for _, spec := range specs {
-			if key := spec.key(); !listed[key] {
-				listed[key] = true
-				w.define(key, spec, []origin{fromConfig, fromFile}[i], parsed, now)
-			}
-		}
+	for _, spec := range lists.Config {
+		j := w.define(spec.key(), spec, fromConfig, parsed, now)
+		listed[j] = true
 	}
-	for key, j := range w.jobs.All() {
-		if j.Origin.listed() && !listed[key] && (j.Origin == fromConfig || lists.FileError == nil) {
-			w.remove(j, now)
+	w.unadded = List{}
+	for spec := range lists.File.All() {
+		switch j := w.jobs.Get(spec.key()); {
+		case j == nil:
+			w.unadded.add(spec)
+		case !listed[j]:
+			j = w.define(j.key, spec, fromFile, parsed, now)
+			listed[j] = true
 		}
 	}
 	for _, j := range w.jobs.All() {
-		if !j.Origin.listed() {
-			w.dropIfSuperseded(j, now)
+		if j.Origin.listed() && !listed[j] && (j.Origin == fromConfig || lists.FileError == nil) {
+			w.remove(j, now)
 		}
 	}
+	w.AddMore(now)
 	if lists.File != nil && !w.hadGoodFile.Get() {
 		w.hadGoodFile.Set(true)
 	}
@@ -121,6 +124,29 @@ func (w *Watch) Configure(lists Lists, now time.Time) {
 		Type: TypeBadJobsFile, Severity: alert.Warning, Summary: "The jobs file is wrong, so its last good list is still in use",
 		LatestError: w.redactor.Head(lists.FileError.Error(), redact.MaxText),
 	}}, now)
+}
+
+// HasMore reports whether some of the file's jobs are yet to be added.
+func (w *Watch) HasMore() bool { return len(w.unadded.jobs) > 0 }
+
+// AddMore adds the next few of the file's new jobs. All at once, they would make a batch that takes
+// several times their own memory to store, and would keep alerts waiting.
+func (w *Watch) AddMore(now time.Time) {
+	parsed, count := crons{}, min(len(w.unadded.jobs), maxAddedAtOnce)
+	for _, j := range w.unadded.jobs[:count] {
+		spec := j.spec()
+		w.define(spec.key(), spec, fromFile, parsed, now)
+	}
+	w.unadded.jobs = w.unadded.jobs[count:]
+	if w.HasMore() {
+		return
+	}
+	w.unadded = List{}
+	for _, j := range w.jobs.All() {
+		if !j.Origin.listed() {
+			w.dropIfSuperseded(j, now)
+		}
+	}
 }
 
 // define adds a job or changes its spec. Its deadlines start afresh only if its slots change.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -109,12 +110,14 @@ func (s *Spec) check(parsed crons) error {
 }
 
 // Check reports what is wrong with a list of jobs, up to a screenful.
-func Check(specs []Spec) error {
+func Check(specs iter.Seq[Spec]) error {
 	const maxErrors = 10
 	var errs []error
-	parsed, listed := crons{}, make(map[string]bool, len(specs))
-	for i := 0; i < len(specs) && len(errs) < maxErrors; i++ {
-		s := &specs[i]
+	parsed, listed := crons{}, map[string]bool{}
+	for s := range specs {
+		if len(errs) == maxErrors {
+			break
+		}
 		err, key := s.check(parsed), s.key()
 		if s.MaxRuntime > 0 && s.SlowAfter >= s.MaxRuntime {
 			err = errors.Join(err, fmt.Errorf("slow_after is %v, and must be less than max_runtime, which is %v", s.SlowAfter, s.MaxRuntime))

@@ -26,7 +26,8 @@ const (
 	maxIDs       = 1_500_000
 	idGeneration = 24 * time.Hour
 	// maxPerTick bounds how long one call holds the state.
-	maxPerTick = 500
+	maxPerTick     = 500
+	maxAddedAtOnce = 5000
 )
 
 // Settings are the connector's keys that are not about one job.
@@ -71,6 +72,9 @@ type Watch struct {
 	eachNodeJobs map[*job]bool     // the jobs with `nodes: each`
 	registered   int               // how many jobs are in no list
 	agenda       agenda.Agenda[timed]
+
+	// unadded has the jobs file's new jobs, until they have been added.
+	unadded List
 }
 
 // timed is an instance, a node or an incident.

@@ -89,7 +89,7 @@ func readJobs(name string, readFile ReadFile) ([]Origin, error) {
 	}
 	specs, err := heartbeat.DecodeJobs(data)
 	var jobs []Origin
-	for _, spec := range specs {
+	for spec := range specs.All() {
 		jobs = append(jobs, Origin{Name: spec.Name, Game: spec.Game, Severity: string(spec.Severity), Labels: spec.Labels})
 	}
 	return jobs, err
