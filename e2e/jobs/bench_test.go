@@ -56,4 +56,6 @@ service: {pipelines: {logs/checkins: {receivers: [otlp], exporters: [heartbeat]}
 	launched = time.Now()
 	collector.Start()
 	b.ReportMetric(time.Since(launched).Seconds(), "restart-s")
+	_, peak = collector.Memory()
+	b.ReportMetric(peak, "restart-peak-MiB")
 }
