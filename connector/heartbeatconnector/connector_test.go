@@ -176,6 +176,15 @@ func TestRestartsDoNotResetADeadline(t *testing.T) {
 	})
 }
 
+func TestKubernetesEveryCountsFromTheLastRun(t *testing.T) {
+	run(t, "schedule: '@every 1h', dialect: kubernetes", func(_ *testing.T, h *harness.Harness) {
+		h.After(20 * time.Minute)
+		h.Send(ping(checkin.Success))
+		h.After(time.Hour + 59*time.Second)
+		h.After(time.Second, missedStart+"firing 1")
+	})
+}
+
 func TestAMonthlyJobIsWatched(t *testing.T) {
 	run(t, "schedule: '0 3 1 * *'", func(_ *testing.T, h *harness.Harness) {
 		until("03:00:00")
