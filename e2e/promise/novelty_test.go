@@ -120,6 +120,38 @@ func TestAFaultThatThePagerNeverGotIsStillNew(t *testing.T) {
 	}
 }
 
+func TestAFaultThatWasOnlyInhibitedIsStillNew(t *testing.T) {
+	for name, records := range waysToBreak {
+		t.Run(name, func(t *testing.T) {
+			inTriage(t, inhibiting(postgresHoldsJobs), func(t *testing.T, tr *triage) {
+				failAndEnd := func() (pages int) {
+					time.Sleep(time.Hour)
+					before := len(tr.pager.pages())
+					tr.sendEach(records("payout")...)
+					time.Sleep(time.Minute)
+					tr.act("resolve", tr.incidentOf("payout").IncidentKey, nil)
+					return len(tr.pager.pages()) - before
+				}
+				tr.sendEach(jobFails("postgres", "no space"))
+				assert.Zero(t, failAndEnd())
+				assert.Zero(t, failAndEnd())
+				tr.sendEach(checkIn("postgres", "success"))
+				assert.Equal(t, 1, failAndEnd())
+				assert.Zero(t, failAndEnd())
+			})
+		})
+	}
+}
+
+func TestAFailureThatWasOnlyToleratedIsStillNew(t *testing.T) {
+	inTriage(t, "connectors::heartbeat::jobs: [{name: payout, fail_after: 2}]", func(_ *testing.T, tr *triage) {
+		tr.sendEach(jobFails("payout", corrupt), checkIn("payout", "success"))
+		tr.expect(0)
+		tr.sendEach(jobFails("payout", corrupt), jobFails("payout", corrupt))
+		tr.expect(1, "firing new")
+	})
+}
+
 func TestASilenceOnRecurringFaultsLetsNewOnesThrough(t *testing.T) {
 	inTriage(t, payoutConfig, func(_ *testing.T, tr *triage) {
 		tr.silence(pairs{"novelty": "recurring"}, 24*time.Hour)

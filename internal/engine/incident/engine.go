@@ -152,6 +152,7 @@ func (e *Engine) Consume(ctx context.Context, logs plog.Logs, now time.Time) {
 		case alert.EventName:
 			if a, err := alert.FromRecord(r); err == nil {
 				upstream = append(upstream, a)
+				e.Faults().Expect(a.FaultKey, now)
 				continue
 			}
 			fallthrough // A malformed alert is still news of a failure.

@@ -133,7 +133,7 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 		inc.Reminded = inc.group == nil || now.Sub(inc.State.ToldAt) >= now.Sub(former.Arrived)/2
 	}
 	inc.Failure = &a
-	inc.State.Verdict.Adopt(a)
+	r.incidents.lifecycle.Faults.Adopt(&inc.State.Verdict, a, now)
 	f.Incidents = append(slices.DeleteFunc(f.Incidents, func(key string) bool {
 		return key == inc.State.Key || r.incidents.rows.Get(key) == nil
 	}), inc.State.Key)

@@ -43,7 +43,7 @@ func (s *incidents) follow(inc *incident, a alert.Alert, now time.Time) {
 	plain.Repeats = 0 // It names one of its source's versions, which are not those that are emitted here.
 	former, wasAcknowledged := inc.Failure, inc.RelayedAcknowledged
 	inc.Failure, inc.RelayedAcknowledged = &plain, a.IsAcknowledgement()
-	inc.State.Verdict.Adopt(plain)
+	s.lifecycle.Faults.Adopt(&inc.State.Verdict, plain, now)
 	s.save(inc)
 	if action.Verb != "" && former != nil {
 		s.act(inc, action, now)

@@ -44,6 +44,8 @@ type fault struct {
 	// Week counts the episodes that began on the UTC day of NotedAt, and on each of the six before it.
 	Week     [7]int64  `cbor:"8,keyasint"`
 	Episodes []episode `cbor:"9,keyasint"` // oldest first
+	// Owed is all that is kept of another component's fault: see [Memory.Adopt].
+	Owed alert.Novelty `cbor:"10,keyasint,omitempty"`
 }
 
 // A fix is someone's word that a fault will not outlast the deployment that it was on.

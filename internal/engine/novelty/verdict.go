@@ -38,6 +38,9 @@ type sighted struct {
 	Fix  *fix           `cbor:"3,keyasint,omitempty"`
 	// Foreign means that another component remembers it.
 	Foreign bool `cbor:"4,keyasint,omitempty"`
+	// Owed is its news while that is untold here, and WasOwed means that an earlier incident left some.
+	Owed    alert.Novelty `cbor:"5,keyasint,omitempty"`
+	WasOwed bool          `cbor:"6,keyasint,omitempty"`
 }
 
 func (s *sighted) novelty(a alert.Alert) alert.Novelty {
@@ -102,20 +105,6 @@ func timeOf(seconds int64) time.Time {
 	return time.Unix(seconds, 0).UTC()
 }
 
-// Adopt takes over what the component that raised an alert has made of its fault, if it says.
-func (v *Verdict) Adopt(a alert.Alert) {
-	if !slices.Contains(alert.Novelties, a.Novelty) {
-		return
-	}
-	v.Joined = a.IncidentKey
-	if key := KeyOf(a); v.find(key) == nil {
-		v.add(sighted{Key: key, Foreign: true})
-	}
-	v.raise(a.Novelty, Past{
-		Since: max(0, a.KnownSince.Unix()), FirstDeployment: a.FirstDeployment, PreviousAt: max(0, a.PreviousAt.Unix()), TimesThisWeek: a.TimesThisWeek,
-	})
-}
-
 // Judge brings a verdict up to date with an alert that describes its incident, and reports whether it
 // has changed. Only the first alert about each fault costs a read, and if that fails the fault is new.
 func (m *Memory) Judge(v *Verdict, a alert.Alert, now time.Time) (changed bool) {
@@ -135,7 +124,11 @@ func (m *Memory) Judge(v *Verdict, a alert.Alert, now time.Time) (changed bool) 
 // Told notes that someone has heard of the fault of an alert that was judged. Only that makes it recurring.
 func (m *Memory) Told(v *Verdict, a alert.Alert, now time.Time) {
 	s := v.find(KeyOf(a))
-	if s == nil || s.Foreign {
+	if s == nil {
+		return
+	}
+	if s.Foreign {
+		m.foreignTold(s, now)
 		return
 	}
 	e, severity, regressed := episodeOf(a), a.Severity, s.Fix.failedOn(a.Deployment)
@@ -155,7 +148,9 @@ func (m *Memory) Ended(v *Verdict, a alert.Alert, now time.Time) {
 	e := episodeOf(a)
 	e.Joined = v.Joined
 	for _, s := range v.Faults {
-		if !s.Foreign {
+		if s.Foreign {
+			m.foreignEnded(s, now)
+		} else {
 			m.change(s.Key, now, func(f *fault) { f.note(e, now) })
 		}
 	}
