@@ -192,7 +192,7 @@ func TestANewCauseOnAJobThatOftenFailsIsNew(t *testing.T) {
 					tr.sendEach(checkIn("payout", "start"))
 					tr.sendEach(test.usual...)
 					tr.sendEach(checkIn("payout", "success"))
-					time.Sleep(10 * time.Minute)
+					time.Sleep(2 * time.Hour)
 				}
 				require.Len(t, tr.pager.pages(), 1)
 				tr.all.read, tr.pages = len(tr.all.all()), 1
@@ -236,7 +236,7 @@ func TestAFixedFaultHasRegressedOnAnotherDeploymentAndPagesOnce(t *testing.T) {
 			t.Run(name+", marked when "+when, func(t *testing.T) {
 				inTriage(t, payoutConfig, func(t *testing.T, tr *triage) {
 					fail := func(deployment string) (key, novelty string) {
-						time.Sleep(10 * time.Minute)
+						time.Sleep(2 * time.Hour)
 						for _, r := range records() {
 							tr.sendEach(r.on(deployment))
 						}
