@@ -37,6 +37,7 @@ exporters: {webhook: {sending_queue: {num_consumers: 64}}}`, 2*jobs)
 	for _, call := range [][2]string{
 		{"overview", "status"},
 		{"incidents", "incidents?limit=25"},
+		{"incidents searched", "incidents?limit=25&q=job-777+timed"},
 		{"why a key", "why?key=" + newest.Alert.IncidentKey},
 		{"why a job", "why?match=job=job-777"},
 		{"unrouted", "deliveries?state=unrouted"},

@@ -110,6 +110,11 @@ func TestEveryViewFitsADeskAndAPhone(t *testing.T) {
 	visitAll("")
 	b.emulate(360, 740, "dark")
 	visitAll("-phone")
+	b.visit(views["incident"] + "?silence")
+	b.waitForTextIn(".preview", "It would cover")
+	assert.Zero(t, evaluate[int](b, "(({scrollWidth, clientWidth}) => scrollWidth - clientWidth)(document.querySelector('dialog'))"), "the form scrolls sideways")
+	b.photograph("silence-form-phone")
+	b.click("Close")
 
 	s.fail(strings.Repeat("unbroken", 300), strings.Repeat("long", 100))
 	s.apiDown.Store(true)

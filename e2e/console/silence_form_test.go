@@ -52,7 +52,7 @@ func TestTheSilenceFormShowsWhatItMatchesAndEachFieldsOwnError(t *testing.T) {
 	b.fill("start", day.Format(time.DateOnly)+"T12:00")
 	b.save()
 	b.waitForTextIn(".rows", day.Format("Jan 2")+", 12:00")
-	assert.Regexp(t, `to \w+ \d+, 14:30.*\(2h 30m\)`, b.text())
+	assert.Regexp(t, `12:00.–.14:30.*\(2h 30m\)`, b.text())
 	assert.True(t, evaluate[bool](b, "(({scrollHeight, clientHeight}) => scrollHeight === clientHeight)(document.querySelector('.rows .title'))"), "the comment is whole")
 }
 

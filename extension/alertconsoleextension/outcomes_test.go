@@ -13,8 +13,8 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
-// outboxOf reads messages, oldest first. Each is a state, after "digest:", "resolve:", "digest_resolve:" or
-// "into_digest:" unless it is a firing of the incident "a".
+// outboxOf reads messages, oldest first. Each is a state, after a kind such as "digest:" unless it is
+// a plain firing of the incident "a".
 func outboxOf(messages string) *fakeOutbox {
 	var items []console.Delivery
 	for i, message := range strings.Fields(messages) {
@@ -29,6 +29,8 @@ func outboxOf(messages string) *fakeOutbox {
 			d.Alert.IncidentKey = "digest"
 		case "digest_resolve":
 			d.Alert.IncidentKey, d.Alert.Status = "digest", alert.Resolved
+		case "partly":
+			d.Refused = []string{"lead"}
 		case "resolve":
 			d.Alert.Status = alert.Resolved
 		case "into_digest":
@@ -47,6 +49,7 @@ func TestTheAnswerSaysWhetherAFiringEverArrivedAndThenTheRest(t *testing.T) {
 		"delivered failed":         "Someone was told: sent to chat; its latest alert: not delivered to chat.",
 		"delivered silenced":       "Someone was told: sent to chat; its latest alert: silenced at chat.",
 		"delivered folded":         "Someone was told: sent to chat.",
+		"partly:delivered":         "Someone was told: sent to chat, whose mail server has refused lead.",
 		"failed delivered":         "Someone was told: sent to chat.",
 		"failed resolve:delivered": "No one was told: not delivered to chat; its resolve: sent to chat.",
 		"folded pending":           "No one has been told yet: waiting for chat.",

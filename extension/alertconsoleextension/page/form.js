@@ -8,7 +8,12 @@ import { toast } from './toast.js';
 export function field(label, control, hint) {
   const name = control.getAttribute('name') ?? '';
   control.setAttribute('aria-errormessage', `${name}-error`);
-  return h('label', null, label, control, h('small.bad', { id: `${name}-error`, 'data-field': name }), hint && h('small', null, hint));
+  const error = h('small.bad', { id: `${name}-error`, 'data-field': name });
+  control.addEventListener('input', () => {
+    error.replaceChildren();
+    control.ariaInvalid = null;
+  });
+  return h('label', null, label, control, error, hint && h('small', null, hint));
 }
 
 /** @param {string} name @param {import('./dom.js').Attributes} [attributes] */

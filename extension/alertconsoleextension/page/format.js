@@ -23,10 +23,14 @@ export function span(seconds) {
   return m ? `${m}m` : `${whole}s`;
 }
 
+/** @type {Intl.DateTimeFormatOptions} */
+const toTheMinute = { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23', timeZoneName: 'short' };
+
 /** @param {string} at */
-export const fullTime = (at) => new Date(at).toLocaleString(undefined, {
-  month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23', timeZoneName: 'short',
-});
+export const fullTime = (at) => new Date(at).toLocaleString(undefined, { ...toTheMinute, second: '2-digit' });
+
+/** @param {string} start @param {string} end */
+export const timeRange = (start, end) => new Intl.DateTimeFormat(undefined, toTheMinute).formatRange(new Date(start), new Date(end));
 
 /** Puts the times in one of the collector's sentences into the browser's zone. @param {string} text */
 export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, (at) => (Date.parse(at) > 0 ? fullTime(at) : at));

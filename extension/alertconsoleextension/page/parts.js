@@ -7,7 +7,7 @@ const statesByTone = {
   bad: ['critical', 'error', 'firing', 'failing', 'failed', 'rejected', 'unauthorized', 'server_error', 'network', 'timeout', 'unrouted', 'failure', 'missed'],
   warn: ['warning', 'pending', 'paused', 'rate_limited', 'unknown', 'late', 'retrying', 'stale'],
   good: ['ok', 'resolved', 'delivered', 'success'],
-  note: ['info', 'running', 'active', 'scheduled', 'silenced', 'held', 'acknowledged', 'inhibited', 'tolerated', 'waiting'],
+  note: ['info', 'running', 'active', 'scheduled', 'silenced', 'held', 'acknowledged', 'inhibited', 'tolerated', 'flapping', 'waiting'],
 };
 
 /** @param {string} state */

@@ -1,11 +1,11 @@
 // What the list of silences and the form share.
-import { fullTime, secondsSince, span } from './format.js';
+import { secondsSince, span, timeRange } from './format.js';
 import { code } from './parts.js';
 import { act } from './toast.js';
 
 /** Says when it holds, in the browser's zone. @param {Silence} silence @returns {Child} */
 export function windowOf({ start, end, schedule, timezone, duration, state }) {
-  const times = `${fullTime(start)} to ${fullTime(end)}`;
+  const times = timeRange(start, end);
   if (!schedule) return `${times} (${span(secondsSince(start) - secondsSince(end))})`;
   const present = { active: `; now ${times}`, scheduled: `; next ${times}` }[state];
   return [`for ${duration} at `, code(schedule), `, ${timezone}`, present];
