@@ -1,10 +1,14 @@
 package console
 
 import (
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/testutil/sample"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -48,4 +52,24 @@ func TestAnIncidentIsTakenLetGoAndResolvedOnItsPage(t *testing.T) {
 	b.visit("#/actions")
 	b.waitForTextIn(".rows a.title", "settle")
 	assert.Equal(t, 3, strings.Count(b.text(), "by night shift"))
+}
+
+func TestAnAcknowledgementDoesNotPassForTheFailureTold(t *testing.T) {
+	s := startSite(t)
+	s.hook.SetAnswer(func(r sample.Request, _ http.Header) int {
+		if r.Alert.IsAcknowledgement() {
+			return http.StatusOK
+		}
+		return http.StatusBadRequest
+	})
+	s.fail("timed out", "settle")
+	key := s.waitForDeliveries(console.Failed, 1)[0].Alert.IncidentKey
+	s.post("incidents/"+key+"/ack", consoleapi.Ack{})
+	testbed.Eventually(t, "the outbox has the acknowledgement", func() bool {
+		return get[console.List[console.Delivery]](s, "deliveries?destination=webhook").Total > 1
+	})
+	s.waitForDeliveries(console.Pending, 0)
+	b := s.browse()
+	b.visit("#/incidents/" + url.QueryEscape(key))
+	b.waitForTextIn(".answer", "No one was told")
 }

@@ -204,7 +204,7 @@ func TestWhyExplainsGroupsJobsAndNamesThatItDoesNotKnow(t *testing.T) {
 		{1, "job=setle", `Nothing is known of job=setle among (?s).*The nearest: job=settle\n`},
 		{1, "gmae=" + game, `The nearest: game=arena-eu\n`},
 		{1, "matchmakre", `The nearest: job=matchmaker\n`},
-		{2, "job!=settle", `is not NAME=VALUE`},
+		{2, "job=~settle", `is not NAME=VALUE`},
 		{2, "job=", `only empty values`},
 		{2, " ", `give either a key`},
 	} {

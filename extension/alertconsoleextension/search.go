@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // searchingAlerts returns a query that looks for its words in all that an incident's alert and hold say. By
@@ -14,8 +15,10 @@ func (r *rows) searchingAlerts(query console.Query) console.Query {
 	if query.Text == "" {
 		return query
 	}
+	// Heartbeat does not know which of its incidents are inhibited, so to find those, all are read.
+	onlyHeld := !strings.Contains(query.Text, string(hold.Inhibited))
 	holds := map[string]string{}
-	for _, held := range r.list(console.Query{State: query.State, Held: true, Limit: noLimit}).Items {
+	for _, held := range r.withRelayed(r.list(console.Query{State: query.State, Held: onlyHeld, Limit: noLimit})).Items {
 		if held.Hold != nil {
 			holds[held.IncidentKey] = string(held.Hold.Reason) + " " + held.Hold.Detail
 		}

@@ -41,6 +41,8 @@ type Hold struct {
 	Detail string      `json:"detail"`
 	// Until is absent if an event ends it.
 	Until time.Time `json:"until,omitzero"`
+	// Cause is the key of the incident that inhibits this one.
+	Cause string `json:"cause,omitempty"`
 }
 
 // Decision is one step of an incident.

@@ -24,7 +24,7 @@ export const testButton = (destination) => button('Send a test', () =>
 
 /** @param {Destination} destination */
 export function destinationRow(destination) {
-  const { name, format, pending, failed, oldestPending, failingSince, reason, onTime, ended, deadlineSeconds } = destination;
+  const { name, format, pending, waiting, failed, oldestPending, failingSince, reason, onTime, ended, deadlineSeconds } = destination;
   /** @param {string} state */
   const listOf = (state) => address('deliveries', '', { destination: name, state });
   // Rounded down, so that one late alert never reads as 100%.
@@ -34,6 +34,7 @@ export function destinationRow(destination) {
     ['Failing', failingSince && ['began ', when(failingSince)]],
     ['Next', waitOf(destination)],
     ['Backlog', pending ? [link(listOf('pending'), plural(pending, 'alert')), oldestPending && [', oldest from ', when(oldestPending)]] : 'none'],
+    ['Escalating', !!waiting && link(listOf('waiting'), `${plural(waiting, 'alert')} not yet due`)],
     ['Failed', failed > 0 && h('a.bad', { href: listOf('failed') }, `${plural(failed, 'alert')} to replay or discard`)],
     ['Format', format !== 'json' && format],
     ['On time', ended ? objective : 'nothing sent yet'],

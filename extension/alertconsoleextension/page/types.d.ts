@@ -59,7 +59,7 @@ interface Tail {
 }
 
 interface Destination {
-  name: string; format: string; pending: number; failed: number; oldestPending?: string; pausedUntil?: string;
+  name: string; format: string; pending: number; waiting?: number; failed: number; oldestPending?: string; pausedUntil?: string;
   failingSince?: string; reason?: string; onTime: number; ended: number; deadlineSeconds: number;
 }
 

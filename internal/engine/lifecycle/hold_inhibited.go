@@ -21,7 +21,7 @@ func (l *Lifecycle) inhibit(r *review) hold.Hold {
 	found := inhibitor.Find(inc.Key, r.alerts(), r.facts.Severity)
 	if found.Cause != "" {
 		inhibitor.Hold(inc.Key, found.Cause)
-		return hold.Hold{Reason: hold.Inhibited, Detail: fmt.Sprintf("%s explains it (%s)", found.Cause, found.Summary)}
+		return hold.Hold{Reason: hold.Inhibited, Detail: fmt.Sprintf("%s explains it (%s)", found.Cause, found.Summary), Cause: found.Cause}
 	}
 	until := inc.endOfWait(r.now.Add(found.Wait))
 	if !r.now.Before(until) {

@@ -66,7 +66,7 @@ func (inc *Incident) View(a alert.Alert, status alert.Status) console.Incident {
 		view.Alert = inc.sign(view.Alert)
 	}
 	if h := inc.Hold; h.Holds() {
-		view.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until}
+		view.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until, Cause: h.Cause}
 	}
 	for _, d := range inc.Timeline {
 		view.Timeline = append(view.Timeline, console.Decision{At: time.UnixMilli(d.At).UTC(), Kind: string(d.Kind), Version: d.Version, Why: d.Why})

@@ -37,6 +37,8 @@ type Hold struct {
 	Detail string `cbor:"2,keyasint"`
 	// Until is when it ends, or the zero time if an event ends it.
 	Until time.Time `cbor:"3,keyasint,omitzero" clock:"fixed"`
+	// Cause is the key of the incident that inhibits this one. Detail names it too.
+	Cause string `cbor:"4,keyasint,omitempty"`
 }
 
 // Holds reports whether there is a hold.
