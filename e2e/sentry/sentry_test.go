@@ -112,7 +112,7 @@ func TestACapturedErrorIsToldWithoutItsPlayer(t *testing.T) {
 		a := s.hook.WaitFor(errorType, alert.Firing)
 		assert.Equal(t, []string{sdk.class, "arena-us", "settlement", "2026.10.18-4"}, []string{a.ErrorClass, a.Game, a.Job, a.Deployment})
 		assert.Regexp(t, `^match 17 of \S+ was not settled`, a.LatestError)
-		assert.Contains(t, a.Summary, "production")
+		assert.Equal(t, []string{"production", "node-7"}, []string{a.Environment, a.Host})
 		assert.EqualValues(t, 1, a.Affected)
 		assert.True(t, s.Stores("ledger is locked"), "the cause is kept")
 		assert.True(t, s.Stores("settle ("), "the stack is kept")

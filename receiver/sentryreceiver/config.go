@@ -43,6 +43,8 @@ type ProjectConfig struct {
 	Service string `mapstructure:"service"`
 	// Environment is the one whose monitors keep their plain names.
 	Environment string `mapstructure:"environment"`
+	// CheckIns is true by default. False suits a public DSN, whose check-ins anyone could forge.
+	CheckIns *bool `mapstructure:"check_ins"`
 	// RateLimit is the events, and the check-ins, that are taken in a second.
 	RateLimit *int `mapstructure:"rate_limit"`
 }

@@ -59,7 +59,7 @@ func (r *sentryReceiver) accept(w http.ResponseWriter, req *http.Request, to rou
 	defer held.release()
 	q := protocol.Request{Project: p.Project, Arrival: time.Now(), Reserve: held.reserve}
 	unread := refusalOf(r.read(w, req, to, &q, &held))
-	if unread != nil {
+	if unread != nil && req.Context().Err() == nil { // Players lose their connections all day, which is no news.
 		r.noteRefusal(p.ID, unread)
 	}
 	r.metrics.read(req.Context(), &q)
@@ -103,7 +103,7 @@ func (r *sentryReceiver) storeWithin(ctx context.Context, reports []protocol.Rep
 func (r *sentryReceiver) noteRefusal(projectID string, refused *refusal) {
 	if refused == refusedBusy {
 		r.losses.note(alert.TypeSentryLost, projectID, errNoMemory.Error())
-	} else if refused.status != http.StatusRequestTimeout { // Players lose their connections all day.
+	} else {
 		r.losses.note(alert.TypeSentryRefused, projectID, refused.reason)
 	}
 }

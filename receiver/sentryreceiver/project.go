@@ -26,8 +26,11 @@ func newProjects(configs []ProjectConfig) projects {
 	for _, c := range configs {
 		id, limit := strconv.FormatInt(c.ID, 10), *cmp.Or(c.RateLimit, new(defaultRateLimit))
 		all[id] = append(all[id], &project{
-			Project: protocol.Project{ID: id, Game: c.Game, Service: c.Service, Environment: cmp.Or(c.Environment, defaultEnvironment)},
-			key:     []byte(c.Key), memory: newMemory(),
+			Project: protocol.Project{
+				ID: id, Game: c.Game, Service: c.Service, Environment: cmp.Or(c.Environment, defaultEnvironment),
+				NoCheckIns: c.CheckIns != nil && !*c.CheckIns,
+			},
+			key: []byte(c.Key), memory: newMemory(),
 			limits: map[protocol.Kind]*limiter{
 				protocol.Event: newLimiter(limit), protocol.CheckIn: newLimiter(limit), protocol.Log: newLimiter(logsPerEvent * limit),
 			},

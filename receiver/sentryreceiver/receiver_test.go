@@ -29,6 +29,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
@@ -58,7 +59,7 @@ func simulate(t *testing.T, rateLimit int, test func(*testing.T, *harness)) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &harness{t: t, host: storetest.NewHost(), telemetry: componenttest.NewTelemetry()}
 		config := createDefaultConfig().(*Config)
-		require.NoError(t, configtest.Load(config, fmt.Sprintf("projects: [{id: 1, key: one, rate_limit: %d}, {id: 2, key: two}]", rateLimit)))
+		require.NoError(t, configtest.Load(config, fmt.Sprintf("projects: [{id: 1, key: one, rate_limit: %d}, {id: 2, key: two, check_ins: false}]", rateLimit)))
 		next, err := consumer.NewLogs(h.consume)
 		require.NoError(t, err)
 		h.sentryReceiver, err = newReceiver(metadatatest.NewSettings(h.telemetry), config, next)
@@ -152,6 +153,16 @@ func TestOnlyAProjectsOwnKeyOpensIt(t *testing.T) {
 			assert.Equal(t, test.status == 200, answer.Body.String() == `{"id":"`+eventID+`"}`)
 		}
 		assert.Equal(t, []string{"1", "1", "2"}, h.stored(protocol.EventName, "sentry.project"))
+	})
+}
+
+func TestAPublicProjectCannotCheckIn(t *testing.T) {
+	simulate(t, 100, func(t *testing.T, h *harness) {
+		answer := h.send("/api/2/envelope/?sentry_key=two", envelope("check_in", `{"monitor_slug": "payout", "status": "ok"}`))
+		assert.Equal(t, 400, answer.Code)
+		h.send("/api/2/envelope/?sentry_key=two", envelope("event", `{"tags": {"event.name": "job.checkin", "job": "payout", "job.status": "success"}}`))
+		assert.Empty(t, h.stored(checkin.EventName, ""))
+		assert.Equal(t, []string{"project 2: the project has check_ins: false (1 time)"}, h.stored(alert.NoticeEventName, ""))
 	})
 }
 

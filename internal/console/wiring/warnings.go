@@ -64,7 +64,7 @@ func checkQueue(w Wiring, c Component) Warning {
 }
 
 func checkCheckIns(w Wiring, c Component) Warning {
-	sendsCheckIns := c.Kind == component.KindReceiver && (c.Is("checkin") || c.Is("log_poll") || c.Is("sentry"))
+	sendsCheckIns := c.Kind == component.KindReceiver && (c.Is("checkin") || c.Is("log_poll") || c.Is("sentry") && hasMonitors(c))
 	if !sendsCheckIns || slices.ContainsFunc(w.After(c), mayWatch) {
 		return Warning{}
 	}
@@ -76,6 +76,15 @@ func checkCheckIns(w Wiring, c Component) Warning {
 		fmt.Sprintf("The check-ins of %s reach no heartbeat, so %s raises no alert.", c.ID, loss),
 		fmt.Sprintf("Add a pipeline from %s to the heartbeat connector, and list heartbeat among the receivers of the pipeline that alerts.", c.ID),
 	}
+}
+
+// hasMonitors reports whether some project of a sentry receiver takes check-ins.
+func hasMonitors(c Component) bool {
+	projects, _ := c.Config.Get("projects").([]any)
+	return slices.ContainsFunc(projects, func(project any) bool {
+		keys, _ := project.(map[string]any)
+		return keys["check_ins"] != false
+	})
 }
 
 // mayWatch includes an exporter that may lead to another collector's heartbeat.

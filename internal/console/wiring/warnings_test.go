@@ -8,6 +8,7 @@ import (
 
 func TestWiringThatCanLoseAlertsIsNamed(t *testing.T) {
 	const components = `
+receivers: {sentry: {projects: [{id: 1}, {id: 2, check_ins: false}]}, sentry/clients: {projects: [{id: 1, check_ins: false}]}}
 connectors: {heartbeat: }
 exporters:
   otlp/waits: {sending_queue: {wait_for_result: true}}
@@ -25,6 +26,7 @@ service:
 		`{logs: {receivers: [log_poll], processors: [incident], exporters: [debug]}}`:      "a poll that fails raises no alert",
 		`{logs: {receivers: [sentry], processors: [incident], exporters: [webhook]}}`:      "The check-ins of sentry reach no heartbeat",
 
+		`{logs: {receivers: [sentry/clients], processors: [incident], exporters: [webhook]}}`:                                                                         "",
 		`{logs: {receivers: [checkin], processors: [incident], exporters: [otlp/waits, otlp/stores]}}`:                                                                "",
 		`{logs/archive: {receivers: [otlp], processors: [batch], exporters: [otlp/memory]}, logs: {receivers: [otlp], processors: [incident], exporters: [webhook]}}`: "",
 	} {

@@ -42,6 +42,8 @@ func (q *Request) takeCheckIn(v *fastjson.Value, size int) error {
 		Duration: time.Duration(number(v, longest.Seconds(), "duration") * float64(time.Second)),
 	}
 	switch {
+	case q.Project.NoCheckIns:
+		return errors.New("the project has check_ins: false")
 	case slug == "" || len(c.Job) > redact.MaxLabel:
 		return fmt.Errorf("a check-in needs a monitor_slug, of at most %d bytes with its environment", redact.MaxLabel)
 	case c.Job == checkin.AgentJob:
@@ -57,9 +59,9 @@ func (q *Request) takeCheckIn(v *fastjson.Value, size int) error {
 	log := plog.NewLogRecord()
 	c.CopyTo(log)
 	setTrace(log, cmp.Or(text(v, "contexts", "trace", "trace_id"), q.traceID), "")
-	q.putProject(log.Attributes(), cmp.Or(c.RunID, newID())+"/"+string(c.Status))
+	q.putProject(log.Attributes(), c.Job+"/"+cmp.Or(c.RunID, newID())+"/"+string(c.Status))
 	record.PutFields(log.Attributes(), []record.Field{{Key: record.Environment, Pointer: &environment}, {Key: MonitorAttribute, Pointer: &slug}})
-	return cmp.Or(q.add(Report{Kind: CheckIn, Record: log, Fault: sum(c.Job, string(c.Status)), Bytes: size}), configErr)
+	return cmp.Or(q.add(Report{Kind: CheckIn, Record: log, Fault: sum(q.Project.Game, c.Job, string(c.Status)), Bytes: size}), configErr)
 }
 
 // JobName gives a monitor a job in each environment, so that a run in staging cannot stand for a missed one in production.

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/valyala/fastjson"
+
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // maxHeader is the bytes of an envelope's or an item's header.
@@ -82,7 +84,7 @@ func (q *Request) readItem(header itemHeader, payload io.Reader) error {
 	case string(Log):
 		return q.readLogs(payload)
 	}
-	q.Dropped = append(q.Dropped, header.itemType)
+	q.Dropped = append(q.Dropped, redact.Cut(header.itemType, redact.MaxLabel))
 	switch {
 	case header.itemType == "client_report":
 		_ = q.readJSON("a client report", payload, q.takeClientReport) // Nothing is lost with a bad one.

@@ -17,9 +17,6 @@ import (
 // LogEventName marks the record of a log.
 const LogEventName = "sentry.log"
 
-// recordBytes is about what a record takes in memory beside its text.
-const recordBytes = 1 << 10
-
 func (q *Request) readLogs(payload io.Reader) error {
 	const what = "a batch of logs"
 	data, err := q.keep(what, payload)
@@ -35,8 +32,8 @@ func (q *Request) readLogs(payload io.Reader) error {
 		}
 		for i, item := range items {
 			report := q.reportOfLog(readLog(item), batchID+"/"+strconv.Itoa(i))
-			report.Bytes = len(data)/len(items) + recordBytes
-			if err := cmp.Or(q.Reserve(recordBytes), q.add(report)); err != nil {
+			report.Bytes = len(data) / len(items)
+			if err := q.add(report); err != nil {
 				return err
 			}
 		}

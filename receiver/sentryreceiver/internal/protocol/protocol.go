@@ -25,6 +25,9 @@ const (
 	MaxRecords = 2000
 )
 
+// recordBytes is about what a record takes in memory beside its text.
+const recordBytes = 1 << 10
+
 // ErrTooLarge is wrapped by the error about a request that is past a limit.
 var ErrTooLarge = errors.New("too large")
 
@@ -44,7 +47,7 @@ type Report struct {
 	Record plog.LogRecord
 	// Fault is the same for repeats of one error, or of one job's status. It is 0 below the level error.
 	Fault uint64
-	// Bytes is about how much of the request it took.
+	// Bytes is about how much memory it takes.
 	Bytes int
 }
 
@@ -79,6 +82,7 @@ type Project struct {
 	ID, Game, Service string
 	// Environment is the one whose monitors keep their plain names.
 	Environment string
+	NoCheckIns  bool
 }
 
 // keep reads an item into memory.
@@ -119,8 +123,9 @@ func (q *Request) add(report Report) error {
 	if len(q.Reports) >= MaxRecords {
 		return fmt.Errorf("the request is %w: the limit is %d records", ErrTooLarge, MaxRecords)
 	}
+	report.Bytes += recordBytes
 	q.Reports = append(q.Reports, report)
-	return nil
+	return q.Reserve(report.Bytes)
 }
 
 // finishEvent makes a record of the event and the crash that have been read, if there are any.

@@ -201,7 +201,7 @@ func TestACheckInRegistersItsJob(t *testing.T) {
 		"environment": "staging", "monitor_config": {"schedule": {"type": "crontab", "value": "0 3 * * *"}, "timezone": "Europe/Berlin",
 		"checkin_margin": 5, "max_runtime": 90, "failure_issue_threshold": 3, "recovery_threshold": 2}}`)
 	assert.Equal(t, checkin.CheckIn{
-		ID: "sentry/1/" + someID + "/failure", Job: "payout (staging)", Game: "arena-eu", Status: checkin.Failure, At: noon,
+		ID: "sentry/1/payout (staging)/" + someID + "/failure", Job: "payout (staging)", Game: "arena-eu", Status: checkin.Failure, At: noon,
 		RunID: someID, Duration: 1500 * time.Millisecond, Deployment: "v4",
 		Schedule: checkin.Schedule{Cron: "0 3 * * *", Timezone: "Europe/Berlin", Grace: 5 * time.Minute, MaxRuntime: 90 * time.Minute, FailAfter: 3, RecoverAfter: 2},
 	}, checkInOf(t, log))
