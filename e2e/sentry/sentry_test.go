@@ -152,15 +152,20 @@ func TestALoggedErrorIsTold(t *testing.T) {
 func TestAFailedRunAndItsErrorAreOneIncident(t *testing.T) {
 	forEachSDK(t, true, func(t *testing.T, _ sdk, s *site) {
 		s.play("failed run", key)
-		failed, logged := s.hook.WaitFor(alert.TypeFailed, alert.Firing), alert.Alert{}
-		testbed.Eventually(t, "the error is told", func() bool {
-			all := s.hook.WaitForAlerts(1)
-			logged = all[len(all)-1]
-			return logged.LatestError == "ledger is locked"
+		// Either may come first. A job_failed that comes second has no news for the same webhook.
+		testbed.Eventually(t, "incident has taken the job_failed", func() bool {
+			return s.Metric("otelcol_heartbeat_alerts") == 1 && s.Metric("otelcol_heartbeat_pending") == 0
 		})
-		assert.Equal(t, "payout", failed.Job)
-		assert.Equal(t, failed.IncidentKey, logged.IncidentKey)
-		assert.Equal(t, failed.RunID, logged.RunID)
+		var all []alert.Alert
+		testbed.Eventually(t, "the error is told", func() bool {
+			all = s.hook.WaitForAlerts(1)
+			return all[len(all)-1].LatestError == "ledger is locked"
+		})
+		assert.EqualValues(t, 1, s.Metric("otelcol_incident_open"))
+		assert.Len(t, all[0].RunID, 32)
+		for _, a := range all {
+			assert.Equal(t, []string{"payout", all[0].IncidentKey, all[0].RunID}, []string{a.Job, a.IncidentKey, a.RunID})
+		}
 	})
 }
 
