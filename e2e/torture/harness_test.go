@@ -140,7 +140,8 @@ func (w *tortureHarness) addRow(n int, random *rand.Rand) {
 
 func (w *tortureHarness) reportFailure(n int, _ *rand.Rand) {
 	job := fmt.Sprint("ping-", n%50)
-	for _, suffix := range []string{"/fail", ""} {
+	// Three good runs resolve the incident even of a job that is flapping.
+	for _, suffix := range []string{"/fail", "", "", ""} {
 		w.postUntilAccepted(fmt.Sprintf("http://%s/ping/%s/%s%s?create=1", w.checkin, pingKey, job, suffix), nil)
 	}
 	w.locked(func() { w.failed[job]++ })

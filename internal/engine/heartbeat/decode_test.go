@@ -45,6 +45,6 @@ func TestALongListIsReadInPartsAsItWouldBeWhole(t *testing.T) {
 }
 
 func TestAMistakeInALongListHasItsOwnLine(t *testing.T) {
-	_, err := DecodeJobs([]byte(listOf("", "- name: j%d\n") + "- nmae: last\n"))
+	_, err := DecodeJobs([]byte(listOf("", "- name: j%d\n") + "- nme: last\n"))
 	assert.ErrorContains(t, err, fmt.Sprintf("line %d:", longList+1))
 }
