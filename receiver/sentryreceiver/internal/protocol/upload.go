@@ -49,7 +49,7 @@ func (q *Request) readForm(form *multipart.Reader) error {
 	defer func() { q.event = wholeOr(q.event, &fields) }()
 	for range MaxItems {
 		part, err := form.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // A form that is cut short gives an error that wraps it.
+		if err == io.EOF { // A form that is cut short gives an error that wraps it.
 			return nil
 		}
 		if err != nil {
