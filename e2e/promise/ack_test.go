@@ -3,6 +3,7 @@ package promise
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -336,5 +337,50 @@ func TestANightlyJobIsNotRemindedOfJustBeforeTheRunThatMendsIt(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		w.sendEach(checkIn("payout", "success"))
 		out.expect("payout firing", "payout resolved")
+	})
+}
+
+func TestAKillInTheMiddleOfAResolveHidesNoFailure(t *testing.T) {
+	for writes := range 8 {
+		forEachWayToFail(t, func(t *testing.T, w *world, out *emitted, key string, fail func()) {
+			w.storage.FailAfter(writes, errors.New("killed"))
+			status, _ := w.try("incidents/"+key+"/resolve", "")
+			w.kill()
+			w.start()
+			if status == http.StatusOK {
+				assert.Empty(t, w.incidents("state=firing&match=job=payout"), "it was answered before it was stored")
+			}
+			fail()
+			assert.NotEmpty(t, saying(corrupt, open(out.all())), "after %d writes", writes)
+		})
+	}
+}
+
+func TestAJobIsToldAfterEachResolveByHandThoughItToleratesBadRuns(t *testing.T) {
+	watching(t, "connectors::heartbeat::jobs: [{name: payout, fail_after: 2}]", func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(jobFails("payout", corrupt), jobFails("payout", corrupt))
+		out.expect("payout firing")
+		for range 8 {
+			w.act("resolve", w.onlyOpen().IncidentKey, nil)
+			w.sendEach(jobFails("payout", corrupt))
+			out.expect("payout resolved kim", "payout firing")
+		}
+	})
+}
+
+func TestAnAcknowledgementEndsWhenTwiceAsManyNodesHaveIt(t *testing.T) {
+	watching(t, "connectors::heartbeat::jobs: [{name: payout, nodes: each}]", func(_ *testing.T, w *world, out *emitted) {
+		failOn := func(nodes ...string) {
+			for _, node := range nodes {
+				w.sendEach(jobFails("payout", corrupt).with(pairs{"host.name": node}))
+			}
+			time.Sleep(10 * time.Minute)
+		}
+		failOn("a", "b")
+		w.act("ack", w.onlyOpen().IncidentKey, nil)
+		failOn("c")
+		out.expect("payout firing", "payout acknowledged kim")
+		failOn("d")
+		out.expect("payout firing")
 	})
 }

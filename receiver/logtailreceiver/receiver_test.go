@@ -316,3 +316,21 @@ func TestTenThousandFilesAreReadWithFewOpen(t *testing.T) {
 		assert.Zero(t, h.repeats)
 	})
 }
+
+func TestAnAlertThatIsResolvedByHandReturnsWhileItsFailureLasts(t *testing.T) {
+	inBubble(t, logs+"silent_after: 10m", func(h *harness) {
+		h.start()
+		h.pass(11 * time.Minute)
+		keys := []string{h.expectAlerts("log_silent firing")[0].IncidentKey}
+
+		require.NoError(t, h.receiver.Act(h.t.Context(), keys, console.Action{Verb: console.Ack, By: "kim", Until: time.Now().Add(time.Minute)}))
+		h.settle()
+		assert.True(t, h.expectAlerts("log_silent firing")[0].IsAcknowledgement())
+		h.pass(time.Minute)
+		assert.False(t, h.expectAlerts("log_silent firing")[0].IsAcknowledgement())
+
+		require.NoError(t, h.receiver.Act(h.t.Context(), keys, console.Action{Verb: console.Resolve, By: "kim"}))
+		h.pass(time.Minute)
+		assert.Equal(t, "kim", h.expectAlerts("log_silent resolved", "log_silent firing")[0].By)
+	})
+}

@@ -5,9 +5,9 @@ import "strings"
 // ownTypes are those of the alerts in which jobwatch says that it may be missing something.
 var ownTypes = map[string]bool{
 	TypeDowntime: true, TypeStoreLost: true, TypeSilenceEnded: true,
-	TypeSentryLimited: true, TypeSentryRefused: true, TypeSentryLost: true,
-	"node_silent": true, "jobs_file_invalid": true, "checkin_invalid": true,
+	TypeUnknownJob: true, "node_silent": true, "jobs_file_invalid": true, "checkin_invalid": true,
 	"incident_overflow": true, "fleet_rule_mismatch": true, "fleet_name_clash": true,
+	TypeSentryLimited: true, TypeSentryRefused: true, TypeSentryLost: true,
 	"log_silent": true, "log_unreadable": true, "destination_failing": true, "unfinished_work": true,
 }
 

@@ -69,13 +69,21 @@ func (h *Host) FailReads(err error) {
 func (h *Host) FailWrite(n int, applied bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.fault = fault{n, applied, err}
+	h.fault = fault{write: n, applied: applied, err: err}
+}
+
+// FailAfter lets n more batches write, and makes every later one return err, as a kill then would.
+func (h *Host) FailAfter(n int, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.fault = fault{write: h.writes + n + 1, err: err, lasts: true}
 }
 
 type fault struct {
 	write   int
 	applied bool
 	err     error
+	lasts   bool
 }
 
 // Contents returns all that is stored, each key prefixed with its component's kind and id.
@@ -160,7 +168,7 @@ func (c client) Batch(_ context.Context, ops ...*storage.Operation) error {
 	var err error
 	if slices.ContainsFunc(ops, func(op *storage.Operation) bool { return op.Type != storage.Get }) {
 		h.writes++
-		if h.writes == h.fault.write {
+		if h.writes == h.fault.write || h.fault.lasts && h.writes > h.fault.write {
 			err = h.fault.err
 			if !h.fault.applied {
 				return err

@@ -221,3 +221,10 @@ func FuzzBacktest(f *testing.F) {
 		}
 	})
 }
+
+func TestInhibitionHoldsAsItDoesInTheCollector(t *testing.T) {
+	const config = "processors: {incident: {inhibit: [{while: {job: postgres}, hold: {job: '*'}}]}}"
+	database := `{"id": "a", "occurredAt": "2026-10-18T12:00:00Z", "job": "postgres", "message": "no space"}`
+	alerts, _ := replayed(t, config, database+"\n"+each([]int{5, 20}, "\n", row))
+	assert.Equal(t, []string{"0 firing 1", "30 resolved 1", "30 firing 2", "50 resolved 2"}, alerts)
+}
