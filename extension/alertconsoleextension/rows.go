@@ -79,6 +79,10 @@ func (s *sources) rows() *rows {
 
 // pairHeld gives each held failure the last held errors that its run logged.
 func (r *rows) pairHeld() {
+	// One cause can hold many thousands of errors, which are costly to list and mostly have no held failure.
+	if listRows(r.failures, console.Query{Held: true}).Total == 0 {
+		return
+	}
 	byJob := map[string][]row{}
 	for _, logged := range listRows(r.errors, console.Query{Held: true, Limit: noLimit, Match: namesAJob}).Items {
 		if logged.Joined == "" {

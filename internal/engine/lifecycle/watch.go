@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 // holdPoll is how soon an incident is told after someone has ended its hold.
@@ -13,19 +12,27 @@ const holdPoll = 500 * time.Millisecond
 
 // A HoldWatch notices when silences and pauses change. The zero value has seen none.
 type HoldWatch struct {
-	silences  []silence.Silence
-	pauses    console.PauseState
-	checkedAt time.Time
+	silences, spare []window
+	pauses          console.PauseState
+	checkedAt       time.Time
+}
+
+// A window is a silence, as far as a change of it matters.
+type window struct {
+	id  string
+	end int64
 }
 
 // Update reports whether they have changed since the last call, so that open incidents need a review.
 func (w *HoldWatch) Update(link Console, now time.Time) (changed bool) {
-	silences := slices.Collect(link.Silences(now, now).All())
+	// It is called for each slice of a sweep, so it reuses its two lists.
+	silences := w.spare[:0]
+	for s := range link.Silences(now, now).All() {
+		silences = append(silences, window{s.ID, s.End.UnixMilli()})
+	}
 	pauses := link.PauseState()
-	changed = pauses != w.pauses || !slices.EqualFunc(silences, w.silences, func(a, b silence.Silence) bool {
-		return a.ID == b.ID && a.End.Equal(b.End)
-	})
-	*w = HoldWatch{silences: silences, pauses: pauses, checkedAt: now}
+	changed = pauses != w.pauses || !slices.Equal(silences, w.silences)
+	*w = HoldWatch{silences: silences, spare: w.silences, pauses: pauses, checkedAt: now}
 	return changed
 }
 
