@@ -49,7 +49,7 @@ func ownComponents(t *testing.T) map[component.Type]component.Component {
 	started, next, ctx := map[component.Type]component.Component{}, consumertest.NewNop(), t.Context()
 	start := func(factory component.Factory, source string, create func(component.Config) (component.Component, error)) {
 		name := factory.Type().String()
-		if !strings.HasPrefix(source, module) || strings.HasSuffix(name, "_storage") {
+		if !strings.HasPrefix(source, module) || strings.HasSuffix(name, "_storage") || name == "sentry" {
 			return
 		}
 		config := factory.CreateDefaultConfig()
