@@ -114,6 +114,7 @@ func TestACapturedErrorIsToldWithoutItsPlayer(t *testing.T) {
 		assert.Regexp(t, `^match 17 of \S+ was not settled`, a.LatestError)
 		assert.Equal(t, []string{"production", "node-7"}, []string{a.Environment, a.Host})
 		assert.EqualValues(t, 1, a.Affected)
+		assert.Equal(t, a.GroupKey, a.FaultKey)
 		assert.True(t, s.Stores("ledger is locked"), "the cause is kept")
 		assert.True(t, s.Stores("settle ("), "the stack is kept")
 		s.assertNothingPrivate(a)

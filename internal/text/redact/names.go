@@ -83,7 +83,7 @@ var (
 		algorithm header provider manager store`)
 	// These make a key one that finds something, and opens nothing.
 	lookupKeys = setOf(`cache object storage s3 blob file bucket redis lock queue map hash sort partition shard row range primary
-		foreign unique duplicate index idempotency dedup group incident message translation locale config setting metric
+		foreign unique duplicate index idempotency dedup group incident fault message translation locale config setting metric
 		flag feature item asset public pub publishable host lookup search order match job`)
 )
 
