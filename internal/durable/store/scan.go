@@ -1,6 +1,9 @@
 package store
 
-import "runtime"
+import (
+	"reflect"
+	"runtime"
+)
 
 // itemsPerTurn is how many items a scan reads before it lets others have the state.
 const itemsPerTurn = 128
@@ -20,4 +23,19 @@ func (s *Store) Scan(read func(giveWay func())) {
 			}
 		})
 	})
+}
+
+// A Cursor returns the next row of a table, or nil after the last, when it is spent. The table may change between calls,
+// as it may within a range over a map: a row that is added meanwhile may be left out.
+type Cursor[V any] func() *V
+
+// Cursor returns one that is before the first row. Unlike iter.Pull's, it need not be stopped.
+func (t *Table[V]) Cursor() Cursor[V] {
+	rows := reflect.ValueOf(t.rows).MapRange()
+	return func() *V {
+		if !rows.Next() {
+			return nil
+		}
+		return rows.Value().Interface().(*V)
+	}
 }

@@ -53,7 +53,7 @@ type Watch struct {
 	console   *console.Link
 	lifecycle *lifecycle.Lifecycle
 	holds     lifecycle.HoldWatch
-	sweep     lifecycle.Sweep[*incident]
+	sweep     lifecycle.Sweep[incident]
 	clock     *clock.Clock
 
 	// These are stored.
@@ -182,10 +182,8 @@ func (w *Watch) Tick(now time.Time) {
 	if w.holds.Update(w.console, now) {
 		w.sweep.AddAll()
 	}
-	for _, inc := range w.sweep.Take(w.incidents.All()) {
-		if w.isOpen(inc) {
-			w.agenda.Set(inc, now)
-		}
+	for _, inc := range w.sweep.Take(&w.incidents) {
+		w.agenda.Set(inc, now)
 	}
 	for range maxPerTick {
 		item, ok := w.agenda.PopDue(now)

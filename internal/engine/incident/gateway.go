@@ -28,8 +28,6 @@ type gateway struct {
 	runs      *failedRuns
 	carried   carriedOver
 	holds     lifecycle.HoldWatch
-	// sweep has the incidents that are yet to be reviewed since a silence or pause changed.
-	sweep lifecycle.Sweep[*incident]
 
 	// unbreached has the groups that are under their threshold, by when they may be forgotten.
 	unbreached agenda.Agenda[*counting.Group]
@@ -163,7 +161,7 @@ func (gw *gateway) TakeCheckIn(r record.Record, now time.Time) {
 
 func (gw *gateway) Tick(now time.Time) {
 	if gw.holds.Update(gw.console, now) {
-		gw.sweep.AddAll()
+		gw.incidents.sweep.AddAll()
 	}
 	// Those that are swept wait for an empty agenda, so that they never come before one that is due.
 	if next := gw.incidents.agenda.Next(); next.IsZero() || next.After(now) {
@@ -185,14 +183,9 @@ func (gw *gateway) Tick(now time.Time) {
 	gw.runs.expire(now)
 }
 
-// visitNextSlice begins with the incidents whose cause has changed, since those are likeliest to be told.
 func (gw *gateway) visitNextSlice(now time.Time) {
 	s := gw.incidents
-	slice := s.woken.Take(nil)
-	if len(slice) == 0 {
-		slice = gw.sweep.Take(s.rows.All())
-	}
-	for _, inc := range slice {
+	for _, inc := range s.sweep.Take(&s.rows) {
 		if s.isOpen(inc) {
 			s.agenda.Advance(inc, now)
 		}
@@ -201,7 +194,7 @@ func (gw *gateway) visitNextSlice(now time.Time) {
 
 func (gw *gateway) Next() time.Time {
 	return agenda.Earliest(gw.incidents.agenda.Next(), gw.unbreached.Next(), gw.incidents.untold.at, gw.runs.next(),
-		gw.holds.Next(), gw.sweep.Next(), gw.incidents.woken.Next())
+		gw.holds.Next(), gw.incidents.sweep.Next())
 }
 
 func (gw *gateway) visit(inc *incident, now time.Time) {

@@ -36,8 +36,8 @@ type incidents struct {
 	agenda  agenda.Agenda[*incident]
 
 	inhibitor *inhibition.Inhibitor
-	// woken has the incidents whose cause has changed.
-	woken lifecycle.Sweep[*incident]
+	// sweep has the incidents that are yet to be reviewed since their cause, a silence or a pause changed.
+	sweep lifecycle.Sweep[incident]
 	// relayed counts the incidents that are followed only for inhibition.
 	relayed, maxRelayed int
 }
@@ -48,7 +48,7 @@ func newIncidents(config Config, counter *counting.Counter, around Surroundings,
 		byGroup: map[*counting.Group]*incident{}, byJob: map[string]map[*incident]bool{},
 	}
 	s.maxRelayed = config.Counting.MaxGroups
-	s.inhibitor = inhibition.New(config.Inhibit, func(key string) { s.woken.Add(s.rows.Get(key)) })
+	s.inhibitor = inhibition.New(config.Inhibit, func(key string) { s.sweep.Add(s.rows.Get(key)) })
 	s.lifecycle = lifecycle.New(lifecycle.Settings{Console: around.Console, Emit: s.emit, Inhibitor: s.inhibitor, Log: around.Log}, parts)
 	s.untold = untoldList{incidents: s, console: around.Console}
 	parts["incidents"], parts["resolved"] = &s.rows, s.resolved

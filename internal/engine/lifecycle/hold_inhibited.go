@@ -59,15 +59,20 @@ func (l *Lifecycle) offerAsCause(r *review) {
 	if inhibitor == nil {
 		return
 	}
-	describe := r.facts.Alerts
+	alerts := r.described
 	if r.facts.Whole != nil {
-		describe = r.facts.Whole
+		alerts = inc.stampAll(r.facts.Whole())
+	} else if alerts == nil {
+		alerts = inc.stampAll(r.facts.Alerts())
 	}
-	alerts := describe()
+	inc.mayExplain = inhibitor.Offer(inc.Key, alerts, inc.ToldSeverity)
+}
+
+func (inc *Incident) stampAll(alerts []alert.Alert) []alert.Alert {
 	for i, a := range alerts {
 		alerts[i] = inc.Stamp(a, alert.Firing)
 	}
-	inc.mayExplain = inhibitor.Offer(inc.Key, alerts, inc.ToldSeverity)
+	return alerts
 }
 
 // reviewInhibition ends each review. It returns when the incident stops being fit to be a cause by

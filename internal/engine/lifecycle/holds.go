@@ -51,9 +51,7 @@ func (r *review) alerts() []alert.Alert {
 	if r.described == nil {
 		r.described = r.facts.Alerts()
 		r.judge()
-		for i, a := range r.described {
-			r.described[i] = r.incident.Stamp(a, alert.Firing)
-		}
+		r.described = r.incident.stampAll(r.described)
 	}
 	return r.described
 }

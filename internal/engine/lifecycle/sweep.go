@@ -1,8 +1,9 @@
 package lifecycle
 
 import (
-	"iter"
 	"time"
+
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 )
 
 // Slice is how many incidents an engine reviews before it lets its input in again.
@@ -10,38 +11,44 @@ const Slice = 100
 
 // A Sweep hands out many incidents a slice at a time, so that reviewing them delays no new alert. The
 // zero value is empty.
-type Sweep[T any] struct {
-	queue []T
-	// restart means that all must be handed out again, once the queue is empty. To begin at once would
+type Sweep[V any] struct {
+	queue  []*V
+	cursor store.Cursor[V]
+	// restart means that all must be handed out again, once the cursor is spent. To begin at once would
 	// let frequent changes keep the last of them waiting for ever.
 	restart bool
 }
 
-// Add queues one.
-func (s *Sweep[T]) Add(item T) { s.queue = append(s.queue, item) }
+// Add queues one, ahead of those of [Sweep.AddAll].
+func (s *Sweep[V]) Add(item *V) { s.queue = append(s.queue, item) }
 
-// AddAll queues all that there are when those that are queued have been taken.
-func (s *Sweep[T]) AddAll() { s.restart = true }
+// AddAll queues all that are open.
+func (s *Sweep[V]) AddAll() { s.restart = true }
 
-// Take returns the next slice. Any of its incidents may have ended since it was queued.
-func (s *Sweep[T]) Take(all iter.Seq2[string, T]) (slice []T) {
-	if s.restart && len(s.queue) == 0 {
-		s.restart = false
-		for _, item := range all {
-			s.Add(item)
-		}
+// Take returns the next slice. One that [Sweep.Add] queued may have ended since.
+func (s *Sweep[V]) Take(open *store.Table[V]) (slice []*V) {
+	if len(s.queue) > 0 {
+		n := min(Slice, len(s.queue))
+		slice, s.queue = s.queue[:n], s.queue[n:]
+		return slice
 	}
-	n := min(Slice, len(s.queue))
-	slice, s.queue = s.queue[:n], s.queue[n:]
-	if len(s.queue) == 0 {
-		s.queue = nil
+	s.queue = nil
+	if s.restart && s.cursor == nil {
+		s.restart, s.cursor = false, open.Cursor()
+	}
+	for s.cursor != nil && len(slice) < Slice {
+		if item := s.cursor(); item != nil {
+			slice = append(slice, item)
+		} else {
+			s.cursor = nil
+		}
 	}
 	return slice
 }
 
 // Next returns a time in the past while there is more to take, and else the zero time.
-func (s *Sweep[T]) Next() time.Time {
-	if !s.restart && len(s.queue) == 0 {
+func (s *Sweep[V]) Next() time.Time {
+	if !s.restart && s.cursor == nil && len(s.queue) == 0 {
 		return time.Time{}
 	}
 	return time.Unix(0, 0)
