@@ -10,6 +10,7 @@ import (
 	filterprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/filterprocessor"
 	transformprocessor "github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	filelogreceiver "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver"
+	kafkareceiver "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kafkareceiver"
 	syslogreceiver "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/syslogreceiver"
 	heartbeatconnector "github.com/jobwatch/jobwatch/connector/heartbeatconnector"
 	webhookexporter "github.com/jobwatch/jobwatch/exporter/webhookexporter"
@@ -84,6 +85,7 @@ func components() (otelcol.Factories, error) {
 		otlpreceiver.NewFactory(),
 		filelogreceiver.NewFactory(),
 		syslogreceiver.NewFactory(),
+		kafkareceiver.NewFactory(),
 		checkinreceiver.NewFactory(),
 		sentryreceiver.NewFactory(),
 	)
@@ -96,6 +98,7 @@ func components() (otelcol.Factories, error) {
 		otlpreceiver.NewFactory().Type():    "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 		filelogreceiver.NewFactory().Type(): "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/filelogreceiver v0.165.0",
 		syslogreceiver.NewFactory().Type():  "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/syslogreceiver v0.165.0",
+		kafkareceiver.NewFactory().Type():   "github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kafkareceiver v0.165.0",
 		checkinreceiver.NewFactory().Type(): "github.com/jobwatch/jobwatch v0.0.0",
 		sentryreceiver.NewFactory().Type():  "github.com/jobwatch/jobwatch v0.0.0",
 	})
