@@ -15,7 +15,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
-const aboutKeys = "\nKEY is that of an incident or a delivery. That of a digest stands for all of its incidents."
+const aboutKeys = "\nKEY is that of an incident or a delivery. That of a digest stands for those that were folded into it."
 
 func newAckCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -90,7 +90,7 @@ func actOnIncident(command *cobra.Command, verb console.Verb, request func(conso
 		return r.print(command, acted, func(p printer) {
 			p.line("%s %s: %s", acted.IncidentKey, state(acted.Incident), acted.Summary)
 			if len(acted.Members) > 0 {
-				p.line("That digest stands for %s.", alert.Plural(len(acted.Members), "incident"))
+				p.line("That went to the %s folded into the digest, and not to any that were sent by themselves.", alert.Plural(len(acted.Members), "incident"))
 			}
 		})
 	}

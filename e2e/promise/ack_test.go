@@ -229,7 +229,7 @@ func TestAnIncidentThatNobodyHeardOfIsTakenAndClosedWithoutAMessage(t *testing.T
 }
 
 func TestAfterAResolveByHandARuleMustMeetItsThresholdAnew(t *testing.T) {
-	watching(t, "processors::incident::rules: [{threshold: {count: 3, window: 10m}}]", func(t *testing.T, w *world, out *emitted) {
+	watching(t, "processors::incident::rules: [{threshold: {count: 3, window: 10m}}]", func(_ *testing.T, w *world, out *emitted) {
 		w.sendEach(serverLogs(corrupt), serverLogs(corrupt), serverLogs(corrupt))
 		w.act("resolve", w.onlyOpen().IncidentKey, nil)
 		w.sendEach(serverLogs(corrupt), serverLogs(corrupt))
@@ -240,7 +240,7 @@ func TestAfterAResolveByHandARuleMustMeetItsThresholdAnew(t *testing.T) {
 }
 
 func TestAJobThatIsResolvedByHandFiresAtItsNextMissedSlot(t *testing.T) {
-	watching(t, "connectors::heartbeat::jobs: [{name: payout, every: 10m}]", func(t *testing.T, w *world, out *emitted) {
+	watching(t, "connectors::heartbeat::jobs: [{name: payout, every: 10m}]", func(_ *testing.T, w *world, out *emitted) {
 		time.Sleep(12 * time.Minute)
 		w.act("resolve", w.onlyOpen().IncidentKey, nil)
 		out.expect("payout firing", "payout resolved kim")
@@ -313,7 +313,7 @@ func TestABrokenJobIsToldEachDayUntilSomeoneHasIt(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			watching(t, jobs, func(t *testing.T, w *world, out *emitted) {
+			watching(t, jobs, func(_ *testing.T, w *world, out *emitted) {
 				w.sendEach(append(records(), jobFails("never", "no seats"), jobFails("weekly", "no tables"))...)
 				out.news()
 				time.Sleep(23 * time.Hour)
@@ -329,7 +329,7 @@ func TestABrokenJobIsToldEachDayUntilSomeoneHasIt(t *testing.T) {
 }
 
 func TestANightlyJobIsNotRemindedOfJustBeforeTheRunThatMendsIt(t *testing.T) {
-	watching(t, "connectors::heartbeat::jobs: [{name: payout, schedule: '0 3 * * *'}]", func(t *testing.T, w *world, out *emitted) {
+	watching(t, "connectors::heartbeat::jobs: [{name: payout, schedule: '0 3 * * *'}]", func(_ *testing.T, w *world, out *emitted) {
 		time.Sleep(3 * time.Hour)
 		w.sendEach(checkIn("payout", "start"), jobFails("payout", corrupt))
 		time.Sleep(24 * time.Hour)
@@ -357,7 +357,7 @@ func TestAKillInTheMiddleOfAResolveHidesNoFailure(t *testing.T) {
 }
 
 func TestAJobIsToldAfterEachResolveByHandThoughItToleratesBadRuns(t *testing.T) {
-	watching(t, "connectors::heartbeat::jobs: [{name: payout, fail_after: 2}]", func(t *testing.T, w *world, out *emitted) {
+	watching(t, "connectors::heartbeat::jobs: [{name: payout, fail_after: 2}]", func(_ *testing.T, w *world, out *emitted) {
 		w.sendEach(jobFails("payout", corrupt), jobFails("payout", corrupt))
 		out.expect("payout firing")
 		for range 8 {

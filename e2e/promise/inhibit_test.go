@@ -117,7 +117,7 @@ func TestACauseHoldsOnlyWhatItCanExplain(t *testing.T) {
 func TestACauseThatWasNotToldHoldsNothing(t *testing.T) {
 	for kind, cause := range waysToBreak {
 		t.Run(kind, func(t *testing.T) {
-			watching(t, inhibiting(postgresHoldsJobs), func(t *testing.T, w *world, out *emitted) {
+			watching(t, inhibiting(postgresHoldsJobs), func(_ *testing.T, w *world, out *emitted) {
 				w.silence(pairs{"job": "postgres"}, time.Hour)
 				w.sendEach(append(cause("postgres"), jobFails("payout", corrupt))...)
 				out.expect("payout firing")
@@ -127,7 +127,7 @@ func TestACauseThatWasNotToldHoldsNothing(t *testing.T) {
 }
 
 func TestTheCausesLaterMessagesSayHowManyItHolds(t *testing.T) {
-	watching(t, inhibiting(postgresHoldsJobs), func(t *testing.T, w *world, out *emitted) {
+	watching(t, inhibiting(postgresHoldsJobs), func(_ *testing.T, w *world, out *emitted) {
 		w.sendEach(jobFails("postgres", "no space"), jobLogs("a", corrupt), jobLogs("b", corrupt), jobFails("payout", corrupt))
 		out.expect("postgres firing")
 		w.act("ack", w.incidentOf("postgres").IncidentKey, nil)
@@ -140,7 +140,7 @@ func TestWaitGivesTheCauseTimeToArrive(t *testing.T) {
 	const rule = `{while: {job: postgres}, hold: {job: "*"}, wait: 30s}`
 	for kind, held := range waysToBreak {
 		t.Run(kind+" and a cause", func(t *testing.T) {
-			watching(t, inhibiting(rule), func(t *testing.T, w *world, out *emitted) {
+			watching(t, inhibiting(rule), func(_ *testing.T, w *world, out *emitted) {
 				w.sendEach(held("payout")...)
 				time.Sleep(20 * time.Second)
 				w.sendEach(jobFails("postgres", "no space"))
