@@ -114,7 +114,8 @@ func TestAPageReadAgainAndAgainIsOneAlert(t *testing.T) {
 		"summary": "match-settlement failed 7 times on arena-eu: connection timed out after 5000 ms",
 		"game": "arena-eu", "job": "match-settlement", "errorClass": "DatabaseTimeout",
 		"firstSeen": %q, "latestSeen": %q, "count": 7,
-		"deployment": "2026.10.18-4", "runId": %q, "latestError": "connection timed out after 5000 ms"
+		"deployment": "2026.10.18-4", "runId": %q, "latestError": "connection timed out after 5000 ms",
+		"faultKey": %[2]q, "novelty": "new", "knownSince": %[3]q, "firstDeployment": "2026.10.18-4", "timesThisWeek": 1
 	}`, a.IncidentKey, a.GroupKey, rows[0].OccurredAt.Format(time.RFC3339), rows[6].OccurredAt.Format(time.RFC3339), a.RunID),
 		string(requests[0].Body))
 }
