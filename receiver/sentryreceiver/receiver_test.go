@@ -304,25 +304,32 @@ func TestEachFaultThatThePipelineRefusedIsOfferedAgain(t *testing.T) {
 func TestAnErrorIsGivenTheRunInWhichItWasCaptured(t *testing.T) {
 	const trace, other = `"contexts": {"trace": {"trace_id": "` + eventID + `"}}`, `"contexts": {"trace": {"trace_id": "0000000000000000000000000000000f"}}`
 	for name, test := range map[string]struct {
-		checkIns []string // job, run and status
+		checkIns []string // job, run, status and, for one with a monitor_config, its threshold
 		wait     time.Duration
 		event    string
 		want     string // job and the run's last digit
 	}{
-		"while it runs":           {[]string{"payout 1 in_progress"}, time.Minute, trace, "payout (qa) 1"},
-		"just after it failed":    {[]string{"payout 1 in_progress", "payout 1 error"}, time.Second, trace, "payout (qa) 1"},
-		"long after it failed":    {[]string{"payout 1 error", "payout 1 in_progress"}, time.Minute, trace, " "},
-		"after it succeeded":      {[]string{"payout 1 in_progress", "payout 1 ok"}, 0, trace, " "},
-		"in another trace":        {[]string{"payout 1 in_progress"}, 0, other, " "},
-		"while two run":           {[]string{"payout 1 in_progress", "backup 2 in_progress"}, 0, trace, " "},
-		"once one of two failed":  {[]string{"payout 1 error", "backup 2 in_progress"}, 0, trace, "payout (qa) 1"},
-		"tagged with the job":     {[]string{"payout 1 in_progress"}, 0, `"environment": "qa", "tags": {"job": "payout"}`, "payout (qa) "},
-		"tagged with another job": {[]string{"payout 1 in_progress"}, 0, trace + `, "tags": {"job": "shop"}`, "shop "},
+		"while it runs":                 {[]string{"payout 1 in_progress 1"}, time.Minute, trace, "payout (qa) 1"},
+		"just after it failed":          {[]string{"payout 1 in_progress 1", "payout 1 error"}, time.Second, trace, "payout (qa) 1"},
+		"long after it failed":          {[]string{"payout 1 error", "payout 1 in_progress 1"}, time.Minute, trace, " "},
+		"after it succeeded":            {[]string{"payout 1 in_progress 1", "payout 1 ok"}, 0, trace, " "},
+		"in another trace":              {[]string{"payout 1 in_progress 1"}, 0, other, " "},
+		"while two run":                 {[]string{"payout 1 in_progress 1", "backup 2 in_progress 1"}, 0, trace, " "},
+		"once one of two failed":        {[]string{"payout 1 error 1", "backup 2 in_progress 1"}, 0, trace, "payout (qa) 1"},
+		"tagged with the job":           {[]string{"payout 1 in_progress 1"}, 0, `"environment": "qa", "tags": {"job": "payout"}`, "payout (qa) "},
+		"tagged with another job":       {[]string{"payout 1 in_progress 1"}, 0, trace + `, "tags": {"job": "shop"}`, "shop "},
+		"with its start late":           {[]string{"payout 1 error", "payout 1 in_progress 1"}, 0, trace, "payout (qa) 1"},
+		"of a tolerant monitor":         {[]string{"payout 1 in_progress 3", "payout 1 error"}, 0, trace, " "},
+		"of a monitor set up elsewhere": {[]string{"payout 1 in_progress"}, 0, trace, " "},
+		"tagged with a tolerant one":    {[]string{"payout 1 in_progress 3"}, 0, trace + `, "environment": "qa", "tags": {"job": "payout"}`, "payout (qa) 1"},
 	} {
 		simulate(t, 100, func(t *testing.T, h *harness) {
 			for _, c := range test.checkIns {
-				words := strings.Fields(c)
-				body := fmt.Sprintf(`{"monitor_slug": %q, "check_in_id": "%032s", "status": %q, "environment": "qa", %s}`, words[0], words[1], words[2], trace)
+				words, more := strings.Fields(c), trace
+				if len(words) > 3 {
+					more += `, "monitor_config": {"schedule": "0 3 * * *", "failure_issue_threshold": ` + words[3] + "}"
+				}
+				body := fmt.Sprintf(`{"monitor_slug": %q, "check_in_id": "%032s", "status": %q, "environment": "qa", %s}`, words[0], words[1], words[2], more)
 				require.Equal(t, 200, h.send(envelopePath, envelope("check_in", body)).Code)
 			}
 			time.Sleep(test.wait)

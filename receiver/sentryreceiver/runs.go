@@ -35,6 +35,9 @@ type run struct {
 	trace   pcommon.TraceID
 	failed  bool
 	until   time.Time
+	// strict means that its monitor is known to tolerate no bad run. Only then may a trace id alone give it an
+	// error, which may be any of its process's and would go untold with a tolerated run.
+	strict bool
 }
 
 // link takes the check-ins among the reports, and marks the errors.
@@ -54,13 +57,19 @@ func (r *runs) link(p protocol.Project, reports []protocol.Report, now time.Time
 func (r *runs) takeCheckIn(log plog.LogRecord, now time.Time) {
 	c, _ := checkin.FromRecord(record.Record{Resource: pcommon.NewMap(), Log: log}, now) // It was made from a valid one.
 	i := slices.IndexFunc(r.recent, func(known run) bool { return known.job == c.Job && known.id == c.RunID })
-	if i >= 0 && c.Status == checkin.Start {
-		return // Its end came first.
+	hasConfig := c.Schedule.Cron != "" || c.Schedule.Every > 0
+	current := run{
+		job: c.Job, id: c.RunID, trace: log.TraceID(), until: now.Add(cmp.Or(c.Schedule.MaxRuntime, defaultRunLife)),
+		strict: hasConfig && c.Schedule.FailAfter <= 1,
 	}
 	if i >= 0 {
+		current.strict = current.strict || r.recent[i].strict // Some SDKs give the configuration only at the start.
+		if c.Status == checkin.Start {
+			r.recent[i].strict = current.strict
+			return // Its end came first.
+		}
 		r.recent = slices.Delete(r.recent, i, i+1)
 	}
-	current := run{job: c.Job, id: c.RunID, trace: log.TraceID(), until: now.Add(cmp.Or(c.Schedule.MaxRuntime, defaultRunLife))}
 	switch c.Status {
 	case checkin.Success:
 		return
@@ -88,7 +97,7 @@ func (r *runs) mark(p protocol.Project, log plog.LogRecord, now time.Time) {
 			ofJob = append(ofJob, known)
 		}
 	}
-	if found, ok := likeliest(ofTrace); ok {
+	if found, ok := likeliest(ofTrace); ok && (found.strict || name != "") {
 		record.PutFields(log.Attributes(), []record.Field{{Key: record.Job, Pointer: &found.job}, {Key: record.RunID, Pointer: &found.id}})
 	} else if len(ofJob) > 0 {
 		log.Attributes().PutStr(record.Job, ofJob[0].job) // The times say which run it was.
