@@ -104,6 +104,18 @@ func TestCrashesAreGroupedByTheirInstruction(t *testing.T) {
 	assert.NotEqual(t, name(0x1234), name(0x1238))
 }
 
+func TestACrashOfAnotherReleaseIsAnotherFaultThoughItsInstructionIsTheSame(t *testing.T) {
+	for _, data := range []string{string(dump(0x1234)), "not understood"} {
+		name := func(release string) string {
+			q := newRequest()
+			require.NoError(t, q.ReadMinidump(bytes.NewReader(form(t, "sentry[release]", release, "upload_file_minidump", data)), formType))
+			return Attribute(onlyCrash(t, q), record.Fingerprint)
+		}
+		assert.Equal(t, name("v1"), name("v1"))
+		assert.NotEqual(t, name("v1"), name("v2"))
+	}
+}
+
 func TestAMinidumpThatIsCutShortIsStillACrash(t *testing.T) {
 	q, body := newRequest(), form(t, "upload_file_minidump", string(dump(1)))
 	require.Error(t, q.ReadMinidump(bytes.NewReader(body[:150]), formType))

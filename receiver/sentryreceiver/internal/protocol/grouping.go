@@ -39,6 +39,10 @@ func (e *event) usualName(message string) string {
 			frames[i] = f.Frame
 		}
 		name = fingerprint.AppendFrames(name, frames)
+		if x.class == nativeCrash {
+			// Every build aborts at the same place in the C library, and a new build's abort may be a new fault.
+			name = append(append(name, '\n'), e.release...)
+		}
 	}
 	return string(name)
 }

@@ -34,7 +34,10 @@ var (
 // A minidump is the start of one. What lies beyond its end reads as zero.
 type minidump []byte
 
-func unknownCrash() *exception { return &exception{class: "NativeCrash", value: "the process crashed"} }
+// nativeCrash is the class of a crash of which at most one instruction is known.
+const nativeCrash = "NativeCrash"
+
+func unknownCrash() *exception { return &exception{class: nativeCrash, value: "the process crashed"} }
 
 // crash returns the fault and the instruction that met it. To unwind the stack would take the build's symbols.
 func (d minidump) crash() *exception {
