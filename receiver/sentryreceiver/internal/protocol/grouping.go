@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/jobwatch/jobwatch/internal/text/fingerprint"
 )
 
@@ -23,7 +25,7 @@ func (e *event) name(message string) string {
 	for _, part := range parts {
 		// Joined as they are, ("1", "23") and ("12", "3") would be one fault.
 		value := e.expand(part, usual)
-		all = binary.BigEndian.AppendUint64(all, fingerprint.Sum([]byte(value)))
+		all = binary.BigEndian.AppendUint64(all, xxhash.Sum64String(value))
 	}
 	return fingerprint.Format(fingerprint.Sum(all))
 }

@@ -102,6 +102,8 @@ func TestEachShapeOfAFieldIsRead(t *testing.T) {
 		{`{"message": {"formatted": "a 1", "message": "a %s"}}`, body, "a 1"},
 		{`{"logentry": {"message": "%(a)s at 5%%", "params": {"a": "x"}}}`, body, "x at 5%"},
 		{`{"logentry": {"message": "{1} {0:N2} {2}", "params": ["a", "b"]}}`, body, "b a {2}"},
+		{`{"logentry": {"message": "%s, %s, %s, (%s)", "params": [["disk full"], {"slot": 1}, null, ""]}}`, body, `["disk full"], {"slot":1}, null, ()`},
+		{`{"logentry": {"message": "` + strings.Repeat("{0}", maxPlaceholders+1) + `", "params": ["a"]}}`, body, strings.Repeat("a", maxPlaceholders) + "{0}"},
 		{`{"exception": [{"type": "E"}], "message": null, "user": 7, "tags": "x"}`, body, "E"},
 		{`{"exception": {"type": "E", "value": 404}}`, body, "404"},
 		{"{\"message\": \"a\xff\", \"extra\": NaN}", body, "a\ufffd"},
