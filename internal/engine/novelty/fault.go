@@ -48,14 +48,26 @@ type fault struct {
 	Owed alert.Novelty `cbor:"10,keyasint,omitempty"`
 }
 
-// A fix is someone's word that a fault will not outlast the deployment that it was on.
+// A fix is someone's word that a fault will not outlast the deployments that it was on.
 type fix struct {
 	Deployment string `cbor:"1,keyasint,omitempty"`
+	// Earlier has those of its earlier episodes, which some servers or players may still run.
+	Earlier []string `cbor:"2,keyasint,omitempty"`
+}
+
+// fixAfter returns the fix of a fault that was last on that deployment.
+func (f *fault) fixAfter(deployment string) *fix {
+	earlier := []string{f.FirstDeployment}
+	for _, e := range f.Episodes {
+		earlier = append(earlier, e.Deployment)
+	}
+	slices.Sort(earlier)
+	return &fix{Deployment: deployment, Earlier: slices.Compact(earlier)}
 }
 
 // failedOn reports whether the fault disproves the fix, if there is one, by showing on a deployment.
 func (f *fix) failedOn(deployment string) bool {
-	return f != nil && (deployment == "" || deployment != f.Deployment)
+	return f != nil && (deployment == "" || deployment != f.Deployment && !slices.Contains(f.Earlier, deployment))
 }
 
 type episode struct {

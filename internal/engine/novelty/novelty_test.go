@@ -129,6 +129,27 @@ func TestAHigherSeverityIsNewOnce(t *testing.T) {
 	assert.Equal(t, []alert.Novelty{alert.New, alert.Recurring, alert.New, alert.Recurring, alert.Recurring}, got)
 }
 
+func TestAnOlderDeploymentDoesNotUseUpAFix(t *testing.T) {
+	h := start(t)
+	failOn := func(deployment string) (got alert.Novelty) {
+		a := h.alert("a")
+		a.Deployment = deployment
+		h.update(func() { got = h.tell(a).Novelty })
+		return got
+	}
+	for _, deployment := range []string{"v1", "v2", "v3"} {
+		failOn(deployment)
+	}
+	h.update(func() {
+		require.NoError(t, h.memory.markFixed(console.Incident{Alert: alert.Alert{Deployment: "v3"}, Faults: []string{"a"}}, h.now))
+	})
+	h.crash()
+	for _, deployment := range []string{"v1", "v2", "v3"} {
+		assert.Equal(t, alert.Recurring, failOn(deployment), deployment)
+	}
+	assert.Equal(t, alert.Regressed, failOn("v4"))
+}
+
 func TestAFullBucketForgetsItsStalestFault(t *testing.T) {
 	h, keys := start(t), neighbours(faultsPerBucket+1)
 	for _, key := range append(keys[:faultsPerBucket:faultsPerBucket], keys[0], keys[faultsPerBucket]) {

@@ -76,7 +76,7 @@ func (m *Memory) markFixed(incident console.Incident, now time.Time) error {
 		}
 		f := b.edit(key, now)
 		f.touch(now)
-		f.Fix = &fix{Deployment: incident.Deployment}
+		f.Fix = f.fixAfter(incident.Deployment)
 		for _, known := range []string{incident.IncidentKey, incident.Joined} {
 			if e := f.episode(known); e != nil {
 				e.Fixed = true
