@@ -77,6 +77,15 @@ func TestErrorsPastTheCapOnGroupsAreAlwaysNew(t *testing.T) {
 	})
 }
 
+func TestErrorsThatTheSentryReceiverTurnedAwayAreAlwaysNew(t *testing.T) {
+	run(t, "", func(t *testing.T, h *harness.Harness) {
+		for _, alertType := range []string{alert.TypeSentryLost, alert.TypeSentryLost, alert.TypeSentryRefused, alert.TypeSentryRefused} {
+			h.Send(failure("event.name", alert.NoticeEventName, record.ErrorType, alertType))
+			assert.Equal(t, alert.New, h.After(time.Hour, alertType+" firing 1", alertType+" resolved 1")[0].Novelty)
+		}
+	})
+}
+
 func TestMemoryIsReadOnceForABatchThatOpensIncidentsAndNeverForOtherRecords(t *testing.T) {
 	run(t, "", func(t *testing.T, h *harness.Harness) {
 		storm := func() (reads int) {

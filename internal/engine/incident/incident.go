@@ -74,7 +74,8 @@ func (inc *incident) owesFailure() bool { return inc.Failure != nil && inc.Failu
 func (inc *incident) errorsAlert() alert.Alert {
 	a := inc.State.Stamp(inc.group.Alert(), alert.Firing)
 	a.Runbook = inc.group.Runbook(a)
-	if a.Type == counting.TypeOverflow {
+	switch a.Type {
+	case counting.TypeOverflow, alert.TypeSentryLost, alert.TypeSentryRefused:
 		a.FaultKey = a.IncidentKey // Any fault may be among these errors, so they are never known.
 	}
 	return a
