@@ -24,9 +24,9 @@ func sevenErrors(t *testing.T) []byte { return testbed.EncodeErrors(t, 0, 7, tes
 
 // harnessWithWebhook has a webhook that answers as the test says.
 func harnessWithWebhook(t *testing.T) (w *tortureHarness, hook *testbed.Webhook, api string) {
-	w, hook, api = newHarness(t), testbed.StartWebhook(t), testbed.FreeAddress(t)
-	w.collector.Env = append(w.collector.Env, "ALERT_WEBHOOK="+hook.URL, "JOBWATCH_CONSOLE="+api)
-	return w, hook, "http://" + api + "/api/v1/"
+	w, hook = newHarness(t), testbed.StartWebhook(t)
+	w.collector.Env = append(w.collector.Env, "ALERT_WEBHOOK="+hook.URL)
+	return w, hook, w.console
 }
 
 // writeStore kills a collector that has open incidents, undelivered alerts, a cursor and a silence.

@@ -28,13 +28,15 @@ var seed = flag.Uint64("seed", 1, "seeds the traffic, the webhook's answers and 
 
 const pingKey = "the-ping-key-of-the-torture"
 
-// tortureHarness is a collector with polling, OTLP and check-ins flowing into it, and a bad webhook behind it.
+// tortureHarness is a collector with every source flowing into it, a bad webhook behind it, and a lead to escalate to.
 type tortureHarness struct {
-	t             testing.TB
-	collector     *testbed.Collector
-	api           sample.GameAPI
-	hook          sample.Webhook
-	otlp, checkin string
+	t         testing.TB
+	collector *testbed.Collector
+	api       sample.GameAPI
+	hook      sample.Webhook
+	lead      *testbed.Webhook
+	// These are where the sources are, and the console's API.
+	otlp, checkin, sentry, logs, console string
 
 	stopTraffic context.CancelFunc
 	senders     sync.WaitGroup
@@ -45,16 +47,20 @@ type tortureHarness struct {
 	// The model: how many errors each job has had acknowledged, and how often each has failed and recovered.
 	errors map[string]int64
 	failed map[string]int
+	pages  []page
 }
 
 func newHarness(t testing.TB) *tortureHarness {
+	console := testbed.FreeAddress(t)
 	w := &tortureHarness{
-		t: t, otlp: testbed.FreeAddress(t), checkin: testbed.FreeAddress(t),
+		t: t, otlp: testbed.FreeAddress(t), checkin: testbed.FreeAddress(t), sentry: testbed.FreeAddress(t), logs: t.TempDir(),
+		console: "http://" + console + "/api/v1/", lead: testbed.StartWebhook(t),
 		answers: rand.New(rand.NewPCG(*seed, 0)), errors: map[string]int64{}, failed: map[string]int{},
 	}
 	w.collector = testbed.NewCollector(t, testbed.Read(t, "e2e/torture/testdata/config.yaml"),
 		"GAME_API="+testbed.Serve(t, &w.api), "ALERT_WEBHOOK="+testbed.Serve(t, w), "JOBWATCH_OTLP="+w.otlp,
-		"JOBWATCH_CHECKIN="+w.checkin, "JOBWATCH_PING_KEY="+pingKey, "JOBWATCH_CONSOLE="+testbed.FreeAddress(t))
+		"JOBWATCH_CHECKIN="+w.checkin, "JOBWATCH_PING_KEY="+pingKey, "JOBWATCH_CONSOLE="+console,
+		"JOBWATCH_SENTRY="+w.sentry, "SENTRY_KEY="+sentryKey, "GAME_LOGS="+w.logs, "LEAD_WEBHOOK="+w.lead.URL)
 	return w
 }
 
@@ -104,7 +110,10 @@ func (w *tortureHarness) startTraffic() {
 	for i, sender := range []struct {
 		pause time.Duration
 		send  func(n int, random *rand.Rand)
-	}{{30 * time.Millisecond, w.sendErrors}, {50 * time.Millisecond, w.addRow}, {500 * time.Millisecond, w.reportFailure}} {
+	}{
+		{30 * time.Millisecond, w.sendErrors}, {50 * time.Millisecond, w.addRow}, {50 * time.Millisecond, w.writeLine},
+		{50 * time.Millisecond, w.sendEvent}, {500 * time.Millisecond, w.reportFailure}, {time.Second, w.breakJob},
+	} {
 		random := rand.New(rand.NewPCG(*seed, uint64(i+1)))
 		w.senders.Go(func() {
 			for n := 0; ctx.Err() == nil; n++ {
@@ -124,7 +133,7 @@ func (w *tortureHarness) sendErrors(n int, random *rand.Rand) {
 		_ = log.Attributes().FromRaw(map[string]any{record.UID: fmt.Sprint(n, "/", i), record.Job: job, record.ErrorType: "Timeout"})
 		counts[job]++
 	}
-	w.postUntilAccepted("http://"+w.otlp+"/v1/logs", testbed.EncodeLogs(w.t, logs))
+	w.postUntilAccepted("http://"+w.otlp+"/v1/logs", "application/x-protobuf", testbed.EncodeLogs(w.t, logs))
 	w.locked(func() {
 		for job, count := range counts {
 			w.errors[job] += count
@@ -142,16 +151,16 @@ func (w *tortureHarness) reportFailure(n int, _ *rand.Rand) {
 	job := fmt.Sprint("ping-", n%50)
 	// Three good runs resolve the incident even of a job that is flapping.
 	for _, suffix := range []string{"/fail", "", "", ""} {
-		w.postUntilAccepted(fmt.Sprintf("http://%s/ping/%s/%s%s?create=1", w.checkin, pingKey, job, suffix), nil)
+		w.postUntilAccepted(fmt.Sprintf("http://%s/ping/%s/%s%s?create=1", w.checkin, pingKey, job, suffix), "", nil)
 	}
 	w.locked(func() { w.failed[job]++ })
 }
 
 var client = &http.Client{Timeout: 10 * time.Second}
 
-func (w *tortureHarness) postUntilAccepted(url string, body []byte) {
+func (w *tortureHarness) postUntilAccepted(url, contentType string, body []byte) {
 	for ; w.t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if response, err := client.Post(url, "application/x-protobuf", bytes.NewReader(body)); err == nil {
+		if response, err := client.Post(url, contentType, bytes.NewReader(body)); err == nil {
 			_ = response.Body.Close()
 			if response.StatusCode/100 == 2 {
 				return
@@ -165,6 +174,7 @@ func (w *tortureHarness) postUntilAccepted(url string, body []byte) {
 func (w *tortureHarness) finish() {
 	w.stopTraffic()
 	w.senders.Wait()
+	w.finishRota()
 	var errors map[string]int64
 	var failures map[string]int
 	for seen, progress := 0, time.Now(); time.Since(progress) < testbed.Patience/2; time.Sleep(200 * time.Millisecond) {

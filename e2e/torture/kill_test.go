@@ -36,6 +36,29 @@ func TestKillsAtRandomMomentsLoseAndRepeatNothing(t *testing.T) {
 	w.finish()
 }
 
+// The kills fall anywhere in a start that has each store to migrate.
+func TestKillsDuringAMigrationLoseNothing(t *testing.T) {
+	t.Parallel()
+	const killsPerStore = 5
+	random, archives := rand.New(rand.NewPCG(*seed, 10)), releasedStores(t)
+	fresh := newHarness(t).collector
+	testbed.Binary(t, testbed.CollectorPackage)
+	launched := time.Now()
+	fresh.Start().Kill()
+	startUp := time.Since(launched)
+	for round := range max(len(archives), *kills/10/killsPerStore) {
+		w, hook, api := harnessWithWebhook(t)
+		unzip(t, archives[round%len(archives)], w.collector.Data)
+		for range killsPerStore {
+			w.collector.Launch()
+			time.Sleep(startUp/3 + time.Duration(random.Int64N(int64(startUp*2/3))))
+			w.collector.Kill()
+		}
+		assertOpensWhole(t, w, hook, api)
+		w.collector.Kill()
+	}
+}
+
 func TestReloadsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
 	w := newHarness(t)
