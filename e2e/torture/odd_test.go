@@ -196,8 +196,8 @@ func TestUnreadableRowsOfAnyPartStopNoStart(t *testing.T) {
 					require.False(t, w.collector.Exited())
 					return slices.ContainsFunc(hook.Alerts(), func(a alert.Alert) bool { return a.Job == "payout" })
 				})
-				// Any bytes pass for the ids in "seen".
-				if strings.HasPrefix(file.Name(), "processor") && lost != "seen" {
+				// Any bytes pass for the ids in "seen", and for the bits in "faults".
+				if strings.HasPrefix(file.Name(), "processor") && lost != "seen" && lost != "faults" {
 					hook.WaitFor(alert.TypeStoreLost, alert.Firing)
 					hook.WaitFor("game_job_failure", alert.Resolved)
 				}
