@@ -30,6 +30,9 @@ exporters:
     auth: {authenticator: bearertokenauth}
     tls:
       ca_file: ${env:JOBWATCH_TLS:-/etc/jobwatch/tls}/ca.pem
+    # Reports are small. These two halve what each agent takes of the gateway's memory.
+    compression: none
+    force_attempt_http2: false
     # `incident` keeps each summary until the gateway has it. A queue here would take it early.
     sending_queue: {enabled: false}
     retry_on_failure: {initial_interval: 1s, max_interval: 5s}

@@ -86,7 +86,7 @@ func (s storm) simulate(b *testing.B, node int, start time.Time) (requests [][]b
 		}
 		requests = append(requests, nil)
 		if request.LogRecordCount() > 0 {
-			requests[second] = compress(b, request)
+			requests[second] = testbed.EncodeLogs(b, request)
 		}
 	}
 	return requests, rawBytes
@@ -94,7 +94,7 @@ func (s storm) simulate(b *testing.B, node int, start time.Time) (requests [][]b
 
 var compressor = gzip.NewWriter(nil)
 
-// compress encodes a request as the otlp_http exporter does.
+// compress encodes a request as the otlp_http exporter does by default.
 func compress(b *testing.B, logs plog.Logs) []byte {
 	var body bytes.Buffer
 	compressor.Reset(&body)
@@ -106,7 +106,7 @@ func compress(b *testing.B, logs plog.Logs) []byte {
 
 func (f *cluster) post(client *http.Client, body []byte) {
 	request, _ := http.NewRequest(http.MethodPost, "https://"+f.address+"/v1/logs", bytes.NewReader(body))
-	request.Header = http.Header{"Content-Type": {"application/x-protobuf"}, "Content-Encoding": {"gzip"}, "Authorization": {"Bearer " + fleetToken}}
+	request.Header = http.Header{"Content-Type": {"application/x-protobuf"}, "Authorization": {"Bearer " + fleetToken}}
 	if response, err := client.Do(request); assert.NoError(f.t, err) {
 		_, _ = io.Copy(io.Discard, response.Body)
 		assert.NoError(f.t, response.Body.Close())
@@ -114,9 +114,9 @@ func (f *cluster) post(client *http.Client, body []byte) {
 	}
 }
 
-// BenchmarkFleet has agents, each with its own HTTP/2 connection over TLS, report a storm over five groups
+// BenchmarkFleet has agents, each with its own TLS connection, report a storm over five groups
 // to the example gateway. It begins on all within a second. Cores are those of its middle third, and
-// bytes are compressed request bodies on both sides.
+// bytes are request bodies: compressed for raw records, and plain for reports, as the example agent sends them.
 func BenchmarkFleet(b *testing.B) {
 	for _, s := range []storm{{1000, 12, 100, false}, {1000, 12, 2000, false}, {10_000, 45, 10, true}} {
 		b.Run(fmt.Sprintf("%d agents with %d errors a second", s.agents, s.rate), s.measure)
@@ -133,11 +133,9 @@ func (s storm) measure(b *testing.B) {
 	}
 	f := newFleet(b)
 	f.gateway.Start()
-	clients, empty := make([]*http.Client, s.agents), compress(b, plog.NewLogs())
+	clients, empty := make([]*http.Client, s.agents), testbed.EncodeLogs(b, plog.NewLogs())
 	for node := range clients {
-		transport := f.client.Transport.(*http.Transport).Clone()
-		transport.ForceAttemptHTTP2, transport.TLSClientConfig.NextProtos = true, nil
-		clients[node] = &http.Client{Transport: transport}
+		clients[node] = &http.Client{Transport: f.client.Transport.(*http.Transport).Clone()}
 		f.post(clients[node], empty)
 	}
 
