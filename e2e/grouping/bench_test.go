@@ -89,6 +89,7 @@ func BenchmarkLiveGroups(b *testing.B) {
 	}
 
 	small, large := open(few), open(many)
+	anonymous := large.WatchAnonymous()
 	opened, _ := large.Memory()
 	narrow, wide := costs(1000, few, small, large), costs(500, many, large)
 	_, peak := large.Memory()
@@ -98,4 +99,23 @@ func BenchmarkLiveGroups(b *testing.B) {
 	b.ReportMetric(wide[0], "100k-all-hit-CPU-ns/record")
 	b.ReportMetric(opened, "100k-open-MiB")
 	b.ReportMetric(peak, "100k-peak-MiB")
+	b.ReportMetric(anonymous(), "100k-peak-anonymous-MiB")
+}
+
+// BenchmarkWordyGroups opens 40,000 incidents, each with a message and a stack of 2 KB, while nothing
+// listens at the webhook's address. Then the collector is killed and started again.
+func BenchmarkWordyGroups(b *testing.B) {
+	const groups, size = 40_000, 200
+	collector := testbed.StartOTLP(b, &testbed.Webhook{URL: "http://" + testbed.FreeAddress(b)})
+	peak := collector.WatchAnonymous()
+	for first := 0; first < groups; first += size {
+		testbed.PostLogs(b, collector.Address, testbed.EncodeErrors(b, first, size, testbed.Wordy))
+	}
+	collector.WaitUntilIdle()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(peak(), "peak-anonymous-MiB")
+	b.ReportMetric(float64(collector.CPU().Microseconds())/groups, "CPU-µs/group")
+	b.ReportMetric(collector.MeasureRestart(), "restart-anonymous-MiB")
+	require.EqualValues(b, groups, collector.Metric("otelcol_incident_open"))
+	require.Zero(b, collector.Metric("otelcol_incident_pending"))
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -136,4 +137,18 @@ func readBacklog(b *testing.B, pages [][]byte) (cpu time.Duration, peakMiB float
 	require.EqualValues(b, len(pages)*pageSize, collector.Metric("otelcol_receiver_accepted_log_records"))
 	collector.Stop()
 	return cpu, peakMiB
+}
+
+// BenchmarkHugeRow polls one row of 12 MB, nearly all of it an array of small objects in a field that nothing maps.
+func BenchmarkHugeRow(b *testing.B) {
+	const item = `{"x":1},`
+	page := fmt.Appendf(nil, `[{"id":"1","occurredAt":%q,"message":"desync","frames":[%s{}]}]`,
+		time.Now().Add(-time.Minute).Format(time.RFC3339), strings.Repeat(item, 12_000_000/len(item)))
+	api := testbed.Serve(b, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(page) }))
+	collector := testbed.StartCollector(b, catchUp, "LOG_API="+api)
+	testbed.Eventually(b, "the poll has succeeded", func() bool { return collector.Metric("otelcol_log_poll_polls", "result=success") == 1 })
+	require.EqualValues(b, 1, collector.Metric("otelcol_receiver_accepted_log_records"))
+	_, peak := collector.Memory()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(peak, "peak-MiB")
 }

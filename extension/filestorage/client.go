@@ -3,8 +3,10 @@ package filestorage
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
+	bolterrors "go.etcd.io/bbolt/errors"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 )
@@ -54,7 +56,20 @@ func (c *client) Delete(ctx context.Context, key string) error {
 }
 
 func (c *client) Batch(ctx context.Context, ops ...*storage.Operation) error {
+	if !slices.ContainsFunc(ops, func(op *storage.Operation) bool { return op.Type != storage.Get }) {
+		return c.guard(ctx, func() error { return c.read(ctx, ops) })
+	}
 	return c.guard(ctx, func() error { return c.stock.Batch(ctx, ops...) })
+}
+
+// read spares a batch of reads the synced commit that the stock client gives every batch. bbolt refuses
+// an empty key, and so rolls the transaction back once the reads have their values.
+func (c *client) read(ctx context.Context, ops []*storage.Operation) error {
+	err := c.stock.Batch(ctx, append(slices.Clip(ops), storage.SetOperation("", nil))...)
+	if errors.Is(err, bolterrors.ErrKeyRequired) {
+		return nil
+	}
+	return err
 }
 
 func (c *client) Walk(ctx context.Context, visit storage.WalkFunc) error {

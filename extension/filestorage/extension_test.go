@@ -194,3 +194,18 @@ func TestEveryNameLeadsToItsFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAReadCommitsNothing(t *testing.T) {
+	h := start(t, t.TempDir())
+	require.NoError(t, h.Set(t.Context(), "key", []byte("value")))
+	before, err := os.ReadFile(h.path)
+	require.NoError(t, err)
+
+	there, absent := storage.GetOperation("key"), storage.GetOperation("other")
+	require.NoError(t, h.Batch(t.Context(), there, absent))
+	assert.Equal(t, "value", string(there.Value))
+	assert.Nil(t, absent.Value)
+	after, err := os.ReadFile(h.path)
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
+}

@@ -50,7 +50,7 @@ func TestAnUpgradeRemembersTheIncidentsThatHadResolved(t *testing.T) {
 		ended := h.After(time.Hour, firing+"1", resolved+"1")[1]
 		ended.FaultKey, ended.Novelty, ended.KnownSince, ended.FirstDeployment, ended.TimesThisWeek = "", "", time.Time{}, "", 0
 
-		host, past := storetest.NewHost(), history.New(time.Hour)
+		host, past := storetest.NewHost(), history.New(time.Hour, map[string]store.Part{})
 		owner := storetest.Owner(host)
 		owner.ID = component.NewID(NewFactory().Type())
 		old, err := store.Open(t.Context(), host, owner, store.Layout{Version: 2, Parts: map[string]store.Part{"resolved": past}})

@@ -150,7 +150,10 @@ func (p *incidentProcessor) Relayed(keys []string) (views map[string]console.Inc
 
 // Groups implements [console.GroupSource].
 func (p *incidentProcessor) Groups(query console.Query) (list console.List[console.Group]) {
-	p.runner.View(func() { list = p.engine.Groups(query) })
+	p.runner.Scan(func(giveWay func()) {
+		query.GiveWay = giveWay
+		list = p.engine.Groups(query)
+	})
 	return list
 }
 

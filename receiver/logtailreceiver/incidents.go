@@ -40,8 +40,8 @@ type incidents struct {
 }
 
 func newIncidents(settings lifecycle.Settings, parts map[string]store.Part) *incidents {
-	in := &incidents{console: settings.Console, lifecycle: lifecycle.New(settings, parts), resolved: history.New(keepResolved)}
-	parts["incidents"], parts["resolved"] = &in.open, in.resolved
+	in := &incidents{console: settings.Console, lifecycle: lifecycle.New(settings, parts), resolved: history.New(keepResolved, parts)}
+	parts["incidents"] = &in.open
 	return in
 }
 

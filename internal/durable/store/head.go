@@ -16,7 +16,7 @@ const (
 	// headKey sorts just after the newest chunk, so that a B-tree writes both in one page.
 	headKey = "journal/head"
 
-	// chunksPerRead bounds what a start holds besides the state. A read costs file_storage a sync.
+	// chunksPerRead bounds what a start holds besides the state.
 	chunksPerRead = 128
 )
 

@@ -157,7 +157,7 @@ func (s *Store) View(read func()) {
 }
 
 // ReadBlobs returns the stored blob for each key, or nil where there is none. Call it outside Update
-// and View, and for many keys at once: a read costs file_storage as much as a write.
+// and View, and for many keys at once: a read waits for any write, and may cross a network.
 func (s *Store) ReadBlobs(ctx context.Context, keys ...string) ([][]byte, error) {
 	return readBlobs(ctx, s.client, keys)
 }

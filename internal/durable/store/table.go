@@ -51,6 +51,9 @@ func (t *Table[V]) Len() int { return len(t.rows) }
 // All yields the rows in no particular order.
 func (t *Table[V]) All() iter.Seq2[string, *V] { return maps.All(t.rows) }
 
+// Rows is [Table.All] without the keys.
+func (t *Table[V]) Rows() iter.Seq[*V] { return maps.Values(t.rows) }
+
 // WriteChanges implements [Part].
 func (t *Table[V]) WriteChanges(buf *bytes.Buffer) error { return t.write(buf, maps.Keys(t.changed)) }
 

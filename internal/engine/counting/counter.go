@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -34,6 +35,8 @@ type Counter struct {
 	Redactor redact.Redactor
 	// Seen has the ids of the records that were counted.
 	Seen *seen.Recent
+	// Texts has the long texts of the groups.
+	Texts *annex.Annex
 
 	config  Config
 	rules   []*rule
@@ -71,7 +74,7 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 			Attributes: append([]string{config.PlayerAttribute}, config.Redaction.Attributes...),
 		}),
 		seed: maphash.MakeSeed(), sampler: newSampler(), byHash: map[uint64]*Group{}, byName: map[string]*rule{},
-		notices: newNotices(),
+		notices: newNotices(), Texts: annex.New("texts", parts),
 	}
 	parts["secret"], parts["groups"], parts["tallies"], parts["affected"] = &c.secret, &c.groups, &c.tallies, &c.affected
 	if len(config.Rules) == 0 {
@@ -101,6 +104,7 @@ func (c *Counter) Resume() (orphans []*Group) {
 	c.redactLabels()
 	for key, g := range c.groups.All() {
 		g.key, g.rule, g.tally, g.affected = key, c.ruleOf(g.Rule, g.Names), c.tallies.Get(key), c.affected.Get(key)
+		g.texts = c.Texts
 		if g.tally == nil {
 			g.tally = &Tally{} // Its row was unreadable.
 		}
@@ -133,8 +137,14 @@ func (c *Counter) Group(key string) *Group { return c.groups.Get(key) }
 // Groups yields them in no particular order.
 func (c *Counter) Groups() iter.Seq2[string, *Group] { return c.groups.All() }
 
+// GroupsWithTexts is [Counter.Groups] for a caller that may read the texts of each.
+func (c *Counter) GroupsWithTexts() iter.Seq[*Group] {
+	return annex.ReadAhead(c.Texts, c.groups.Rows(), (*Group).Texts)
+}
+
 // Forget removes a group. A further record of its kind begins a new one.
 func (c *Counter) Forget(g *Group) {
+	c.Texts.Clear(&g.Sample.Error, &g.Sample.Stack)
 	c.groups.Delete(g.key)
 	c.tallies.Delete(g.key)
 	c.affected.Delete(g.key)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/engine/distinct"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -18,9 +19,9 @@ const namedNodes = 5
 // A Group is the records that share a rule's group_by values. It is stored as three rows, so that a
 // batch rewrites only the small one, its tally.
 type Group struct {
-	Rule   string `cbor:"rule"`
-	Names  Names  `cbor:"names"`
-	Sample Sample `cbor:"sample"`
+	Rule   string     `cbor:"rule"`
+	Names  Names      `cbor:"names"`
+	Sample keptSample `cbor:"sample"`
 	// Why is what the sample says went wrong, in one line.
 	Why string `cbor:"why,omitempty"`
 	// NodeNames has a few of the nodes that reported last.
@@ -30,6 +31,7 @@ type Group struct {
 
 	key       string
 	rule      *rule
+	texts     *annex.Annex
 	tally     *Tally
 	affected  *affected
 	hash      uint64 // under which the counter finds it
@@ -128,11 +130,18 @@ func (n Names) redacted(r redact.Redactor) Names {
 
 // Alert describes the group as it stands, without an incident's key, version and status.
 func (g *Group) Alert() alert.Alert {
+	a := g.Outline()
+	a.LatestError = g.LatestError()
+	return a
+}
+
+// Outline is [Group.Alert] without the latest error, which may take a read.
+func (g *Group) Outline() alert.Alert {
 	s := g.Sample
 	a := alert.Alert{
 		Type: g.Rule, Severity: g.rule.Severity, GroupKey: g.key, Game: g.Names.Game, Job: g.Names.Job, ErrorClass: s.Class,
 		FirstSeen: time.Unix(0, g.tally.First).UTC(), LatestSeen: time.Unix(0, g.tally.Last).UTC(), Count: g.tally.Count,
-		Deployment: s.Deployment, RunID: s.RunID, TraceID: s.TraceID, SpanID: s.SpanID, LatestError: s.Error,
+		Deployment: s.Deployment, RunID: s.RunID, TraceID: s.TraceID, SpanID: s.SpanID,
 		Pseudonyms: g.Names.Pseudonyms, FaultKey: g.FaultKey(),
 	}
 	a.Labels = maps.Clone(g.rule.labels)

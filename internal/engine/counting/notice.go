@@ -36,7 +36,7 @@ func (c *Counter) TakeNotice(ctx context.Context, r record.Record, node string) 
 func (c *Counter) CountNotice(alertType, node, why string) {
 	at := c.intake.now.UnixNano()
 	c.Merge(&Summary{
-		Rule: alertType, Key: alert.GroupKey(alertType), Sample: Sample{At: at, Error: why},
+		Rule: alertType, Key: alert.GroupKey(alertType), Sample: Sample{Circumstances: Circumstances{At: at}, Error: why},
 		Window: Window{{First: at, Last: at, Failures: 1, Total: 1}},
 	}, node)
 }

@@ -2,10 +2,12 @@ package counting
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -17,12 +19,24 @@ const sampleAge = 10 * time.Second
 
 // A Sample is a recent failure. Its text is redacted.
 type Sample struct {
+	Circumstances
+	Error string `cbor:"error,omitempty"`
+	Stack string `cbor:"stack,omitempty"`
+}
+
+// keptSample is a [Sample] as its group keeps it.
+type keptSample struct {
+	Circumstances
+	Error annex.Text `cbor:"error,omitzero"`
+	Stack annex.Text `cbor:"stack,omitzero"`
+}
+
+// Circumstances is all of a [Sample] but its long texts.
+type Circumstances struct {
 	At    int64  `cbor:"at,omitempty"`
 	Class string `cbor:"class,omitempty"`
 	// OwnClass means that Class is the record's error.type.
 	OwnClass    bool   `cbor:"ownClass,omitempty"`
-	Error       string `cbor:"error,omitempty"`
-	Stack       string `cbor:"stack,omitempty"`
 	Deployment  string `cbor:"deployment,omitempty"`
 	Host        string `cbor:"host,omitempty"`
 	Environment string `cbor:"environment,omitempty"`
@@ -38,10 +52,8 @@ type Sample struct {
 
 func (c *Counter) sampleOf(r record.Record, at int64) Sample {
 	private, runID := c.Redactor.For(r), r.Text(record.RunID)
-	s := Sample{
+	s := Circumstances{
 		At: at, Class: c.Redactor.Attribute(record.ErrorType, r.ErrorClass()), OwnClass: r.Text(record.ErrorType) != "",
-		Error:       private.Excerpt(r.Message(), redact.MaxText),
-		Stack:       private.Excerpt(r.Text(record.Stacktrace), redact.MaxText),
 		Deployment:  private.Attribute(record.Deployment, r.Text(record.Deployment)),
 		Host:        private.Attribute(record.Host, r.Text(record.Host)),
 		Environment: c.Redactor.Attribute(record.Environment, cmp.Or(r.Text(record.Environment), record.EnvironmentOf(r.Resource))),
@@ -54,7 +66,7 @@ func (c *Counter) sampleOf(r record.Record, at int64) Sample {
 		c.intake.fingerprinted = false
 		s.Class = fingerprint.Format(c.intake.fingerprintOf(r))
 	}
-	return s
+	return Sample{s, private.Excerpt(r.Message(), redact.MaxText), private.Excerpt(r.Text(record.Stacktrace), redact.MaxText)}
 }
 
 // redacted applies the gateway's own patterns and limits to what an agent sent.
@@ -92,15 +104,39 @@ func (c *Counter) TakeSample(g *Group) {
 	// A sample from the future is left over from before the clock was set back.
 	if b.newest >= g.Sample.At || g.Sample.At > now.Add(maxSkew).UnixNano() {
 		if b.sample != nil {
-			g.Sample = b.sample.redacted(c.Redactor)
+			c.keepSample(g, b.sample.redacted(c.Redactor))
 		} else {
-			g.Sample = c.sampleOf(b.record, b.newest)
+			c.keepSample(g, c.sampleOf(b.record, b.newest))
 		}
-		g.Why = cause.Why(alert.Alert{LatestError: g.Sample.Error, ErrorClass: g.Sample.Class})
-		c.groups.Put(g.key, g)
 	}
 	g.sampledAt, b.sampled = now.UnixNano(), true
 }
+
+func (c *Counter) keepSample(g *Group, s Sample) {
+	g.Sample.Circumstances = s.Circumstances
+	c.Texts.Write(&g.Sample.Error, s.Error)
+	c.Texts.Write(&g.Sample.Stack, s.Stack)
+	// A part of the error would keep all of it in memory.
+	g.Why = cause.Why(alert.Alert{LatestError: s.Error, ErrorClass: s.Class})
+	if len(g.Why) < len(s.Error) {
+		g.Why = strings.Clone(g.Why)
+	}
+	c.groups.Put(g.key, g)
+}
+
+// LatestError returns the text of the group's sample, or only its Why if storage fails to.
+func (g *Group) LatestError() string { return g.texts.ReadOr(g.Sample.Error, g.Why) }
+
+// WholeSample returns the group's sample with its texts.
+func (g *Group) WholeSample() Sample {
+	return Sample{g.Sample.Circumstances, g.LatestError(), g.texts.Read(g.Sample.Stack)}
+}
+
+// Texts returns those that [Group.WholeSample] reads, for [annex.ReadAhead].
+func (g *Group) Texts() []annex.Text { return []annex.Text{g.Sample.Error, g.Sample.Stack} }
+
+// Annex returns its counter's Texts.
+func (g *Group) Annex() *annex.Annex { return g.texts }
 
 func (g *Group) hasNewSample() bool { return g.batch != nil && g.batch.failed && !g.batch.sampled }
 

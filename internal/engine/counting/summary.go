@@ -35,7 +35,7 @@ func KeepForReport(_ *Counter, g *Group, s *Slot) {
 
 // Summary returns what an agent has counted of the group.
 func (g *Group) Summary() Summary {
-	return Summary{Rule: g.Rule, Key: g.key, Names: g.Names, Sample: g.Sample, Window: g.tally.Window, Fatal: g.tally.Fatal}
+	return Summary{Rule: g.Rule, Key: g.key, Names: g.Names, Sample: g.WholeSample(), Window: g.tally.Window, Fatal: g.tally.Fatal}
 }
 
 // NodeID returns the number under which a node is counted.

@@ -128,7 +128,7 @@ func (a *Agent) report(now time.Time) {
 	a.first = cmp.Or(a.first, identity.Reported)
 	r := report{Agent: identity.ID, Node: a.settings.Node, Number: identity.Reported, Run: a.run, First: a.first, Rules: a.digests, Thresholds: a.thresholds}
 	size := 0
-	for _, g := range a.counter.Groups() {
+	for g := range a.counter.GroupsWithTexts() {
 		summary := g.Summary()
 		r.Summaries = append(r.Summaries, summary)
 		if a.settings.SameThresholds {

@@ -84,13 +84,14 @@ type timed interface{ due(*Watch, time.Time) }
 func New(settings Settings, c *clock.Clock, link *console.Link, emit func(alert.Alert), log func(string, lifecycle.Decision)) *Watch {
 	w := &Watch{
 		settings: settings, redactor: redact.New(settings.Redaction), console: link, clock: c,
-		resolved: history.New(settings.Retention), byName: map[string][]*job{}, eachNodeJobs: map[*job]bool{},
+		byName: map[string][]*job{}, eachNodeJobs: map[*job]bool{},
 	}
 	w.instances = retention.NewTable(retention.Policy[instance]{Since: w.idleSince, Age: settings.Retention})
 	w.parts = map[string]store.Part{
 		"jobs": &w.jobs, "instances": w.instances, "nodes": &w.nodes,
-		"incidents": &w.incidents, "resolved": w.resolved, "had_good_file": &w.hadGoodFile,
+		"incidents": &w.incidents, "had_good_file": &w.hadGoodFile,
 	}
+	w.resolved = history.New(settings.Retention, w.parts)
 	w.lifecycle = lifecycle.New(lifecycle.Settings{Console: link, Log: log, Emit: func(a alert.Alert) {
 		w.Stats.Alerts++
 		emit(a)

@@ -26,7 +26,7 @@ func TestRowsOfTheFirstReleaseAreReadWhole(t *testing.T) {
 	var stored bytes.Buffer
 	require.NoError(t, released.WriteSnapshot(&stored))
 
-	h := New(time.Hour)
+	h := New(time.Hour, map[string]store.Part{})
 	require.NoError(t, h.Replay(stored.Bytes()))
 	assert.Equal(t, []console.Incident{{
 		Alert:  alert.Alert{IncidentKey: "k", Status: alert.Resolved, Count: 3, ResolvedAt: noon},
@@ -36,7 +36,7 @@ func TestRowsOfTheFirstReleaseAreReadWhole(t *testing.T) {
 }
 
 func TestTheNewestIncidentsAreKeptAndListedAfterTheOpenOnes(t *testing.T) {
-	h := New(24 * time.Hour)
+	h := New(24*time.Hour, map[string]store.Part{})
 	for i := range Limit + 1 {
 		h.Add(&lifecycle.Incident{}, console.Incident{Alert: alert.Alert{IncidentKey: strconv.Itoa(i), ResolvedAt: noon.Add(time.Duration(i) * time.Second)}})
 	}

@@ -48,7 +48,7 @@ func (c carriedOver) take(g *counting.Group) *incident {
 		delete(c, subject)
 	}
 	for _, inc := range c[subject] {
-		if continues(g.Sample, inc.group.Sample) {
+		if continues(g.WholeSample(), inc.group.WholeSample()) {
 			inc.CarriedOver = false
 			return inc
 		}

@@ -1,9 +1,11 @@
 package incident
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
@@ -105,7 +107,7 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 	for _, g := range unheardOf {
 		gw.runs.joinLateErrors(g, unheardOf, now)
 	}
-	for _, g := range groups {
+	for g := range annex.ReadAhead(gw.counter.Texts, slices.Values(groups), (*counting.Group).Texts) {
 		switch inc := gw.incidents.byGroup[g]; {
 		case inc != nil && inc.awaitsReminder(now):
 			if gw.counter.OfferSample(g) {
@@ -167,14 +169,11 @@ func (gw *gateway) Tick(now time.Time) {
 	if next := gw.incidents.agenda.Next(); next.IsZero() || next.After(now) {
 		gw.visitNextSlice(now)
 	}
-	for range lifecycle.Slice {
-		if inc, due := gw.incidents.agenda.PopDue(now); due {
-			gw.visit(inc, now)
-		} else if g, due := gw.unbreached.PopDue(now); due {
-			gw.unbreached.Advance(g, gw.forgetIfQuiet(g, now))
-		} else {
-			break
-		}
+	for inc := range gw.incidents.withTexts(gw.incidents.agenda.Due(now, lifecycle.Slice)) {
+		gw.visit(inc, now)
+	}
+	for g := range gw.unbreached.Due(now, lifecycle.Slice) {
+		gw.unbreached.Advance(g, gw.forgetIfQuiet(g, now))
 	}
 	gw.incidents.untold.tick(now)
 	awake := gw.clock.Awake(now)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
@@ -27,7 +28,7 @@ type incident struct {
 	ErrorsTold  int64 `cbor:"4,keyasint,omitempty"`
 	FailureTold int64 `cbor:"5,keyasint,omitempty"`
 	// ToldError is the text that was last told of a job's errors, to compare its output with.
-	ToldError string `cbor:"6,keyasint,omitempty"`
+	ToldError annex.Text `cbor:"6,keyasint,omitzero"`
 	// Reminded means that heartbeat has sent a reminder, which is yet to be passed on.
 	Reminded bool `cbor:"7,keyasint,omitempty"`
 
@@ -69,6 +70,14 @@ func (inc *incident) isUnheardOf() bool {
 
 func (inc *incident) owesErrors() bool  { return inc.group != nil && inc.ErrorsTold == 0 }
 func (inc *incident) owesFailure() bool { return inc.Failure != nil && inc.FailureTold == 0 }
+
+// texts returns those that its alerts and its view read, for [annex.ReadAhead].
+func (inc *incident) texts() []annex.Text {
+	if inc.group == nil {
+		return nil
+	}
+	return inc.group.Texts()
+}
 
 // errorsAlert describes the group alone.
 func (inc *incident) errorsAlert() alert.Alert {
@@ -176,7 +185,8 @@ func (inc *incident) errorsFacts(heard string) lifecycle.Facts {
 }
 
 func (inc *incident) errorsSayMoreThan(output string) bool {
-	return !cause.Repeats(inc.group.Sample.Error, output) && !cause.DiedOf(output, inc.group.Sample.Error)
+	logged := inc.group.LatestError()
+	return !cause.Repeats(logged, output) && !cause.DiedOf(output, logged)
 }
 
 // failureFacts is for telling the failure, and returns the text that it would be told with.
@@ -204,5 +214,5 @@ func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
 // failureHasCauseOfErrors reports whether the errors, as they were or will be told, explain the
 // failure. Those that good runs log too do not, even if they are the last that a failed one prints.
 func (inc *incident) failureHasCauseOfErrors() bool {
-	return !inc.ErrorsAreOlder && cause.EndsIn(inc.Failure.LatestError, cmp.Or(inc.ToldError, inc.group.Sample.Error))
+	return !inc.ErrorsAreOlder && cause.EndsIn(inc.Failure.LatestError, cmp.Or(inc.group.Annex().Read(inc.ToldError), inc.group.LatestError()))
 }

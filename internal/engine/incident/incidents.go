@@ -2,10 +2,12 @@ package incident
 
 import (
 	"cmp"
+	"iter"
 	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
@@ -44,14 +46,14 @@ type incidents struct {
 
 func newIncidents(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
 	s := &incidents{
-		counter: counter, console: around.Console, resolved: history.New(config.Retention), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
+		counter: counter, console: around.Console, resolved: history.New(config.Retention, parts), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
 		byGroup: map[*counting.Group]*incident{}, byJob: map[string]map[*incident]bool{},
 	}
 	s.maxRelayed = config.Counting.MaxGroups
 	s.inhibitor = inhibition.New(config.Inhibit, func(key string) { s.sweep.Add(s.rows.Get(key)) })
 	s.lifecycle = lifecycle.New(lifecycle.Settings{Console: around.Console, Emit: s.emit, Inhibitor: s.inhibitor, Log: around.Log}, parts)
 	s.untold = untoldList{incidents: s, console: around.Console}
-	parts["incidents"], parts["resolved"] = &s.rows, s.resolved
+	parts["incidents"] = &s.rows
 	return s
 }
 
@@ -67,6 +69,8 @@ func (s *incidents) load(now time.Time) {
 		if inc.Relayed {
 			s.relayed++
 		}
+	}
+	for inc := range s.withTexts(s.rows.Rows()) {
 		s.lifecycle.RestoreCause(&inc.State, inc.wholeFacts(), now)
 	}
 }
@@ -80,6 +84,17 @@ func (s *incidents) resolveUnreadable(inc *incident, now time.Time) {
 }
 
 func (s *incidents) isOpen(inc *incident) bool { return s.rows.Get(inc.State.Key) == inc }
+
+// withTexts yields those of the incidents that are still open at their turn, to a caller that may read their texts.
+func (s *incidents) withTexts(all iter.Seq[*incident]) iter.Seq[*incident] {
+	return func(yield func(*incident) bool) {
+		for inc := range annex.ReadAhead(s.counter.Texts, all, (*incident).texts) {
+			if s.isOpen(inc) && !yield(inc) {
+				return
+			}
+		}
+	}
+}
 
 func (s *incidents) save(inc *incident) { s.rows.Put(inc.State.Key, inc) }
 
@@ -106,7 +121,7 @@ func (s *incidents) release(g *counting.Group) {
 // regroup moves an incident to the group that now takes its errors.
 func (s *incidents) regroup(inc *incident, g *counting.Group) {
 	former := inc.group
-	if !g.Sample.OwnClass && !cause.Repeats(g.Sample.Error, former.Sample.Error) {
+	if !g.Sample.OwnClass && !cause.Repeats(g.LatestError(), former.LatestError()) {
 		inc.ErrorsTold = 0
 	}
 	s.unindex(inc)
@@ -180,16 +195,16 @@ func (s *incidents) review(inc *incident, now time.Time) {
 	}
 	if errorsOwed && s.decide(inc, inc.errorsFacts(heard), now) {
 		inc.ErrorsTold = inc.State.Version
-		inc.noteToldError()
+		s.noteToldError(inc)
 	}
 	if !failureOwed && !errorsOwed && s.decide(inc, inc.wholeFacts(), now) && inc.Failure == nil {
-		inc.noteToldError()
+		s.noteToldError(inc)
 	}
 }
 
-func (inc *incident) noteToldError() {
+func (s *incidents) noteToldError(inc *incident) {
 	if inc.job != "" {
-		inc.ToldError = inc.group.Sample.Error
+		s.counter.Texts.Write(&inc.ToldError, inc.group.LatestError())
 	}
 }
 
@@ -262,13 +277,14 @@ func (s *incidents) remove(inc *incident) {
 	if inc.Relayed {
 		s.relayed--
 	}
+	s.counter.Texts.Clear(&inc.ToldError)
 	s.inhibitor.Forget(inc.State.Key)
 	s.rows.Delete(inc.State.Key)
 	s.agenda.Remove(inc)
 }
 
 func (s *incidents) resolveAll(why string, now time.Time) {
-	for _, inc := range s.rows.All() {
+	for inc := range s.withTexts(s.rows.Rows()) {
 		s.resolve(inc, why, now)
 	}
 }

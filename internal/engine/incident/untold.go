@@ -43,7 +43,7 @@ func (u *untoldList) tick(now time.Time) {
 	var untold []alert.Alert
 	for _, inc := range u.incidents.byGroup {
 		if inc.awaitsListing() {
-			untold = append(untold, inc.errorsAlert())
+			untold = append(untold, inc.State.Stamp(inc.group.Outline(), alert.Firing))
 			inc.Listed = true
 			u.incidents.save(inc)
 		}

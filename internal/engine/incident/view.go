@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
@@ -16,7 +17,7 @@ func (e *Engine) Incidents(query console.Query, now time.Time) console.List[cons
 	top := console.NewTop(query.Limit, func(a, b ranked) int {
 		return cmp.Or(b.severity.Compare(a.severity), cmp.Compare(b.firstSeen, a.firstSeen), cmp.Compare(a.inc.State.Key, b.inc.State.Key))
 	})
-	for _, inc := range gw.incidents.rows.All() {
+	for inc := range gw.incidents.withTexts(gw.incidents.rows.Rows()) {
 		if inc.Group != "" && query.SelectsHold(inc.State.Hold) && inc.isSelected(query) {
 			top.Add(ranked{inc, inc.severity(), inc.firstSeen()})
 		}
@@ -24,7 +25,8 @@ func (e *Engine) Incidents(query console.Query, now time.Time) console.List[cons
 	}
 	open := top.Sorted()
 	open.Items = slices.DeleteFunc(open.Items, func(r ranked) bool { return !gw.incidents.isOpen(r.inc) })
-	return gw.incidents.resolved.List(query, console.View(open, func(r ranked) console.Incident {
+	list := console.List[console.Incident]{Total: open.Total, Items: make([]console.Incident, 0, len(open.Items))}
+	for r := range annex.ReadAhead(e.counter.Texts, slices.Values(open.Items), func(r ranked) []annex.Text { return r.inc.texts() }) {
 		inc := r.inc
 		view := gw.incidents.view(inc, alert.Firing, now)
 		switch g := inc.group; {
@@ -37,8 +39,9 @@ func (e *Engine) Incidents(query console.Query, now time.Time) console.List[cons
 		default:
 			view.Note = "Stays open until each of its nodes has reported the quiet."
 		}
-		return view
-	}))
+		list.Items = append(list.Items, view)
+	}
+	return gw.incidents.resolved.List(query, list)
 }
 
 // ranked is an incident as it was when a list came to it. It may have ended since.
@@ -77,7 +80,7 @@ func (inc *incident) firstSeen() int64 {
 func (inc *incident) isSelected(query console.Query) bool {
 	var texts []string
 	if g := inc.group; g != nil && query.Text != "" {
-		texts = append(texts, g.Names.Game, g.Names.Job, g.Sample.Class, g.Sample.Error)
+		texts = append(texts, g.Names.Game, g.Names.Job, g.Sample.Class, g.LatestError())
 	}
 	if f := inc.Failure; f != nil {
 		texts = append(texts, f.Game, f.Job, f.ErrorClass, f.LatestError)
@@ -98,9 +101,9 @@ func (inc *incident) view(status alert.Status, now time.Time) console.Incident {
 		view.BrokenJob = inc.Failure.IncidentKey
 	}
 	if g := inc.group; g != nil {
-		view.Source, view.Stack, view.Chart = g.Sample.Source, g.Sample.Stack, inc.Chart.Until(now, g.Tally().Count)
+		view.Source, view.Stack, view.Chart = g.Sample.Source, g.WholeSample().Stack, inc.Chart.Until(now, g.Tally().Count)
 		if inc.Failure != nil {
-			view.Output, view.LoggedError, view.ErrorsGroup = inc.Failure.LatestError, g.Sample.Error, g.Key()
+			view.Output, view.LoggedError, view.ErrorsGroup = inc.Failure.LatestError, g.LatestError(), g.Key()
 		}
 	}
 	return view
@@ -111,17 +114,28 @@ func (e *Engine) Groups(query console.Query) console.List[console.Group] {
 	top := console.NewTop(query.Limit, func(a, b *counting.Group) int {
 		return cmp.Or(cmp.Compare(b.Sample.At, a.Sample.At), cmp.Compare(a.Key(), b.Key()))
 	})
-	for _, g := range e.counter.Groups() {
+	for g := range e.counter.GroupsWithTexts() {
 		hasFailed := g.Sample.At != 0
-		if e.role == e.gateway && !g.Breached && hasFailed && query.Selects("", g.Key(), g.Names.Game, g.Names.Job, g.Sample.Error) && query.Matches(g.Alert) {
+		if e.role == e.gateway && !g.Breached && hasFailed && isGroupSelected(g, query) {
 			top.Add(g)
 		}
+		query.GiveWay.Call()
 	}
-	return console.View(top.Sorted(), func(g *counting.Group) console.Group {
+	found := top.Sorted()
+	found.Items = slices.DeleteFunc(found.Items, func(g *counting.Group) bool { return g.Breached || e.counter.Group(g.Key()) != g })
+	return console.View(found, func(g *counting.Group) console.Group {
 		shortfall, latest := g.Shortfall()
 		view := console.Group{Alert: g.Alert(), Shortfall: shortfall}
 		view.Count, view.FirstSeen, view.LatestSeen = latest.Failures, time.Unix(0, latest.First).UTC(), time.Unix(0, g.Sample.At).UTC()
 		view.Summary = g.Headline(view.Alert)
 		return view
 	})
+}
+
+func isGroupSelected(g *counting.Group, query console.Query) bool {
+	var logged string
+	if query.Text != "" {
+		logged = g.LatestError()
+	}
+	return query.Selects("", g.Key(), g.Names.Game, g.Names.Job, logged) && query.Matches(g.Alert)
 }

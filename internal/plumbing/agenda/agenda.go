@@ -3,6 +3,7 @@ package agenda
 
 import (
 	"container/heap"
+	"iter"
 	"slices"
 	"time"
 )
@@ -70,6 +71,17 @@ func (a *Agenda[K]) PopDue(now time.Time) (key K, ok bool) {
 	key = a.queue[0].key
 	a.Remove(key)
 	return key, true
+}
+
+// Due yields what [Agenda.PopDue] returns, at most limit times.
+func (a *Agenda[K]) Due(now time.Time, limit int) iter.Seq[K] {
+	return func(yield func(K) bool) {
+		for range limit {
+			if key, due := a.PopDue(now); !due || !yield(key) {
+				return
+			}
+		}
+	}
 }
 
 // Earliest returns the earliest of the times that are not zero, or the zero time.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -89,6 +90,27 @@ func (c *Collector) Crash() {
 	c.t.Helper()
 	c.Kill()
 	c.Start()
+}
+
+// MeasureRestart is [Collector.Crash], and returns the peak of the anonymous memory until the new
+// process has done all that its start left to do.
+func (c *Collector) MeasureRestart() (peakMiB float64) {
+	c.t.Helper()
+	c.Kill()
+	peak := c.Launch().WatchAnonymous()
+	c.WaitForLog("Everything is ready")
+	c.WaitUntilIdle()
+	return peak()
+}
+
+// WaitUntilIdle waits for a second in which the process uses under a tenth of a core.
+func (c *Collector) WaitUntilIdle() {
+	c.t.Helper()
+	Eventually(c.t, "the collector is idle", func() bool {
+		before := c.CPU()
+		time.Sleep(time.Second)
+		return c.CPU()-before < time.Second/10
+	})
 }
 
 // Metrics scrapes the collector's own metrics.

@@ -2,7 +2,9 @@ package testbed
 
 import (
 	"fmt"
+	"math"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,6 +40,18 @@ func Timeouts(jobs int) func(n int, log plog.LogRecord) {
 		log.Attributes().PutStr(record.Job, "job-"+strconv.Itoa(n%jobs))
 		log.Attributes().PutStr(record.ErrorType, "DatabaseTimeout")
 	}
+}
+
+// Wordy describes errors that each have a job of their own, a message of 2 KB and a stack of 2 KB.
+func Wordy(n int, log plog.LogRecord) {
+	Timeouts(math.MaxInt)(n, log)
+	log.Body().SetStr(LongText(n))
+	log.Attributes().PutStr(record.Stacktrace, strings.Repeat(fmt.Sprintf("\tat arena.Match%07d.settle(Match.java)\n", n), 50))
+}
+
+// LongText returns a line of 2 KB that no other number gives.
+func LongText(n int) string {
+	return strings.Repeat(fmt.Sprintf("match %07d has not been settled, and ", n), 50)
 }
 
 // OTLPCollector is a running collector and its OTLP HTTP address.

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -117,6 +118,20 @@ func (p *Process) Memory() (now, peak float64) {
 	status, err := p.proc().NewStatus()
 	require.NoError(p.t, err)
 	return float64(status.VmRSS) / (1 << 20), float64(status.VmHWM) / (1 << 20)
+}
+
+// WatchAnonymous returns a function that gives the peak of the anonymous memory so far, in MiB. Unlike
+// mapped pages, the kernel cannot drop that to keep a container inside its limit. It is read every 5 ms.
+func (p *Process) WatchAnonymous() (peak func() float64) {
+	var highest atomic.Uint64
+	proc := p.proc()
+	go func() {
+		for ; !p.Exited(); time.Sleep(5 * time.Millisecond) {
+			status, _ := proc.NewStatus() // It may have just ended.
+			highest.Store(max(highest.Load(), status.RssAnon))
+		}
+	}()
+	return func() float64 { return float64(highest.Load()) / (1 << 20) }
 }
 
 func (p *Process) proc() procfs.Proc {
