@@ -19,10 +19,12 @@ type Config struct {
 	JobsFile string             `mapstructure:"jobs_file"`
 	Settings heartbeat.Settings `mapstructure:",squash"`
 	Storage  *component.ID      `mapstructure:"storage"`
+	// MaxJobMetrics caps the jobs that have metrics of their own.
+	MaxJobMetrics int `mapstructure:"max_job_metrics"`
 }
 
 func createDefaultConfig() component.Config {
-	return &Config{Settings: heartbeat.Settings{MaxRegistered: 10_000, MinDowntime: time.Minute, Retention: 8 * 24 * time.Hour}}
+	return &Config{MaxJobMetrics: 1000, Settings: heartbeat.Settings{MaxRegistered: 10_000, MinDowntime: time.Minute, Retention: 8 * 24 * time.Hour}}
 }
 
 // Unmarshal implements [confmap.Unmarshaler].
@@ -34,6 +36,7 @@ func (c *Config) Validate() error {
 		check.Key("jobs", heartbeat.Check(slices.Values(c.Jobs))),
 		check.Key("jobs_file", c.validateFile()),
 		check.AtLeast("max_registered", c.Settings.MaxRegistered, 1),
+		check.Between("max_job_metrics", c.MaxJobMetrics, 0, mostJobMetrics),
 		check.AtLeast("min_downtime", c.Settings.MinDowntime, 0),
 		check.AtLeast("retention", c.Settings.Retention, 0))
 }

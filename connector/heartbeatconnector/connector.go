@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/connector"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/otel/metric"
 
 	"github.com/jobwatch/jobwatch/connector/heartbeatconnector/internal/metadata"
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -18,6 +19,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/engine/novelty"
+	"github.com/jobwatch/jobwatch/internal/engine/runlog"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -28,14 +30,21 @@ import (
 type heartbeatConnector struct {
 	novelty.Source
 
-	id        component.ID
-	config    *Config
-	next      consumer.Logs
-	telemetry *metadata.TelemetryBuilder
+	id         component.ID
+	config     *Config
+	next       consumer.Logs
+	telemetry  *metadata.TelemetryBuilder
+	meter      metric.Meter
+	jobMetrics metric.Registration
 
 	runner *runner.Runner // guards watch and queue
 	watch  *heartbeat.Watch
 	queue  *pending.Queue[alert.Alert]
+
+	archive runlog.Archive
+	filing  *loop.Loop // the only user of filedAt and fileErr
+	filedAt time.Time
+	fileErr error
 
 	rereads *loop.Loop // the only user of file, once started
 	file    jobsFile
@@ -54,8 +63,9 @@ func newConnector(settings connector.Settings, config *Config, next consumer.Log
 	watch := heartbeat.New(config.Settings, &r.Clock, &r.Console, queue.Add, lifecycle.DebugLog(settings.Logger))
 	watch.Origin = self.Origin()
 	return &heartbeatConnector{
-		id: settings.ID, config: config, next: next, telemetry: telemetry,
+		id: settings.ID, config: config, next: next, telemetry: telemetry, meter: metadata.Meter(settings.TelemetrySettings),
 		runner: r, watch: watch, queue: queue, Source: novelty.NewSource(r, watch.Faults()),
+		archive: runlog.NewArchive(r, watch.Runs()), filing: loop.New(),
 		rereads: loop.New(), file: jobsFile{path: config.JobsFile},
 	}, nil
 }
@@ -95,18 +105,8 @@ func (h *heartbeatConnector) Start(ctx context.Context, host component.Host) err
 	if h.config.JobsFile != "" {
 		h.rereads.Start(h.reread)
 	}
+	h.filing.Start(h.fileRuns)
 	return h.registerMetrics()
-}
-
-func (h *heartbeatConnector) registerMetrics() error {
-	observe := h.runner.Observe
-	return errors.Join(
-		h.telemetry.RegisterHeartbeatAlertsCallback(observe(func() int64 { return h.watch.Stats.Alerts })),
-		h.telemetry.RegisterHeartbeatCheckinsCallback(observe(func() int64 { return h.watch.Stats.CheckIns })),
-		h.telemetry.RegisterHeartbeatJobsCallback(observe(h.watch.JobCount)),
-		h.telemetry.RegisterHeartbeatOpenCallback(observe(h.watch.OpenCount)),
-		h.telemetry.RegisterHeartbeatPendingCallback(observe(func() int64 { return int64(h.queue.Len()) })),
-	)
 }
 
 func (h *heartbeatConnector) readLists() heartbeat.Lists {
@@ -151,8 +151,8 @@ func (h *heartbeatConnector) addNewJobs(ctx context.Context) (err error) {
 
 func (h *heartbeatConnector) Shutdown(ctx context.Context) error {
 	h.rereads.Stop()
-	h.telemetry.Shutdown()
-	return h.runner.Shutdown(ctx)
+	h.filing.Stop()
+	return errors.Join(h.unregisterMetrics(), h.runner.Shutdown(ctx))
 }
 
 func (*heartbeatConnector) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
@@ -161,7 +161,12 @@ func (h *heartbeatConnector) ConsumeLogs(ctx context.Context, logs plog.Logs) er
 	for r := range record.All(logs) {
 		// A batch of ordinary records never waits for the store.
 		if checkin.Is(r) {
-			return h.runner.Accept(ctx, func(now time.Time) { h.watch.Consume(logs, now) })
+			return h.runner.Accept(ctx, func(now time.Time) {
+				h.watch.Consume(logs, now)
+				if h.watch.Runs().IsDue() {
+					h.filing.Wake()
+				}
+			})
 		}
 	}
 	return nil
@@ -181,7 +186,10 @@ func (h *heartbeatConnector) Incidents(query console.Query) (list console.List[c
 
 // Jobs implements [console.JobSource].
 func (h *heartbeatConnector) Jobs(query console.Query) (list console.List[console.Job]) {
-	h.runner.View(func() { list = h.watch.Jobs(query, time.Now()) })
+	h.runner.Scan(func(giveWay func()) {
+		query.GiveWay = giveWay
+		list = h.watch.Jobs(query, time.Now())
+	})
 	return list
 }
 

@@ -25,13 +25,14 @@ func TestManyJobsThatMissAgainAreToldAtOnceAfterAFewReads(t *testing.T) {
 			h.Send(pings...)
 			h.Alerts()
 			before := h.Host.Reads()
-			time.Sleep(10 * time.Minute)
+			time.Sleep(fileInterval - time.Second) // The filing of runs reads too, but holds up no alert.
 			alerts := h.Alerts()
 			require.Len(t, alerts, count)
 			for _, a := range alerts {
 				require.Equal(t, want, a.Novelty)
 			}
 			assert.Less(t, h.Host.Reads()-before, 10)
+			time.Sleep(fileInterval + time.Second)
 		}
 	})
 }

@@ -39,6 +39,7 @@ var (
 func TestRulesAndDashboardUseOnlySeriesThatAnIdleCollectorExports(t *testing.T) {
 	s := startSite(t)
 	s.pollNow()
+	s.checkIn(runs("backup", "x")...) // A job has a series only for the state that it is in.
 	families := s.Metrics()
 	selectors := selector.FindAllStringSubmatch(testbed.Read(t, "deploy/monitoring/rules.yaml")+strings.Join(dashboardQueries(t), "\n"), -1)
 	require.NotEmpty(t, selectors)

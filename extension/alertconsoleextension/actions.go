@@ -70,6 +70,9 @@ func (c *alertConsole) resumeJob(r *http.Request, job consoleapi.Target) (any, e
 }
 
 func (c *alertConsole) setPaused(r *http.Request, action string, job consoleapi.Target, paused bool) error {
+	if err := c.checkGame(job.Name, job.Game); err != nil {
+		return err
+	}
 	result := noSuchJob(job.Name, job.Game)
 	for _, source := range sourcesOf[console.JobSource](&c.sources) {
 		if err := source.PauseJob(r.Context(), job.Game, job.Name, paused); err == nil {

@@ -141,7 +141,9 @@ func (f fakeIncidents) Incidents(q console.Query) console.List[console.Incident]
 type fakeJobs []console.Job
 
 func (f fakeJobs) Jobs(q console.Query) console.List[console.Job] {
-	return selectItems(f, q, func(j console.Job) bool { return q.Selects(j.State, j.Name) })
+	return selectItems(f, q, func(j console.Job) bool {
+		return q.Selects(j.State, j.Name) && q.Matches(func() alert.Alert { return alert.Alert{Job: j.Name, Game: j.Game} })
+	})
 }
 
 func (f fakeJobs) PauseJob(_ context.Context, game, name string, paused bool) error {

@@ -92,7 +92,7 @@ func (c *alertConsole) listJobs(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pageOf(c.sources.jobs(l.Query), l), nil
+	return c.sources.jobPage(l), nil
 }
 
 func (c *alertConsole) listDeliveries(r *http.Request) (any, error) {

@@ -29,6 +29,7 @@ func (c *alertConsole) routes() http.Handler {
 		"GET why":             c.getWhy,
 		"GET jobs":            c.listJobs,
 		"GET job":             c.getJob,
+		"GET report":          c.getReport,
 		"GET deliveries":      c.listDeliveries,
 		"GET silences":        c.listSilences,
 		"GET actions":         c.listActions,

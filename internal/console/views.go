@@ -88,10 +88,14 @@ var JobStates = []string{JobFailing, JobRunning, JobLate, JobFailed, JobOK, JobN
 
 // Job is a watched job.
 type Job struct {
+	// ID tells it from a job that looks the same, as two pollers may.
+	ID       string `json:"id,omitempty"`
 	Name     string `json:"name"`
 	Game     string `json:"game,omitempty"`
 	State    string `json:"state"`
 	Schedule string `json:"schedule,omitempty"`
+	// ScheduleWords says the schedule in English.
+	ScheduleWords string `json:"scheduleWords,omitempty"`
 	// OpenTypes has the types of its open incidents.
 	OpenTypes    []string  `json:"troubles,omitempty"`
 	Nodes        int       `json:"nodes,omitempty"`

@@ -3,7 +3,8 @@ import { get } from './api.js';
 import { h } from './dom.js';
 import { fullTime, number, span, timeAndAge, words } from './format.js';
 import { incidentRow } from './incidents.js';
-import { address, badge, button, card, code, empty, facts, heading, more, rows, strip, table } from './parts.js';
+import { address, badge, button, card, code, empty, facts, heading, more, rows, strip } from './parts.js';
+import { daysCard, runsCard, runsOf, timesCard } from './runs.js';
 import { openSilenceForm } from './silence-form.js';
 import { act } from './toast.js';
 
@@ -13,11 +14,14 @@ export async function jobPage(name, game, status) {
   const job = await get('job', { name, game });
   return [
     heading([badge(job.state), ' ', nameOf(job)], jobButtons(job, status)),
+    job.historyError && h('p.notice', null, h('span.bad', null, `Its runs and totals cannot be read now: ${job.historyError}`)),
     h('div.columns', null,
-      card('Incidents', null, rows(job.incidents.items, incidentRow, empty('None.')),
-        more(job.incidents, address('incidents', '', { q: `${name} ${game}`.trim() }))),
-      card('Details', null, details(job))),
-    card('Runs', runStrip(job), runsTable(job.runs ?? [])),
+      h('div', null,
+        card('Incidents', null, rows(job.incidents.items, incidentRow, empty('None.')),
+          more(job.incidents, address('incidents', '', { q: `${name} ${game}`.trim() }))),
+        timesCard(runsOf(job))),
+      h('div', null, card('Details', null, details(job)), daysCard(job))),
+    runsCard(runsOf(job), runStrip(job)),
   ];
 }
 
@@ -27,17 +31,13 @@ const nameOf = ({ name, game }) => [name, game && [' on ', game]];
 /** @param {Job} job */
 const details = (job) => facts([
   ['Trouble', troubleOf(job)],
-  ['Schedule', scheduleOf(job) ?? 'none, so only a failed run raises an alert'],
+  ['Schedule', job.scheduleWords ?? 'none, so only a failed run raises an alert'],
+  ['Expression', !job.schedule?.startsWith('every ') && scheduleOf(job)],
   ['Deadline', timeAndAge(job.nextDeadline)],
   ['Last seen', timeAndAge(job.lastCheckIn) ?? 'never'],
   ['Nodes', !!job.nodes && number(job.nodes)],
   ['Deployment', job.deployment],
 ]);
-
-/** @param {Run[]} runs */
-const runsTable = (runs) => (runs.length
-  ? table(['Outcome', 'Began', 'Took'], runs.toReversed().map(({ at, outcome, seconds }) => [badge(outcome), timeAndAge(at), !!seconds && span(seconds)]))
-  : empty('It has not run yet.'));
 
 /** @param {Job} job */
 export function troubleOf({ state, troubles }) {

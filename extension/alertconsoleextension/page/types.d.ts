@@ -34,13 +34,23 @@ interface Story extends Incident { answer: string; steps: Step[]; messageOnly?: 
 interface Why { answer: string; incidents: List<Story> }
 
 interface Job {
-  name: string; game?: string; state: string; schedule?: string; troubles?: string[]; nodes?: number;
+  name: string; game?: string; state: string; schedule?: string; scheduleWords?: string; troubles?: string[]; nodes?: number;
   lastCheckIn?: string; nextDeadline?: string; deployment?: string; runs?: Run[];
 }
 
 interface Run { at: string; outcome: string; seconds?: number }
 
-interface JobDetail extends Job { incidents: List<Incident> }
+interface RunDetail extends Run { host?: string; items?: number; exitStatus?: number; output?: string; outputDropped?: boolean }
+
+interface Totals {
+  runs: number; failures: number; missed: number; late: number; successRate: number | null; medianSeconds?: number; longestSeconds?: number;
+}
+
+interface DayTotals extends Totals { date: string }
+
+interface JobDetail extends Job {
+  incidents: List<Incident>; history: { runs?: RunDetail[]; days?: DayTotals[]; totals: Totals }; historyError?: string;
+}
 
 interface Poll { runId: string; at: string; seconds: number; rowsRead: number; rowsNew: number; error?: string; answer?: string }
 

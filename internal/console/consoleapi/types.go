@@ -18,6 +18,8 @@ const (
 	Prefix = "/api/v1/"
 	// MaxLimit is the most items in one page of a list.
 	MaxLimit = 10_000
+	// DefaultSince is how far back a report reaches.
+	DefaultSince = "7d"
 	// TestAlertType is the type of test alerts.
 	TestAlertType = "jobwatch_test"
 )
@@ -73,6 +75,23 @@ type Incident struct {
 type JobDetail struct {
 	console.Job
 	Incidents console.List[Incident] `json:"incidents"`
+	History   console.JobHistory     `json:"history"`
+	// HistoryError says why its history could not be read.
+	HistoryError string `json:"historyError,omitempty"`
+}
+
+// Report is a page of jobs, with their totals since a midnight in UTC.
+type Report struct {
+	From time.Time `json:"from"`
+	console.List[JobTotals]
+}
+
+// JobTotals is one job of a [Report].
+type JobTotals struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Game string `json:"game,omitempty"`
+	console.Totals
 }
 
 // Poller is a poller and the newest incidents that it fed.

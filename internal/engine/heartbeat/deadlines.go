@@ -73,10 +73,10 @@ func (w *Watch) miss(inst *instance, a alert.Alert, now time.Time) {
 		n.gather = min(n.gather, gatherDeadlines)
 	}
 	if w.isOnLostNode(inst) {
-		inst.addPast(0, a.ScheduledAt, 0, excused)
+		w.endUnfinished(inst, run{Began: a.ScheduledAt}, 0, excused)
 		return
 	}
-	inst.addPast(0, a.ScheduledAt, 0, missed)
+	w.endUnfinished(inst, run{Began: a.ScheduledAt}, 0, missed)
 	inst.Missing, inst.BadAt = true, agenda.Latest(inst.BadAt, a.ScheduledAt)
 	inst.countBad(run{}, now)
 	inst.tolerate(a.ScheduledAt.Add(-jobid.Slack), now, now) // It may have crashed before it could report its start.
@@ -92,10 +92,10 @@ func (w *Watch) timeOut(inst *instance, r run, now time.Time) {
 	n := inst.occurrence(alert.TypeMissedFinish, "did not finish", a)
 	n.at = w.silencedDuring(r, n.Alert)
 	if w.isOnLostNode(inst) {
-		inst.addPast(r.ID, r.Began, 0, excused)
+		w.endUnfinished(inst, r, 0, excused)
 		return
 	}
-	inst.addPast(r.ID, r.Began, limit, timedOut)
+	w.endUnfinished(inst, r, limit, timedOut)
 	inst.BadAt = agenda.Latest(inst.BadAt, r.Began)
 	inst.countBad(r, now)
 	inst.tolerate(r.Began.Add(-jobid.Slack), time.Time{}, now)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/engine/runlog"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
@@ -43,6 +44,8 @@ type instance struct {
 	EndedAt time.Time `cbor:"12,keyasint,omitzero"`
 	// DownInSlot is the last slot in whose grace jobwatch was down, and so may have missed a ping.
 	DownInSlot time.Time `cbor:"20,keyasint,omitzero" clock:"fixed"`
+	// SucceededAt is when the last success arrived, in Unix seconds.
+	SucceededAt int64 `cbor:"15,keyasint,omitempty"`
 
 	job *job
 }
@@ -68,25 +71,17 @@ type pastRun struct {
 	ID      uint64
 	At      int64 // Unix milliseconds
 	Seconds float32
-	Outcome outcome
+	Outcome runlog.Outcome
 }
-
-// An outcome says how a run ended. The numbers are stored, so add new ones last.
-type outcome uint8
 
 const (
-	succeeded outcome = iota
-	failed
-	missed
-	timedOut
-	excused
-	// A stale run is from a replaced deployment, or has an old run number.
-	stale
+	succeeded = runlog.Succeeded
+	failed    = runlog.Failed
+	missed    = runlog.Missed
+	timedOut  = runlog.TimedOut
+	excused   = runlog.Excused
+	stale     = runlog.Stale
 )
-
-func (o outcome) String() string {
-	return [...]string{"success", "failure", "missed", "timeout", "excused", "stale"}[o]
-}
 
 func (inst *instance) key() string { return inst.Job + inst.Node }
 
@@ -95,13 +90,14 @@ func (inst *instance) stopped() bool { return !inst.StoppedAt.IsZero() }
 
 // addPast notes a run that has ended. It grows the slice by hand, since append would leave room for
 // 32 runs in each instance.
-func (inst *instance) addPast(id uint64, at time.Time, took time.Duration, how outcome) {
+func (inst *instance) addPast(id uint64, at time.Time, took time.Duration, how runlog.Outcome) pastRun {
 	if len(inst.Past) == keptRuns {
 		inst.Past = slices.Delete(inst.Past, 0, 1)
 	} else if len(inst.Past) == cap(inst.Past) && len(inst.Past) > keptRuns/2 {
 		inst.Past = append(make([]pastRun, 0, keptRuns), inst.Past...)
 	}
 	inst.Past = append(inst.Past, pastRun{ID: id, At: at.UnixMilli(), Seconds: float32(took.Seconds()), Outcome: how})
+	return inst.Past[len(inst.Past)-1]
 }
 
 // deadline returns when something is next due of the job, or the zero time.

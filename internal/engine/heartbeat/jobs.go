@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/engine/runlog"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
@@ -35,6 +36,8 @@ type job struct {
 	Pseudonym string `cbor:"pseudonym,omitempty"`
 	// Local means that the poller runs in this collector.
 	Local bool `cbor:"local,omitempty"`
+	// LastLogged is the day of its latest run in the log of runs, or 0 if that has none.
+	LastLogged runlog.Day `cbor:"lastLogged,omitempty"`
 
 	key       string
 	cron      *schedule.Cron
@@ -155,12 +158,14 @@ func (w *Watch) define(key string, spec Spec, from origin, parsed crons, now tim
 	if j != nil && j.Origin == from && reflect.DeepEqual(j.Spec, spec) {
 		return j
 	}
+	var lastLogged runlog.Day
 	if j != nil && j.onEachNode() != (spec.Nodes == nodesEach) {
+		lastLogged, j.LastLogged = j.LastLogged, 0 // It begins anew, but keeps its runs.
 		w.remove(j, now)
 		j = nil
 	}
 	if j == nil {
-		j = &job{key: key}
+		j = &job{key: key, LastLogged: lastLogged}
 	} else {
 		w.unindex(j)
 		w.clear(keyOf(alert.TypeUnknownJob, key), "", now)
@@ -218,6 +223,7 @@ func (w *Watch) remove(j *job, now time.Time) {
 	}
 	w.clear(keyOf(alert.TypeUnknownJob, j.key), "", now)
 	w.console.SetPaused(j.Spec.Game, j.Spec.Name, false, now)
+	w.forgetRuns(j)
 	w.unindex(j)
 	w.jobs.Delete(j.key)
 }

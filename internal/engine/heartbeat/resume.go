@@ -118,7 +118,7 @@ func (w *Watch) excuseDowntime(inst *instance, down clock.Gap) (first time.Time)
 	lost := inst.removeOpen(func(r run) bool {
 		return j.Origin == fromPoller || !r.Deadline.After(now) && r.Deadline.After(down.From)
 	})
-	inst.excuse(lost)
+	w.excuse(inst, lost)
 	for _, r := range lost {
 		first = agenda.Earliest(first, r.Began)
 	}
@@ -126,7 +126,7 @@ func (w *Watch) excuseDowntime(inst *instance, down clock.Gap) (first time.Time)
 	slot, deadline := inst.Slot, inst.Slot.Add(j.Spec.grace())
 	if !slot.IsZero() && !slot.After(now) && deadline.After(down.From) && (slot.After(down.From) || !deadline.After(now)) {
 		first, changed = agenda.Earliest(first, slot), true
-		inst.addPast(0, slot, 0, excused)
+		w.endUnfinished(inst, run{Began: slot}, 0, excused)
 		inst.passSlots(now)
 	} else if !slot.IsZero() && !slot.After(now) && deadline.After(now) && down.Duration() > 0 {
 		inst.DownInSlot, changed = slot, true

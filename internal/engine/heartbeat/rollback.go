@@ -18,14 +18,16 @@ type oldRun struct {
 
 // isOnTime reports whether a run that begins now takes a slot which nothing else has taken.
 func (inst *instance) isOnTime(in *arrival) bool {
-	switch j := inst.job; {
-	case inst.Missing || inst.Slot.IsZero():
-		return true
-	case j.followsCalendar():
+	return inst.Missing || inst.Slot.IsZero() || inst.takesSlot(in)
+}
+
+// takesSlot reports whether a run that begins now is that of the next slot.
+func (inst *instance) takesSlot(in *arrival) bool {
+	j := inst.job
+	if j.followsCalendar() {
 		return j.meets(inst.Slot, in.slotTime())
-	default:
-		return inst.Slot.Sub(in.now) <= j.slotAfter(in.now).Sub(in.now)/2
 	}
+	return inst.Slot.Sub(in.now) <= j.slotAfter(in.now).Sub(in.now)/2
 }
 
 // isRollback reports whether none of the deployments that replaced this one has ever run well.

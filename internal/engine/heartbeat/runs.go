@@ -51,7 +51,7 @@ func (w *Watch) takeCheckIn(inst *instance, in *arrival) {
 		inst.advanceSlot(in)
 		w.overlap(inst, in)
 	case checkin.Stop:
-		inst.excuse(inst.Open)
+		w.excuse(inst, inst.Open)
 		inst.StoppedAt, inst.Open = in.now, nil
 	}
 }
@@ -77,6 +77,7 @@ func (w *Watch) start(inst *instance, in *arrival) {
 	}
 	current := w.placeInOrder(inst, in, true)
 	if current {
+		w.logLateStart(inst, in, inst.Past)
 		inst.advanceSlot(in)
 	}
 	inst.SendsStarts = true
@@ -89,7 +90,7 @@ func (w *Watch) start(inst *instance, in *arrival) {
 	}
 	// Some open runs will never finish. A poller runs one poll at a time, so its earlier one was killed.
 	// Without run ids, a run that spans downtime is taken to have finished in it.
-	inst.excuse(inst.removeOpen(func(r run) bool { return j.Origin == fromPoller || r.SpansDowntime && id == 0 }))
+	w.excuse(inst, inst.removeOpen(func(r run) bool { return j.Origin == fromPoller || r.SpansDowntime && id == 0 }))
 	if slices.ContainsFunc(inst.Open, func(r run) bool { return !r.SpansDowntime }) {
 		w.overlap(inst, in)
 	}
@@ -164,9 +165,9 @@ func (inst *instance) removeOpen(matches func(run) bool) (removed []run) {
 }
 
 // excuse notes runs whose end will never be known, through no fault of the job's.
-func (inst *instance) excuse(runs []run) {
+func (w *Watch) excuse(inst *instance, runs []run) {
 	for _, r := range runs {
-		inst.addPast(r.ID, r.Began, 0, excused)
+		w.endUnfinished(inst, r, 0, excused)
 	}
 }
 
@@ -223,7 +224,9 @@ func (w *Watch) finish(inst *instance, in *arrival) {
 	case past != nil:
 		// At is rounded down, and the run must not seem to have begun before its own BadAt.
 		e.began, e.overran = time.UnixMilli(past.At).Add(time.Millisecond), past.Outcome == timedOut
+		former := *past
 		past.Outcome, past.Seconds = e.outcome, float32(cmp.Or(in.Duration, in.now.Sub(e.began)).Seconds())
+		w.logFinish(inst, in, &former, *past)
 		if e.overran && inst.job.Origin == fromPoller {
 			inst.Slot = inst.job.slotAfter(in.now) // It could not poll in the slots that this poll took.
 		}
@@ -231,12 +234,12 @@ func (w *Watch) finish(inst *instance, in *arrival) {
 		r := inst.Open[open]
 		inst.Open = slices.Delete(inst.Open, open, open+1)
 		e.began, e.slow, in.ScheduledAt = r.Began, r.Slow, cmp.Or(in.ScheduledAt, r.Slot)
-		inst.addPast(id, e.began, cmp.Or(in.Duration, in.now.Sub(e.began)), e.outcome)
+		w.logFinish(inst, in, nil, inst.addPast(id, e.began, cmp.Or(in.Duration, in.now.Sub(e.began)), e.outcome))
 	default:
 		// Its start was never sent, or was lost. Without ids, it may also be the run that timed out.
 		e.overran = id == 0 && inst.lastTimedOut()
 		inst.SendsStarts = e.overran
-		inst.addPast(id, e.began, in.Duration, e.outcome)
+		w.logUnpaired(inst, in, inst.addPast(id, e.began, in.Duration, e.outcome))
 		if current {
 			inst.advanceSlot(in)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/engine/runlog"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	jobid "github.com/jobwatch/jobwatch/internal/model/job"
@@ -13,7 +14,7 @@ import (
 
 // An ending is what is known of a run that has finished.
 type ending struct {
-	outcome outcome
+	outcome runlog.Outcome
 	// began is when its start arrived or, without one, its finish. previousEnd is the finish before it.
 	began, previousEnd time.Time
 	// overran means that it was counted as a bad run at its deadline.

@@ -3,12 +3,14 @@ package heartbeat
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	jobid "github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
+	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
 
 // Incidents implements [console.IncidentSource].
@@ -33,15 +35,28 @@ func (w *Watch) Incidents(query console.Query, now time.Time) console.List[conso
 	}))
 }
 
+// running is the outcome that is shown for an open run.
+const running = "running"
+
 // Jobs implements [console.JobSource].
 func (w *Watch) Jobs(query console.Query, now time.Time) console.List[console.Job] {
-	top := console.NewTop(query.Limit, func(a, b *job) int { return console.CompareJobs(a.sortKey(), b.sortKey()) })
+	top := console.NewTop(query.Limit, func(a, b rankedJob) int {
+		query.GiveWay.Call() // A late page sorts every job.
+		return compareRanked(a, b)
+	})
 	for _, j := range w.jobs.All() {
 		if query.Matches(func() alert.Alert { return alert.Alert{Job: j.Spec.Name, Game: j.Spec.Game} }) && j.isSelected(query, now) {
-			top.Add(j)
+			top.Add(j.ranked())
 		}
+		query.GiveWay.Call()
 	}
-	return console.View(top.Sorted(), func(j *job) console.Job { return j.view(now) })
+	return console.View(top.Sorted(), func(item rankedJob) console.Job {
+		query.GiveWay.Call()
+		if query.Outline {
+			return item.outline()
+		}
+		return item.job.view(now)
+	})
 }
 
 // isSelected works out the job's state and texts, which are costly, only for a query that needs them.
@@ -59,13 +74,51 @@ func (j *job) isSelected(query console.Query, now time.Time) bool {
 	return query.Selects(j.state(now), texts...)
 }
 
-// sortKey returns only the fields of the job's view by which jobs are sorted.
-func (j *job) sortKey() console.Job {
-	v := console.Job{Name: j.Spec.Name, Game: j.Spec.Game}
+const (
+	rankFailing = iota
+	rankFailed
+	rankOther
+)
+
+// A rankedJob has a copy of what a job is sorted by, which may change during a scan.
+type rankedJob struct {
+	rank       int
+	name, game string
+	job        *job
+}
+
+func (j *job) ranked() rankedJob {
+	item := rankedJob{rank: rankOther, name: j.Spec.Name, game: j.Spec.Game, job: j}
 	if len(j.incidents) > 0 && !j.Paused {
+		item.rank = rankFailing
+	}
+	return item
+}
+
+// compareRanked agrees with [console.CompareJobs].
+func compareRanked(a, b rankedJob) int {
+	if order := cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.name, b.name)); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.game, b.game), strings.Compare(a.job.key, b.job.key))
+}
+
+func (item rankedJob) outline() console.Job {
+	v := console.Job{ID: item.job.key, Name: item.name, Game: item.game}
+	if item.rank == rankFailing {
 		v.State = console.JobFailing
 	}
 	return v
+}
+
+func (j *job) scheduleInWords() string {
+	switch {
+	case j.cron != nil:
+		return j.cron.Words()
+	case j.Spec.Every > 0:
+		return schedule.PeriodInWords(j.Spec.Every)
+	}
+	return ""
 }
 
 func (j *job) state(now time.Time) string {
@@ -97,9 +150,9 @@ func (inst *instance) lastRunWasBad() bool {
 }
 
 func (j *job) view(now time.Time) console.Job {
-	v := j.sortKey()
+	v := j.ranked().outline()
 	v.State, v.OpenTypes = j.state(now), slices.Sorted(slices.Values(j.incidents))
-	v.Schedule = j.Spec.expression().String()
+	v.Schedule, v.ScheduleWords = j.Spec.expression().String(), j.scheduleInWords()
 	if j.onEachNode() {
 		v.Nodes = len(j.instances)
 	}
@@ -112,7 +165,7 @@ func (j *job) view(now time.Time) console.Job {
 			v.Runs = append(v.Runs, console.Run{At: time.UnixMilli(p.At), Outcome: p.Outcome.String(), Seconds: float64(p.Seconds)})
 		}
 		for _, r := range inst.Open {
-			v.Runs = append(v.Runs, console.Run{At: r.Began, Outcome: "running"})
+			v.Runs = append(v.Runs, console.Run{At: r.Began, Outcome: running})
 		}
 	}
 	slices.SortStableFunc(v.Runs, func(a, b console.Run) int { return a.At.Compare(b.At) })
@@ -139,7 +192,7 @@ func (w *Watch) Pause(game, name string, paused bool, now time.Time) error {
 			w.clearInstance(inst, now, jobAlertTypes...)
 			inst.Standing = nil
 		}
-		inst.excuse(inst.removeOpen(func(r run) bool { return now.After(r.Deadline) && inst.hasSucceededSince(r.Began) }))
+		w.excuse(inst, inst.removeOpen(func(r run) bool { return now.After(r.Deadline) && inst.hasSucceededSince(r.Began) }))
 		inst.Slot, inst.Missing = j.slotAfter(now), false
 		w.save(inst)
 	}

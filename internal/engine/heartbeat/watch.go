@@ -15,6 +15,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/history"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/engine/novelty"
+	"github.com/jobwatch/jobwatch/internal/engine/runlog"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -64,6 +65,7 @@ type Watch struct {
 	nodes     store.Table[node]
 	incidents store.Table[incident]
 	resolved  *history.History
+	runs      runlog.Log
 	// hadGoodFile is whether a jobs file has ever been read.
 	hadGoodFile store.Cell[bool]
 
@@ -72,6 +74,7 @@ type Watch struct {
 	eachNodeJobs map[*job]bool     // the jobs with `nodes: each`
 	registered   int               // how many jobs are in no list
 	agenda       agenda.Agenda[timed]
+	firstKept    runlog.Day // as of the last expiry of runs
 
 	// unadded has the jobs file's new jobs, until they have been added.
 	unadded List
@@ -89,7 +92,7 @@ func New(settings Settings, c *clock.Clock, link *console.Link, emit func(alert.
 	w.instances = retention.NewTable(retention.Policy[instance]{Since: w.idleSince, Age: settings.Retention})
 	w.parts = map[string]store.Part{
 		"jobs": &w.jobs, "instances": w.instances, "nodes": &w.nodes,
-		"incidents": &w.incidents, "had_good_file": &w.hadGoodFile,
+		"incidents": &w.incidents, "had_good_file": &w.hadGoodFile, "runs": &w.runs,
 	}
 	w.resolved = history.New(settings.Retention, w.parts)
 	w.lifecycle = lifecycle.New(lifecycle.Settings{Console: link, Log: log, Emit: func(a alert.Alert) {
@@ -102,7 +105,7 @@ func New(settings Settings, c *clock.Clock, link *console.Link, emit func(alert.
 
 // Layout describes the watch's state to a store.
 func (w *Watch) Layout() store.Layout {
-	return store.Layout{Version: 3, Steps: map[int]store.Step{1: migrateFrom1, 2: store.AddsParts}, Parts: w.parts}
+	return store.Layout{Version: 3, Steps: map[int]store.Step{1: migrateFrom1, 2: store.AddsParts}, Parts: w.parts, Blobs: &w.runs.Blobs}
 }
 
 // Redactor returns the watch's redactor, for its owner to share.
@@ -196,6 +199,7 @@ func (w *Watch) Tick(now time.Time) {
 	w.instances.Expire(now, func(_ string, inst *instance) { w.expireInstance(inst, now) })
 	w.resolved.Expire(now)
 	w.Faults().Expire(now)
+	w.expireRuns(now)
 	w.seen.Age(w.clock.Awake(now))
 }
 

@@ -17,6 +17,14 @@ func AtLeast[T cmp.Ordered](key string, value, least T) error {
 	return nil
 }
 
+// Between requires a value from least to most.
+func Between[T cmp.Ordered](key string, value, least, most T) error {
+	if value < least || value > most {
+		return fmt.Errorf("%s is %v, and must be from %v to %v", key, value, least, most)
+	}
+	return nil
+}
+
 // OneOf refuses a value that is not listed.
 func OneOf(key, value string, allowed ...string) error {
 	if !slices.Contains(allowed, value) {

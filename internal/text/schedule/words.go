@@ -15,7 +15,7 @@ const maxListed = 4
 // be clumsy, the expression stands for them. The zone is left out where it changes nothing.
 func (c *Cron) Words() string {
 	if c.IsPeriod() {
-		return periodInWords(c.period)
+		return PeriodInWords(c.period)
 	}
 	sentences := make([]string, len(c.timetables))
 	for i := range c.timetables {
@@ -62,17 +62,17 @@ func (c *calendar) timesInWords() (words string, ok bool) {
 	pastTheHour := " at " + joinWords(spell(minutes, func(minute int) string { return fmt.Sprintf(":%02d", minute) }))
 	switch secondStep, minuteStep, hourStep := c.seconds.step(60), c.minutes.step(60), c.hours.step(24); {
 	case secondStep > 0 && minuteStep == 1:
-		words = periodInWords(time.Duration(secondStep) * time.Second)
+		words = PeriodInWords(time.Duration(secondStep) * time.Second)
 	case !onTheMinute:
 		return "", false
 	case hourStep > 0 && c.minutes == 1:
-		return periodInWords(time.Duration(hourStep) * time.Hour), true
+		return PeriodInWords(time.Duration(hourStep) * time.Hour), true
 	case minuteStep > 0:
-		words = periodInWords(time.Duration(minuteStep) * time.Minute)
+		words = PeriodInWords(time.Duration(minuteStep) * time.Minute)
 	case hourStep > 0 && len(minutes) <= maxListed:
-		return periodInWords(time.Duration(hourStep)*time.Hour) + pastTheHour, true
+		return PeriodInWords(time.Duration(hourStep)*time.Hour) + pastTheHour, true
 	case len(minutes) == 1:
-		words = periodInWords(time.Hour)
+		words = PeriodInWords(time.Hour)
 	default:
 		return "", false
 	}
@@ -113,7 +113,11 @@ func (c *calendar) daysInWords() (words string, ok bool) {
 	return strings.TrimSpace(words), ok
 }
 
-func periodInWords(period time.Duration) string {
+// PeriodInWords says an interval in English, as in "every 10 minutes".
+func PeriodInWords(period time.Duration) string {
+	if period%time.Second != 0 {
+		return "every " + period.String()
+	}
 	unit, name := time.Second, "second"
 	if period%time.Hour == 0 {
 		unit, name = time.Hour, "hour"

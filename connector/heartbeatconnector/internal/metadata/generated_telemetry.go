@@ -25,14 +25,19 @@ func Tracer(settings component.TelemetrySettings) trace.Tracer {
 // TelemetryBuilder provides an interface for components to report telemetry
 // as defined in metadata and user config.
 type TelemetryBuilder struct {
-	meter             metric.Meter
-	mu                sync.Mutex
-	registrations     []metric.Registration
-	HeartbeatAlerts   metric.Int64ObservableCounter
-	HeartbeatCheckins metric.Int64ObservableCounter
-	HeartbeatJobs     metric.Int64ObservableGauge
-	HeartbeatOpen     metric.Int64ObservableGauge
-	HeartbeatPending  metric.Int64ObservableGauge
+	meter                          metric.Meter
+	mu                             sync.Mutex
+	registrations                  []metric.Registration
+	HeartbeatAlerts                metric.Int64ObservableCounter
+	HeartbeatCheckins              metric.Int64ObservableCounter
+	HeartbeatJobLastSuccessSeconds metric.Int64ObservableGauge
+	HeartbeatJobRunSeconds         metric.Float64ObservableGauge
+	HeartbeatJobState              metric.Int64ObservableGauge
+	HeartbeatJobs                  metric.Int64ObservableGauge
+	HeartbeatJobsWithoutMetrics    metric.Int64ObservableGauge
+	HeartbeatOpen                  metric.Int64ObservableGauge
+	HeartbeatPending               metric.Int64ObservableGauge
+	HeartbeatRunsDropped           metric.Int64ObservableCounter
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -76,12 +81,72 @@ func (builder *TelemetryBuilder) RegisterHeartbeatCheckinsCallback(cb metric.Int
 	return nil
 }
 
+// RegisterHeartbeatJobLastSuccessSecondsCallback sets callback for observable HeartbeatJobLastSuccessSeconds metric.
+func (builder *TelemetryBuilder) RegisterHeartbeatJobLastSuccessSecondsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.HeartbeatJobLastSuccessSeconds, obs: o})
+		return nil
+	}, builder.HeartbeatJobLastSuccessSeconds)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterHeartbeatJobRunSecondsCallback sets callback for observable HeartbeatJobRunSeconds metric.
+func (builder *TelemetryBuilder) RegisterHeartbeatJobRunSecondsCallback(cb metric.Float64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerFloat64{inst: builder.HeartbeatJobRunSeconds, obs: o})
+		return nil
+	}, builder.HeartbeatJobRunSeconds)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterHeartbeatJobStateCallback sets callback for observable HeartbeatJobState metric.
+func (builder *TelemetryBuilder) RegisterHeartbeatJobStateCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.HeartbeatJobState, obs: o})
+		return nil
+	}, builder.HeartbeatJobState)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterHeartbeatJobsCallback sets callback for observable HeartbeatJobs metric.
 func (builder *TelemetryBuilder) RegisterHeartbeatJobsCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
 		cb(ctx, &observerInt64{inst: builder.HeartbeatJobs, obs: o})
 		return nil
 	}, builder.HeartbeatJobs)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterHeartbeatJobsWithoutMetricsCallback sets callback for observable HeartbeatJobsWithoutMetrics metric.
+func (builder *TelemetryBuilder) RegisterHeartbeatJobsWithoutMetricsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.HeartbeatJobsWithoutMetrics, obs: o})
+		return nil
+	}, builder.HeartbeatJobsWithoutMetrics)
 	if err != nil {
 		return err
 	}
@@ -121,6 +186,21 @@ func (builder *TelemetryBuilder) RegisterHeartbeatPendingCallback(cb metric.Int6
 	return nil
 }
 
+// RegisterHeartbeatRunsDroppedCallback sets callback for observable HeartbeatRunsDropped metric.
+func (builder *TelemetryBuilder) RegisterHeartbeatRunsDroppedCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.HeartbeatRunsDropped, obs: o})
+		return nil
+	}, builder.HeartbeatRunsDropped)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 type observerInt64 struct {
 	embedded.Int64Observer
 	inst metric.Int64Observable
@@ -129,6 +209,16 @@ type observerInt64 struct {
 
 func (oi *observerInt64) Observe(value int64, opts ...metric.ObserveOption) {
 	oi.obs.ObserveInt64(oi.inst, value, opts...)
+}
+
+type observerFloat64 struct {
+	embedded.Float64Observer
+	inst metric.Float64Observable
+	obs  metric.Observer
+}
+
+func (oi *observerFloat64) Observe(value float64, opts ...metric.ObserveOption) {
+	oi.obs.ObserveFloat64(oi.inst, value, opts...)
 }
 
 // Shutdown unregister all registered callbacks for async instruments.
@@ -161,9 +251,33 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		metric.WithUnit("{checkin}"),
 	)
 	errs = errors.Join(errs, err)
+	builder.HeartbeatJobLastSuccessSeconds, err = builder.meter.Int64ObservableGauge(
+		"otelcol_heartbeat_job_last_success_seconds",
+		metric.WithDescription("When a job's last success arrived, in Unix time, or 0 if it has had none. [Alpha]"),
+		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
+	builder.HeartbeatJobRunSeconds, err = builder.meter.Float64ObservableGauge(
+		"otelcol_heartbeat_job_run_seconds",
+		metric.WithDescription("How long a job's last finished run took. It is absent if none of its last 20 has a known time. [Alpha]"),
+		metric.WithUnit("s"),
+	)
+	errs = errors.Join(errs, err)
+	builder.HeartbeatJobState, err = builder.meter.Int64ObservableGauge(
+		"otelcol_heartbeat_job_state",
+		metric.WithDescription("1 for the state that a job is in. [Alpha]"),
+		metric.WithUnit("{job}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.HeartbeatJobs, err = builder.meter.Int64ObservableGauge(
 		"otelcol_heartbeat_jobs",
 		metric.WithDescription("Jobs watched. [Alpha]"),
+		metric.WithUnit("{job}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.HeartbeatJobsWithoutMetrics, err = builder.meter.Int64ObservableGauge(
+		"otelcol_heartbeat_jobs_without_metrics",
+		metric.WithDescription("Jobs that max_job_metrics leaves without metrics of their own. [Alpha]"),
 		metric.WithUnit("{job}"),
 	)
 	errs = errors.Join(errs, err)
@@ -177,6 +291,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_heartbeat_pending",
 		metric.WithDescription("Alerts that the next component has yet to accept. [Alpha]"),
 		metric.WithUnit("{alert}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.HeartbeatRunsDropped, err = builder.meter.Int64ObservableCounter(
+		"otelcol_heartbeat_runs_dropped",
+		metric.WithDescription("Runs that were judged, but are in no totals because storage could not keep up. [Alpha]"),
+		metric.WithUnit("{run}"),
 	)
 	errs = errors.Join(errs, err)
 	return &builder, errs
