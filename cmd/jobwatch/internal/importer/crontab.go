@@ -37,7 +37,10 @@ func Crontabs(files []File, options CronOptions) (Result, error) {
 	var text strings.Builder
 	taken := namesIn(files)
 	for _, file := range files {
-		c := crontab{CronOptions: options, result: &result, names: taken, file: file, settings: map[string]string{}, users: map[string]bool{}}
+		c := crontab{
+			CronOptions: options, result: &result, names: taken, file: file,
+			settings: map[string]string{}, users: map[string]bool{}, kept: map[[2]string]bool{},
+		}
 		converted, err := c.convert()
 		if err != nil {
 			return Result{}, err
@@ -63,6 +66,8 @@ type crontab struct {
 	// settings are the variables so far, and users the answers of IsUser.
 	settings map[string]string
 	users    map[string]bool
+	// kept has the games and names of the entries so far that were watched already.
+	kept map[[2]string]bool
 	// needsURL means that a watched entry comes before any setting of the URL.
 	needsURL bool
 }

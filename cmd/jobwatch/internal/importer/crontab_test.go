@@ -100,6 +100,8 @@ func TestWarningsAboutWhatIsWatched(t *testing.T) {
 
 		"JOBWATCH_BASE_URL=http://old\n@daily a\n":                     {"replaced the value", urlLine + "@daily"},
 		"0 3 * * * jobwatch run --job a --schedule '0 2 * * *' -c a\n": {"changed --schedule", "--schedule '0 3 * * *'"},
+
+		"@daily jobwatch run --job a --schedule @daily -c a\n@daily jobwatch run --job=A --schedule @daily -c b\n": {"changed --job", "--job=a-2 "},
 	} {
 		result := convert(t, File{Text: text}, debian)
 		require.Len(t, result.Warnings, 1, text)

@@ -46,7 +46,11 @@ func (n names) pick(e entry, commands []shell.Command, zone string) string {
 
 	command := strings.Join(strings.Fields(e.withoutCredentials()), " ")
 	digest := sha256.Sum256([]byte(strings.Join([]string{e.schedule, zone, e.user, command}, "\n")))
-	base := fmt.Sprintf("%s-%x", cmp.Or(stem, "job"), digest[:3])
+	return n.take(fmt.Sprintf("%s-%x", cmp.Or(stem, "job"), digest[:3]))
+}
+
+// take returns base, with a number if it has been given before.
+func (n names) take(base string) string {
 	name := base
 	for n[name] > 0 {
 		n[base]++

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/checkin"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
 
@@ -210,6 +211,8 @@ func (t *timer) whyNotWrapped() string {
 		return "the service has several commands"
 	case !slices.Contains([]string{"oneshot", "simple", "exec", "idle"}, kind):
 		return "the service has Type=" + kind
+	case redact.Redactor{}.Credentials(starts[0]) != starts[0]:
+		return "its ExecStart has a password or token, which the drop-in and ps would repeat"
 	case !execForm.MatchString(starts[0]):
 		return "its ExecStart has the prefix -, @ or |, or a program without a path"
 	}

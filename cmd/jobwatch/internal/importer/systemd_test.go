@@ -64,6 +64,7 @@ func TestDropIns(t *testing.T) {
 		"a condition":      {units{"job.timer": daily, "job.service": "[Unit]\nConditionACPower=true\n" + oneshot}, wrapped, "condition"},
 		"no network":       {units{"job.timer": daily, "job.service": oneshot + "PrivateNetwork=yes\n"}, "ExecStopPost=-+" + endOnly, "PrivateNetwork"},
 		"several commands": {units{"job.timer": daily, "job.service": oneshot + "ExecStart=/bin/echo b\n"}, "ExecStopPost=-" + endOnly, "several commands"},
+		"a password":       {units{"job.timer": daily, "job.service": "[Service]\nExecStart=/bin/echo --password=hunter2secret\n"}, endOnly, "password"},
 		"failure ignored":  {units{"job.timer": daily, "job.service": "[Service]\nExecStart=-/bin/false\n"}, endOnly, "prefix"},
 	} {
 		t.Run(name, func(t *testing.T) {

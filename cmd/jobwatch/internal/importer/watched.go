@@ -23,8 +23,23 @@ func (c *crontab) keepWatched(e entry, args []string) string {
 		command = strings.Replace(command, stale, "--schedule "+shell.Quote(e.schedule), 1)
 		job.Schedule.Cron = e.schedule
 	}
+	command, job.Name = c.renameCopy(command, job)
 	c.result.Jobs = append(c.result.Jobs, job)
 	return command
+}
+
+// renameCopy gives an entry that was copied with its --job a name of its own. Otherwise the success
+// of each would resolve the other's failure, and its schedule replace the other's.
+func (c *crontab) renameCopy(command string, job Job) (newCommand, name string) {
+	id := [2]string{strings.ToLower(job.Game), strings.ToLower(job.Name)}
+	at := watchedName.FindStringSubmatchIndex(command)
+	if !c.kept[id] || at == nil || command[at[2]:at[3]] != job.Name {
+		c.kept[id] = true
+		return command, job.Name
+	}
+	name = c.names.take(id[1])
+	c.result.warn(c.place, "changed --job to %s, since an earlier entry is %s too", name, job.Name)
+	return command[:at[2]] + name + command[at[3]:], name
 }
 
 // parseRun reads the flags of `jobwatch run` that a jobs file needs.
