@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -27,13 +28,23 @@ type jobOutput struct {
 	// stdout and stderr are what the job writes to.
 	stdout, stderr *os.File
 
-	// tail is the end of both outputs, and errorTail that of standard error where it can be told apart.
+	// tail is the end of both outputs, and errorTail that of standard error.
 	tail, errorTail checkin.Tail
 
-	pipes   [][2]*os.File
+	streams []*stream
+	// running is closed when the job has ended.
+	running *os.File
 	copying sync.WaitGroup
 	// lost holds the error, if standard output could not be written.
 	lost chan error
+}
+
+// A stream is one of a job's two outputs. It is a pipe, since /dev/stderr cannot be opened on a socket.
+type stream struct {
+	reader, writer, destination *os.File
+	kept                        io.Writer
+	// lines writes to both kept and destination.
+	lines lineWriter
 }
 
 // outputMode says what becomes of a job's output.
@@ -44,17 +55,40 @@ type outputMode struct {
 }
 
 func newJobOutput(mode outputMode) *jobOutput {
-	o := &jobOutput{mode: mode, stdout: os.Stdout, stderr: os.Stderr, lost: make(chan error, 1)}
+	o := &jobOutput{mode: mode, stdout: os.Stdout, stderr: os.Stderr, lost: make(chan error, 2)}
 	if !mode.capture {
 		return o
 	}
-	o.stdout = o.pipeTo(os.Stdout, &o.tail)
-	// After 2>&1, only a single pipe keeps the two in order.
-	o.stderr = o.stdout
-	if !sameFile(os.Stdout, os.Stderr) || isNull(os.Stderr) {
-		o.stderr = o.pipeTo(os.Stderr, io.MultiWriter(&o.tail, &o.errorTail))
+	if err := o.capture(); err != nil {
+		warn("the output is not reported", err)
 	}
 	return o
+}
+
+func (o *jobOutput) capture() error {
+	shared, errorsTo := sameFile(os.Stdout, os.Stderr), os.Stderr
+	if shared {
+		errorsTo = os.Stdout // Writes to one os.File take turns.
+	}
+	stdout, err1 := newStream(os.Stdout, &o.tail)
+	stderr, err2 := newStream(errorsTo, io.MultiWriter(&o.tail, &o.errorTail))
+	ended, running, err3 := os.Pipe()
+	if err := cmp.Or(err1, err2, err3); err != nil {
+		return err
+	}
+	o.stdout, o.stderr, o.streams, o.running = stdout.writer, stderr.writer, []*stream{stdout, stderr}, running
+	copyWhileRunning := func() {}
+	if shared { // Otherwise, a destination that blocks must not hold up the other.
+		copyWhileRunning = watchArrivals(o.streams, ended).copyInOrder
+	}
+	o.copying.Go(func() {
+		defer ended.Close()
+		copyWhileRunning()
+		for _, s := range o.streams {
+			o.copying.Go(func() { o.copy(s) })
+		}
+	})
+	return nil
 }
 
 func sameFile(a, b *os.File) bool {
@@ -63,50 +97,34 @@ func sameFile(a, b *os.File) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-func isNull(file *os.File) bool {
-	null, err := os.Open(os.DevNull)
-	if err != nil {
-		return false
-	}
-	defer null.Close()
-	return sameFile(file, null)
-}
-
-func (o *jobOutput) pipeTo(destination *os.File, kept io.Writer) *os.File {
+func newStream(destination *os.File, kept io.Writer) (*stream, error) {
 	reader, writer, err := os.Pipe()
-	if err != nil {
-		warn("the output is not reported", err)
-		return destination
-	}
-	o.pipes = append(o.pipes, [2]*os.File{reader, writer})
-	o.copying.Go(func() {
-		defer reader.Close() // If jobwatch's own output is a broken pipe, this passes that on to the job.
-		o.copy(destination, reader, kept)
-	})
-	return writer
+	return &stream{reader, writer, destination, kept, lineWriter{to: io.MultiWriter(kept, destination)}}, err
 }
 
-func (o *jobOutput) copy(destination, pipe *os.File, kept io.Writer) {
-	both := io.MultiWriter(kept, destination)
-	_, err := io.Copy(both, pipe)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+func (o *jobOutput) copy(s *stream) {
+	defer s.reader.Close() // If jobwatch's own output is a broken pipe, this passes that on to the job.
+	_, err := io.Copy(&s.lines, s.reader)
+	isKeptOpen := errors.Is(err, os.ErrDeadlineExceeded)
+	if isKeptOpen {
 		// One more read takes all that the job itself wrote.
-		_ = pipe.SetReadDeadline(time.Now().Add(outputGrace / 10))
+		_ = s.reader.SetReadDeadline(time.Now().Add(outputGrace / 10))
 		rest := make([]byte, maxPipe)
-		n, _ := pipe.Read(rest)
-		_, err = both.Write(rest[:n])
-		if err == nil && o.mode.outlives {
-			err = handOver(destination, pipe)
-		}
+		n, _ := s.reader.Read(rest)
+		_, err = s.lines.Write(rest[:n])
+	}
+	err = cmp.Or(s.lines.flush(), err)
+	if err == nil && isKeptOpen && o.mode.outlives {
+		err = handOver(s.destination, s.reader)
 	}
 	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return
 	}
 	warn("the output is lost", err)
-	if destination == os.Stdout {
+	if s.destination == os.Stdout {
 		o.lost <- err
 	}
-	_, _ = io.Copy(kept, pipe) // Keep reading: without jobwatch, a full disk would not have blocked or killed the job.
+	_, _ = io.Copy(s.kept, s.reader) // Keep reading: without jobwatch, a full disk would not have blocked or killed the job.
 }
 
 // handOver leaves the pipe to a process that copies it for as long as anyone writes to it.
@@ -118,9 +136,10 @@ func handOver(destination, pipe *os.File) error {
 
 // close returns a channel that is closed once all the output is passed on. Call it when the job has ended.
 func (o *jobOutput) close() <-chan struct{} {
-	for _, pipe := range o.pipes {
-		_ = pipe[1].Close()
-		_ = pipe[0].SetReadDeadline(time.Now().Add(outputGrace)) // It may be closed already.
+	_ = o.running.Close() // It is nil if nothing is captured.
+	for _, s := range o.streams {
+		_ = s.writer.Close()
+		_ = s.reader.SetReadDeadline(time.Now().Add(outputGrace)) // It may be closed already.
 	}
 	passedOn := make(chan struct{})
 	go func() {

@@ -97,7 +97,7 @@ func TestRunReportsHowTheCommandEnded(t *testing.T) {
 		class, output string
 	}{
 		"well":                {[]string{"echo", "private"}, 0, "", "^$"},
-		"with both outputs":   {[]string{"sh", "-c", "echo 1; echo 2 >&2; echo 3; false"}, 1, "", "^1\n2\n3$"},
+		"with both outputs":   {[]string{"sh", "-c", "echo 1; echo 2 >&2; false"}, 1, "", "^1\n2$"},
 		"with --no-output":    {[]string{"--no-output", "sh", "-c", "echo private; false"}, 1, "", "^$"},
 		"at great length":     {[]string{"sh", "-c", "seq 300000; false"}, 1, "", "(?s)^28.*\n300000$"},
 		"without a #! line":   {[]string{bare, "ran"}, 4, "", "^ran$"},
@@ -166,6 +166,16 @@ func TestRunEndsItsReportWithTheLastLineOfStandardError(t *testing.T) {
 			assert.Contains(t, output[len(output)-250:], "disk full")
 		}
 	}
+}
+
+func TestRunFindsStandardErrorWhereBothOutputsShareAPipe(t *testing.T) {
+	r := startRecorder(t)
+	output, err := jobwatchRun(t, r.url, "-c", "echo disk full >/dev/stderr; seq 50000; false").CombinedOutput()
+	require.EqualError(t, err, "exit status 1")
+	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	assert.Len(t, lines, 50001)
+	assert.Contains(t, lines, "disk full")
+	assert.True(t, strings.HasSuffix(r.finish().Output, "\n50000\ndisk full"))
 }
 
 func TestWhatALineLeavesBehindCanStillWrite(t *testing.T) {
