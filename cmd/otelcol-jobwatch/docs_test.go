@@ -25,7 +25,9 @@ var (
 	yamlBlock   = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 	collectorly = regexp.MustCompile(`(?m)^(receivers|processors|connectors|exporters|extensions|service):`)
 	unsetEnv    = regexp.MustCompile(`\$\{env:(\w+)\}`)
-	link        = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
 // files yields the text of each of the repository's files with that ending.
@@ -105,11 +107,27 @@ func TestEveryConfigurationInTheExamplesAndDocsLoads(t *testing.T) {
 	}
 }
 
-func TestEveryLinkInTheDocsLeadsToAFile(t *testing.T) {
-	for path, text := range files(t, ".md") {
+// anchors returns those that GitHub makes of a page's headings.
+func anchors(page string) (names []string) {
+	for _, match := range heading.FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestEveryLinkInTheDocsLeadsToItsFileAndHeading(t *testing.T) {
+	pages := files(t, ".md")
+	for path, text := range pages {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(path), match[1]))
+			target, anchor := path, match[2]
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(path), match[1])
+			}
+			_, err := os.Stat(target)
 			assert.NoError(t, err, path)
+			if anchor != "" {
+				assert.Contains(t, anchors(pages[target]), anchor, "%s links to %s", path, target)
+			}
 		}
 	}
 }
