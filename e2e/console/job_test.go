@@ -90,7 +90,8 @@ func TestTheReportAddsUpRunsFromBeforeAndAfterAKill(t *testing.T) {
 
 	report := decode[struct{ Jobs []consoleapi.JobTotals }](t, s.jobwatch(0, "report", "--since", "90d", "--json"))
 	assert.Equal(t, console.Totals{Runs: 4, Failures: 1, SuccessRate: new(0.75), MedianSeconds: 42, LongestSeconds: 42}, report.Jobs[0].Totals)
-	assert.Equal(t, report.Jobs[:1], get[consoleapi.Report](s, "report?q=arena&offset=2").Items)
+	s.checkIn(runs("payout", "x")...)
+	assert.Equal(t, "payout", get[consoleapi.Report](s, "report?q=arena&offset=2").Items[0].Name, "a job that fails keeps its page")
 	assert.Contains(t, s.jobwatch(2, "report", "--since", "91d"), "within the last 90 days")
 	assert.Contains(t, s.jobwatch(2, "report", "--since", "7"), "such as 7d")
 }

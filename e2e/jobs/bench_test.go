@@ -90,6 +90,7 @@ func BenchmarkReport(b *testing.B) {
 	s, address := newSite(b, missing, 5*time.Second), testbed.FreeAddress(b)
 	s.Args = append(s.Args, "--config", `yaml:{extensions: {alert_console: {endpoint: "`+address+`"}}, service: {extensions: [file_storage, alert_console]}}`)
 	s.Start()
+	anonymous := s.WatchAnonymous()
 	pace := time.Tick(25 * time.Second / (daily / batch))
 	for first := 0; first < daily; first += batch {
 		logs, records := record.NewBatch()
@@ -100,14 +101,13 @@ func BenchmarkReport(b *testing.B) {
 		<-pace
 		testbed.SendLogs(b, s.otlp, logs)
 	}
-	now, _ := s.Memory()
-	b.ReportMetric(now, "MiB-after-runs")
+	b.ReportMetric(anonymous(), "anonymous-MiB-before-report")
 
 	client, err := consoleapi.NewClient(address, "")
 	require.NoError(b, err)
 	began, runs := time.Now(), int64(0)
 	for offset := 0; offset < daily+missing; offset += consoleapi.MaxLimit {
-		query := url.Values{"q": {"daily"}, "offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(consoleapi.MaxLimit)}}
+		query := url.Values{"offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(consoleapi.MaxLimit)}}
 		page, err := consoleapi.Get[consoleapi.Report](b.Context(), client, "report", query)
 		require.NoError(b, err)
 		for _, job := range page.Items {
@@ -118,6 +118,7 @@ func BenchmarkReport(b *testing.B) {
 	require.EqualValues(b, daily, runs)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(s.slowestAlert(b, missing), "slowest-ms")
+	b.ReportMetric(anonymous(), "anonymous-MiB")
 	_, peak := s.Memory()
 	b.ReportMetric(peak, "peak-MiB")
 }

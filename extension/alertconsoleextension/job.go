@@ -20,21 +20,22 @@ const jobIncidents = 25
 func (c *alertConsole) getJob(r *http.Request) (any, error) {
 	name, game := r.URL.Query().Get("name"), r.URL.Query().Get("game")
 	isAbout := func(a alert.Alert) bool { return job.Fold(a.Job) == job.Fold(name) && job.SameGame(a.Game, game) }
-	query := console.Query{Limit: 1, Match: func(a alert.Alert) bool { return a.Job == name && a.Game == game }}
-	jobs := c.sources.jobs(query)
+	find := func(match func(alert.Alert) bool) console.List[sourcedJob] {
+		return jobPage(sourcesOf[console.JobSource](&c.sources), listing{Query: console.Query{Limit: 1, Match: match}})
+	}
+	jobs := find(func(a alert.Alert) bool { return a.Job == name && a.Game == game })
 	if jobs.Total == 0 {
 		// An incident's errors may spell the name otherwise, or name a game that the job lacks.
-		query.Match = isAbout
-		jobs = c.sources.jobs(query)
+		jobs = find(isAbout)
 		if jobs.Total != 1 {
 			return nil, cmp.Or(c.checkGame(name, game), noSuchJob(name, game))
 		}
 	}
 	incidents := c.sources.rows().search(console.Query{Text: strings.ToLower(name), Match: isAbout, Limit: jobIncidents})
-	detail := consoleapi.JobDetail{Job: jobs.Items[0], Incidents: c.describeRows(r.Context(), incidents)}
-	for _, found := range c.sources.sourcedJobs(query).Items {
+	detail := consoleapi.JobDetail{Job: jobs.Items[0].Job, Incidents: c.describeRows(r.Context(), incidents)}
+	if source, keepsRuns := jobs.Items[0].source.(console.RunSource); keepsRuns {
 		var err error
-		detail.History, err = found.source.JobHistory(r.Context(), found.ID)
+		detail.History, err = source.JobHistory(r.Context(), detail.ID)
 		if err != nil {
 			detail.HistoryError = c.asRefusal(err).Message // The rest is of use while storage fails.
 		}
@@ -42,25 +43,23 @@ func (c *alertConsole) getJob(r *http.Request) (any, error) {
 	return detail, nil
 }
 
-// jobPage finds a later page in outline first, so that the jobs before it cost little.
-func (s *sources) jobPage(l listing) console.List[console.Job] {
-	if l.offset == 0 {
-		return pageOf(s.jobs(l.Query), l)
+// A sourcedJob is a job, and where its runs are.
+type sourcedJob struct {
+	console.Job
+	source console.JobSource
+}
+
+// jobPage returns a page of the sources' jobs. A lone source leaves out those before the page itself,
+// which spares it their views.
+func jobPage[S console.JobSource](sources []S, l listing) console.List[sourcedJob] {
+	if len(sources) == 1 {
+		l.Skip, l.offset = l.offset, 0
 	}
-	l.Outline = true
-	page := pageOf(s.jobs(l.Query), l)
-	names := map[[2]string]bool{}
-	for _, j := range page.Items {
-		names[[2]string{j.Name, j.Game}] = true
+	var lists []console.List[sourcedJob]
+	for _, source := range sources {
+		lists = append(lists, console.View(source.Jobs(l.Query), func(j console.Job) sourcedJob { return sourcedJob{j, source} }))
 	}
-	// Jobs that look like one on the page are found too.
-	whole := map[[3]string]console.Job{}
-	for _, j := range s.jobs(console.Query{Limit: page.Total + len(names), Match: func(a alert.Alert) bool { return names[[2]string{a.Job, a.Game}] }}).Items {
-		whole[[3]string{j.ID, j.Name, j.Game}] = j
-	}
-	page = console.View(page, func(j console.Job) console.Job { return whole[[3]string{j.ID, j.Name, j.Game}] })
-	page.Items = slices.DeleteFunc(page.Items, func(j console.Job) bool { return j.Name == "" }) // It has just been removed.
-	return page
+	return pageOf(merge(lists, l.Limit, func(a, b sourcedJob) int { return console.CompareJobs(a.Job, b.Job) }), l)
 }
 
 // checkGame refuses a name without a game that could mean the jobs of several games.

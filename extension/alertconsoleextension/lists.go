@@ -92,7 +92,7 @@ func (c *alertConsole) listJobs(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.sources.jobPage(l), nil
+	return console.View(jobPage(sourcesOf[console.JobSource](&c.sources), l), func(j sourcedJob) console.Job { return j.Job }), nil
 }
 
 func (c *alertConsole) listDeliveries(r *http.Request) (any, error) {

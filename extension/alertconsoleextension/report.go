@@ -11,13 +11,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
 )
 
-// A sourcedJob is a job in outline, and where its runs are.
-type sourcedJob struct {
-	console.Job
-	source console.RunSource
-}
-
-// getReport lists jobs as listJobs does, and reads the totals of only those on the page.
+// getReport lists jobs by name, and reads the totals of only those on the page.
 func (c *alertConsole) getReport(r *http.Request) (any, error) {
 	l, err := readListing(r, console.JobStates...)
 	if err != nil {
@@ -28,14 +22,15 @@ func (c *alertConsole) getReport(r *http.Request) (any, error) {
 		return nil, err
 	}
 	l.Outline = true
-	page := c.sources.sourcedJobs(l.Query)
-	jobs := page.Items[min(l.offset, len(page.Items)):]
+	sources := sourcesOf[console.RunSource](&c.sources)
+	page := jobPage(sources, l)
+	jobs := page.Items
 	report := consoleapi.Report{From: from, List: console.List[consoleapi.JobTotals]{Total: page.Total, Items: make([]consoleapi.JobTotals, len(jobs))}}
-	for _, source := range sourcesOf[console.RunSource](&c.sources) {
+	for _, source := range sources {
 		var ids []string
 		var rows []int
 		for row, j := range jobs {
-			if j.source == source {
+			if j.source == console.JobSource(source) {
 				ids, rows = append(ids, j.ID), append(rows, row)
 			}
 		}
@@ -48,14 +43,6 @@ func (c *alertConsole) getReport(r *http.Request) (any, error) {
 		}
 	}
 	return report, nil
-}
-
-func (s *sources) sourcedJobs(query console.Query) console.List[*sourcedJob] {
-	var lists []console.List[*sourcedJob]
-	for _, source := range sourcesOf[console.RunSource](s) {
-		lists = append(lists, console.View(source.Jobs(query), func(j console.Job) *sourcedJob { return &sourcedJob{j, source} }))
-	}
-	return merge(lists, query.Limit, func(a, b *sourcedJob) int { return console.CompareJobs(a.Job, b.Job) })
 }
 
 // readSince returns the midnight in UTC with which a date begins, or the last one a length of time ago.

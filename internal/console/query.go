@@ -26,7 +26,8 @@ type Query struct {
 	Limit int
 	// Skip and Outline spare an [Outbox] reads from storage: it leaves out the first Skip of the
 	// Limit items, and in outline a delivery need have only its key, destination, state, times and its alert's key and status.
-	// A job in outline need have only its id and what [CompareJobs] reads.
+	// A [JobSource] obeys both too. Jobs in outline have only their id, name and game, and are in the order
+	// of their names, which holds from one page to the next.
 	Skip    int
 	Outline bool
 	// GiveWay is set by a component for its own engine.

@@ -37,15 +37,15 @@ type instance struct {
 	// Missing means that no run has begun since a slot was missed.
 	Missing bool `cbor:"10,keyasint,omitempty"`
 	// SendsStarts means that its latest run reported its start.
-	SendsStarts bool      `cbor:"13,keyasint,omitempty"`
+	SendsStarts bool `cbor:"13,keyasint,omitempty"`
+	// SucceededAt is when the last success arrived, in Unix seconds. It fills the room beside the flags.
+	SucceededAt uint32    `cbor:"15,keyasint,omitempty"`
 	Standing    *standing `cbor:"14,keyasint,omitempty"`
 	Order       runOrder  `cbor:"11,keyasint,omitzero"`
 	// EndedAt is when the last finish arrived.
 	EndedAt time.Time `cbor:"12,keyasint,omitzero"`
 	// DownInSlot is the last slot in whose grace jobwatch was down, and so may have missed a ping.
 	DownInSlot time.Time `cbor:"20,keyasint,omitzero" clock:"fixed"`
-	// SucceededAt is when the last success arrived, in Unix seconds.
-	SucceededAt int64 `cbor:"15,keyasint,omitempty"`
 
 	job *job
 }

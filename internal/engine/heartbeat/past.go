@@ -54,7 +54,7 @@ func (w *Watch) logFinish(inst *instance, in *arrival, former *pastRun, p pastRu
 		ended.Output = w.redactor.For(in.record).Tail(in.Output, limit)
 	}
 	if p.Outcome == succeeded {
-		inst.SucceededAt = in.now.Unix()
+		inst.SucceededAt = uint32(in.now.Unix())
 	}
 	if former == nil {
 		w.logRun(inst.job, nil, ended)

@@ -45,7 +45,7 @@ func (j *job) reading(now time.Time) Reading {
 				timed = p
 			}
 		}
-		r.SucceededAt = max(r.SucceededAt, cmp.Or(inst.SucceededAt, succeededAt))
+		r.SucceededAt = max(r.SucceededAt, cmp.Or(int64(inst.SucceededAt), succeededAt))
 	}
 	r.Seconds = float64(timed.Seconds)
 	return r

@@ -46,11 +46,17 @@ func (w *Watch) Jobs(query console.Query, now time.Time) console.List[console.Jo
 	})
 	for _, j := range w.jobs.All() {
 		if query.Matches(func() alert.Alert { return alert.Alert{Job: j.Spec.Name, Game: j.Spec.Game} }) && j.isSelected(query, now) {
-			top.Add(j.ranked())
+			item := j.ranked()
+			if query.Outline {
+				item.rank = rankOther
+			}
+			top.Add(item)
 		}
 		query.GiveWay.Call()
 	}
-	return console.View(top.Sorted(), func(item rankedJob) console.Job {
+	list := top.Sorted()
+	list.Items = list.Items[min(query.Skip, len(list.Items)):]
+	return console.View(list, func(item rankedJob) console.Job {
 		query.GiveWay.Call()
 		if query.Outline {
 			return item.outline()
@@ -80,15 +86,14 @@ const (
 	rankOther
 )
 
-// A rankedJob has a copy of what a job is sorted by, which may change during a scan.
+// A rankedJob keeps its place in a list, though its state may change during a scan.
 type rankedJob struct {
-	rank       int
-	name, game string
-	job        *job
+	rank int
+	job  *job
 }
 
 func (j *job) ranked() rankedJob {
-	item := rankedJob{rank: rankOther, name: j.Spec.Name, game: j.Spec.Game, job: j}
+	item := rankedJob{rank: rankOther, job: j}
 	if len(j.incidents) > 0 && !j.Paused {
 		item.rank = rankFailing
 	}
@@ -97,14 +102,15 @@ func (j *job) ranked() rankedJob {
 
 // compareRanked agrees with [console.CompareJobs].
 func compareRanked(a, b rankedJob) int {
-	if order := cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.name, b.name)); order != 0 {
+	order := cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.job.Spec.Name, b.job.Spec.Name))
+	if order != 0 {
 		return order
 	}
-	return cmp.Or(strings.Compare(a.game, b.game), strings.Compare(a.job.key, b.job.key))
+	return cmp.Or(strings.Compare(a.job.Spec.Game, b.job.Spec.Game), strings.Compare(a.job.key, b.job.key))
 }
 
 func (item rankedJob) outline() console.Job {
-	v := console.Job{ID: item.job.key, Name: item.name, Game: item.game}
+	v := console.Job{ID: item.job.key, Name: item.job.Spec.Name, Game: item.job.Spec.Game}
 	if item.rank == rankFailing {
 		v.State = console.JobFailing
 	}
