@@ -26,6 +26,10 @@ var (
 	allClear = regexp.MustCompile(`(?i)\b(?:0|no|without) (?:errors?|fail\w*)|(?:errors?|fail\w*)[=:] ?0\b`)
 	// bareFrame matches the frames that filler does not: Go's relative paths, and Rust's numbered functions.
 	bareFrame = regexp.MustCompile(`^\s+(?:\S+:\d+(?: \+0x[0-9a-f]+)?$|\d+: \S*::)`)
+	// signOff matches the closing words of tar, make, npm and rsync, which only point to an error above.
+	signOff = regexp.MustCompile(`Error is not recoverable|due to previous errors|\*\*\* \[.*\] Error \d+$|^rsync error: |^npm (?:error|ERR!)`)
+	// sourceExcerpt matches what Node.js prints before an uncaught error: a place, its line of source and a caret.
+	sourceExcerpt = regexp.MustCompile(`^\S+:\d+\r?\n.*\n\s*\^+\s*\n`)
 	// progress matches a line that announces a step, such as "Loading accounts".
 	progress = regexp.MustCompile(`^\w+ing\b|(?:\.\.\.|…)$`)
 )
@@ -52,7 +56,8 @@ func Headline(what, why string) string {
 
 // whyOfError returns a logged error's first line or, if that only opens a traceback, its last.
 func whyOfError(a alert.Alert) string {
-	first, _, hasMore := strings.Cut(strings.TrimSpace(a.LatestError), "\n")
+	a.LatestError = sourceExcerpt.ReplaceAllString(strings.TrimSpace(a.LatestError), "")
+	first, _, hasMore := strings.Cut(a.LatestError, "\n")
 	first = strings.TrimSpace(first)
 	if !hasMore {
 		return first
@@ -78,8 +83,9 @@ func completed(line string, following []string) string {
 }
 
 // whyOfOutput returns the last line of a failed run's output that is logged as an error, or has no
-// level and sounds like one. Any other last line only says how far the run got.
-func whyOfOutput(output string) string {
+// level and sounds like one. Any other last line only says how far the run got, and a
+// sign-off counts only if nothing before it does.
+func whyOfOutput(output string) (why string) {
 	all := slices.DeleteFunc(statements(pythonSource.ReplaceAllString(output, "$1")), bareFrame.MatchString)
 	for i, line := range slices.Backward(all) {
 		message, severity := messageOf(line)
@@ -87,10 +93,13 @@ func whyOfOutput(output string) string {
 			break
 		}
 		if severity >= plog.SeverityNumberError || severity == plog.SeverityNumberUnspecified && complains(message, len(all) == 1) {
-			return completed(message, all[i+1:])
+			if !signOff.MatchString(line) {
+				return completed(message, all[i+1:])
+			}
+			why = message
 		}
 	}
-	return ""
+	return why
 }
 
 // complains reports whether a line sounds like an error. One that is alone needs no telling word,

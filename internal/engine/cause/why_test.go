@@ -20,7 +20,8 @@ func TestALoggedErrorSaysWhyInItsFirstLine(t *testing.T) {
 		"query failed:\n  deadlock detected":              "query failed: deadlock detected",
 		"=====\nworld is corrupt\n=====":                  "world is corrupt",
 		"failed\n    at save (db.js:3:9)":                 "failed",
-		traceback:                                         "KeyError: 'ledger'",
+		"/app/x.js:1\nconst a=null; a.b\n                ^\n\nTypeError: a is null\n    at f (/app/x.js:1:17)": "TypeError: a is null",
+		traceback: "KeyError: 'ledger'",
 	} {
 		assert.Equal(t, want, Why(alert.Alert{LatestError: text, ErrorClass: "0123456789abcdef"}), text)
 	}
@@ -33,6 +34,10 @@ func TestAFailedRunSaysWhyOnlyIfItsOutputDoes(t *testing.T) {
 		"dumping\nfull backup of 3 tables":                                                                                   "",
 		"panic: nil map\n\ngoroutine 1 [running]:\nmain.main()\n\tarena/main.go:12 +0x108":                                   "panic: nil map",
 		"thread 'main' panicked at a.rs:2:5:\nno ledger\n   1: core::panicking::panic\nnote: run with `RUST_BACKTRACE=full`": "thread 'main' panicked at a.rs:2:5: no ledger",
+		"tar: db: Cannot stat\ntar: Exiting with failure status due to previous errors":                                      "tar: db: Cannot stat",
+		"cat: a: No such file or directory\nmake: *** [Makefile:2: all] Error 1":                                             "cat: a: No such file or directory",
+		"building\nmake: *** [Makefile:2: all] Error 1":                                                                      "make: *** [Makefile:2: all] Error 1",
+		"npm error Missing script: \"pay\"\nnpm error\nnpm error A complete log of this run can be found in: /x.log":         `npm error Missing script: "pay"`,
 		"ledger is locked":                       "ledger is locked",
 		"Loading accounts":                       "",
 		"paid 1 of 3\npaid 2 of 3":               "",
