@@ -116,20 +116,26 @@ func attemptsText(d console.Delivery) string {
 
 // storyAnswer says first whether anyone was told, which only deliveries can show, and then why.
 func storyAnswer(incident consoleapi.Incident) string {
-	var reasons []string
+	var reasons, notTaken []string
 	states := map[string]bool{}
 	for _, outcome := range incident.Outcomes {
 		text := outcome.Text
 		if outcome.Hold != nil && outcome.Digest == "" {
 			text += " (" + outcome.Hold.Detail + ")"
 		}
-		reasons, states[outcome.State] = append(reasons, text), true
+		states[outcome.State] = true
+		if outcome.State == consoleapi.NotTaken {
+			notTaken = append(notTaken, text)
+		} else {
+			reasons = append(reasons, text)
+		}
 	}
 	if h := incident.Hold; h != nil && incident.AnyoneTold {
 		reasons = append(reasons, "later alerts are held, since "+h.Detail)
 	} else if h != nil {
 		reasons = slices.Insert(reasons, 0, h.Detail)
 	}
+	reasons = append(reasons, notTaken...) // With many routes, these would bury who has it.
 	verdict := "No one was told"
 	switch {
 	case incident.AnyoneTold:
