@@ -126,6 +126,8 @@ func destinationText(d console.Destination, now time.Time) string {
 		return "failing for " + roughly(now.Sub(d.FailingSince)) + ": " + d.Reason
 	case d.PausedUntil.After(now):
 		return "paused for another " + roughly(d.PausedUntil.Sub(now)) + ": " + d.Reason
+	case len(d.Refused) > 0:
+		return "its mail server has refused " + strings.Join(d.Refused, ", ")
 	case d.Waiting > 0:
 		return "ok; " + alert.Plural(d.Waiting, "alert") + " not yet escalated"
 	}

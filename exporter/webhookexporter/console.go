@@ -13,7 +13,10 @@ import (
 var _ console.Outbox = (*destination)(nil)
 
 func (d *destination) Destination() (status console.Destination) {
-	d.exporter.runner.View(func() { status = d.outbox.Status(time.Now()) })
+	d.exporter.runner.View(func() {
+		status = d.outbox.Status(time.Now())
+		status.Refused = d.refused
+	})
 	status.Name, status.Format = d.name, d.config.formatName()
 	return status
 }

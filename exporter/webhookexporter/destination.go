@@ -47,12 +47,12 @@ type destination struct {
 	fallback *fallback
 
 	// The runner guards these.
-	outbox *outbox.Outbox
-	move   store.Cell[move]
+	outbox  *outbox.Outbox
+	move    store.Cell[move]
+	refused []string // the recipients whom the last delivery did not reach
 
 	loop     *loop.Loop
 	unsent   []outbox.Send // dispatched, and waiting for storage to work; only the loop uses it
-	refusal  error         // of some recipients of the last delivery; only the loop uses it
 	replies  chan reply    // has room for every request in flight
 	requests sync.WaitGroup
 	sending  context.Context

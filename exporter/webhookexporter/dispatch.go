@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
-	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
@@ -78,7 +77,7 @@ func (d *destination) request(send outbox.Send, movedTo string) {
 }
 
 func (d *destination) reportHealth(status console.Destination) {
-	failure := d.refusal
+	var failure error
 	if !status.FailingSince.IsZero() {
 		failure = errors.New(status.Reason)
 	}
@@ -102,14 +101,16 @@ func (d *destination) recordReplies(now time.Time) {
 }
 
 // noteRefusals keeps a dead mailbox from going unnoticed behind a delivery that has reached the others.
+// It is no failure of the destination, which would stop the watchdog.
 func (d *destination) noteRefusals(result outbox.Result) {
 	if result.Class != retry.Delivered || result.Recipients == nil {
 		return
 	}
-	d.refusal = nil
-	if refused := result.Recipients.Refused(); refused != nil {
-		d.refusal = fmt.Errorf("the mail server has refused %s; see jobwatch deliveries %s", alert.Plural(len(refused), "recipient"), result.Send.Alert.IdempotencyKey())
+	refused := result.Recipients.Refused()
+	if refused != nil && !slices.Equal(refused, d.refused) {
+		d.logger.Warn("The mail server has refused some recipients", zap.Int("refused", len(refused)), zap.String("key", result.Send.Alert.IdempotencyKey()))
 	}
+	d.refused = refused
 }
 
 // log leaves out the answer, which may quote the message.

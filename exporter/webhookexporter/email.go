@@ -62,6 +62,9 @@ func (t *emailTransport) send(ctx context.Context, send outbox.Send, _ string) r
 		return settled
 	})
 	answers := t.deliver(ctx, messageOf(send, "", r.Began), to)
+	if send.Followed && send.Recipients.AnyReached() {
+		passOverDeferred(answers)
+	}
 	for i, answer := range answers {
 		if answer.Class == retry.Delivered || answer.Class == retry.Rejected {
 			r.Recipients[to[i]] = answer.Class == retry.Delivered
@@ -81,6 +84,16 @@ func (t *emailTransport) deliver(ctx context.Context, m format.Message, to []str
 		return slices.Repeat([]mailer.Answer{{Class: retry.Rejected, Text: err.Error()}}, len(to))
 	}
 	return t.server.Send(ctx, t.from, to, message)
+}
+
+// passOverDeferred makes each 4xx final, so that one full mailbox does not keep an incident's next
+// message from the others. That message is tried for everyone.
+func passOverDeferred(answers []mailer.Answer) {
+	for i := range answers {
+		if answers[i].Class == retry.ServerError {
+			answers[i].Class = retry.Rejected
+		}
+	}
 }
 
 // overall returns the answer that stands for an attempt. While any recipient is unsettled, that is

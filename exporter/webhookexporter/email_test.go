@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
 
@@ -112,12 +113,32 @@ func TestARefusedRecipientCostsTheOthersNothingAndIsNamed(t *testing.T) {
 		assert.Equal(t, []string{"lead@example.invalid"}, d.Refused)
 		require.Len(t, d.Attempts, 1)
 		assert.Equal(t, "ops@example.invalid: 250 ok\nlead@example.invalid: 550 no such user", d.Attempts[0].Answer)
-		assert.Contains(t, h.logText(), "has refused 1 recipient")
+		assert.Equal(t, d.Refused, h.outbox().Destination().Refused)
+		assert.NotContains(t, h.logText(), "Failing", "that would stop the watchdog")
 
 		h.mail.answerWith(nil)
 		h.send(resolved(firing("payout")))
 		assert.Len(t, h.mail.inbox(t, "lead"), 1)
-		assert.Contains(t, h.logText(), "Recovered")
+		assert.Empty(t, h.outbox().Destination().Refused)
+	})
+}
+
+func TestAFullMailboxDoesNotKeepLaterMessagesFromTheOthers(t *testing.T) {
+	run(t, byEmail, func(t *testing.T, h *harness) {
+		h.mail.answerWith(map[string]string{toLead: "452 mailbox is full"})
+		h.send(firing("payout"))
+		time.Sleep(10 * time.Minute)
+		worse := version(firing("payout"), 2)
+		worse.Severity = alert.Critical
+		h.send(worse)
+		time.Sleep(2 * time.Minute)
+		assert.Len(t, h.mail.inbox(t, "ops"), 2)
+		assert.Equal(t, []string{"lead@example.invalid"}, h.delivery("payout:1").Refused)
+
+		h.mail.answerWith(nil)
+		time.Sleep(2 * time.Minute)
+		assert.Len(t, h.mail.inbox(t, "ops"), 2)
+		assert.Len(t, h.mail.inbox(t, "lead"), 1)
 	})
 }
 

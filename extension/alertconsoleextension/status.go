@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -89,6 +90,7 @@ func problems(status consoleapi.Status, failing []string) []string {
 	for _, destination := range status.Destinations {
 		failed += destination.Failed
 		add(destination.PausedUntil.After(status.Now) && !slices.Contains(failing, destination.Name), destination.Name+" is paused")
+		add(len(destination.Refused) > 0, destination.Name+" cannot reach "+strings.Join(destination.Refused, ", "))
 	}
 	add(failed > 0, alert.Plural(failed, "alert")+" not delivered")
 	add(status.Unrouted > 0, alert.Plural(status.Unrouted, "alert")+" that no destination takes")

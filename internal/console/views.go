@@ -179,6 +179,8 @@ type Destination struct {
 	Waiting int `json:"waiting,omitempty"`
 	// Reason says why it is paused or failing.
 	Reason string `json:"reason,omitempty"`
+	// Refused has the recipients of e-mail whom the last delivery did not reach.
+	Refused []string `json:"refused,omitempty"`
 	// Of the kept deliveries that have ended as delivered or failed, OnTime met the deadline.
 	OnTime          int     `json:"onTime"`
 	Ended           int     `json:"ended"`

@@ -22,6 +22,8 @@ type Send struct {
 	Thread Thread
 	// Recipients has those whom earlier attempts have settled. It must not be changed.
 	Recipients Recipients
+	// Followed means that a later message of the incident waits behind this one.
+	Followed bool
 	// Refresh, in place of Alert, has alerts that were delivered and are still firing.
 	Refresh []alert.Alert
 
@@ -136,6 +138,6 @@ func (o *Outbox) advance(work *Work, s *stream, a alert.Alert, silences silence.
 	o.lanes.place(s)
 	o.start(work, Send{
 		Alert: a, Unannounced: r.Unannounced, Replaced: o.replacedBy(a), Page: o.page(r, a, now),
-		Thread: o.thread(r, a, now), Recipients: r.Recipients,
+		Thread: o.thread(r, a, now), Recipients: r.Recipients, Followed: len(s.pending) > 1,
 	})
 }
