@@ -53,7 +53,7 @@ func (v converter) Convert(_ context.Context, conf *confmap.Conf) error {
 			v.logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
 		}
 	}
-	return errors.Join(append(errs, storageErr, routing.CheckDefaults(w))...)
+	return errors.Join(append(errs, storageErr, routing.CheckDefaults(w), routing.CheckSilences(w))...)
 }
 
 func checkStorage(w wiring.Wiring, c wiring.Component) error {

@@ -66,7 +66,7 @@ type DestinationConfig struct {
 	Client         confighttp.ClientConfig `mapstructure:",squash"`
 	URL            configopaque.String     `mapstructure:"url"`
 	SigningSecrets []configopaque.String   `mapstructure:"signing_secrets"`
-	Match          matcher.Matcher         `mapstructure:"match"`
+	Match          matcher.Unchecked       `mapstructure:"match"`
 	Conditions     []string                `mapstructure:"conditions"`
 	// RateLimit is the format's own if nil, and none if empty.
 	RateLimit []pace.Limit `mapstructure:"rate_limit"`
@@ -138,6 +138,7 @@ func (c *DestinationConfig) validate() error {
 	digest := c.Digest.withDefaults()
 	return errors.Join(
 		c.validateTransport(), formatErr, routeErr, signingErr,
+		check.Key("match", c.route().Match.Validate()),
 		check.AtLeast("timeout", c.Client.Timeout, time.Millisecond),
 		check.AtLeast("digest::after", digest.After, 0),
 		check.AtLeast("digest::window", digest.Window, time.Second),

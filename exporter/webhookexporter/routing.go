@@ -5,11 +5,12 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 )
 
 // route returns a destination's keys of routing. A fallback has no others.
 func (c *DestinationConfig) route() routing.Config {
-	return routing.Config{Match: c.Match, Conditions: c.Conditions, Format: c.formatName()}
+	return routing.Config{Match: matcher.Matcher(c.Match), Conditions: c.Conditions, Format: c.formatName()}
 }
 
 // route returns those of the first destination.

@@ -124,21 +124,10 @@ func (c *alertConsole) readMatch(request consoleapi.NewSilence) (match matcher.M
 			return nil, err
 		}
 	}
-	return match, errors.Join(silence.CheckMatch(match, c.isLabel), checkDestinations(match, namesOf(c.sources.outboxes())))
+	return match, errors.Join(silence.CheckMatch(match, c.isLabel), silence.CheckDestinations(match, namesOf(c.sources.outboxes())))
 }
 
 // isLabel reports whether any incident that is kept has the label.
 func (c *alertConsole) isLabel(name string) bool {
 	return c.sources.rows().list(console.Query{Match: func(a alert.Alert) bool { return a.Labels[name] != "" }}).Total > 0
-}
-
-// checkDestinations refuses a destination that does not exist. After a `not`, it would silence the one that was to be spared.
-func checkDestinations(match matcher.Matcher, names []string) error {
-	pattern := match[matcher.Destination]
-	for _, glob := range slices.Concat(pattern.Is, pattern.Not) {
-		if !slices.ContainsFunc(names, func(name string) bool { return matcher.Glob(glob, name) }) {
-			return fmt.Errorf("no destination is named %q; there are: %s", glob, strings.Join(names, ", "))
-		}
-	}
-	return nil
 }

@@ -98,3 +98,25 @@ service:
 	assert.Contains(t, warnings[0].Problem, "also gets what webhook/one takes")
 	assert.ErrorIs(t, CheckDefaults(w), ErrNoConsole)
 }
+
+func TestAMistakeInAConfiguredSilenceIsRefusedOrNamed(t *testing.T) {
+	with := func(match string) wiring.Wiring {
+		return wiringOf(t, `
+processors: {incident: {rules: [{labels: {team: economy}}]}}
+exporters: {webhook/chat: {}, webhook/pager: {fallback: {format: slack}}}
+service: {extensions: [alert_console], pipelines: {logs: {processors: [incident], exporters: [webhook/chat, webhook/pager]}}}
+extensions: {alert_console: {silences: [{schedule: "0 22 * * *", for: 9h, match: `+match+`}]}}`)
+	}
+	for _, match := range []string{"{destination: {not: pager}}", "{destination: webhook/chat/fallback}"} {
+		assert.ErrorContains(t, CheckSilences(with(match)), "there are: webhook/chat, webhook/pager, webhook/pager/fallback", match)
+	}
+	for _, match := range []string{"{taem: economy}", "{taem: {not: economy}}"} {
+		warnings := Warnings(with(match), nil)
+		require.Len(t, warnings, 1, match)
+		assert.Equal(t, "Did you mean team?", warnings[0].Mend)
+	}
+	for _, match := range []string{"{destination: webhook/pager/fallback}", `{destination: "*/chat", team: {not: economy}}`} {
+		assert.NoError(t, CheckSilences(with(match)), match)
+		assert.Empty(t, Warnings(with(match), nil), match)
+	}
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// Warnings names the routes that can never match. They are not refused, since another collector may
+// Warnings names the routes and silences that can never match. They are not refused, since another collector may
 // send alerts of any kind, and a jobs file may change.
 func Warnings(w wiring.Wiring, readFile ReadFile) (warnings []wiring.Warning) {
 	table, err := NewTable(w)
@@ -29,6 +29,9 @@ func Warnings(w wiring.Wiring, readFile ReadFile) (warnings []wiring.Warning) {
 			warnings = append(warnings, checkMatch(d.name, d.route.Match, before)...)
 			warnings = append(warnings, checkMatch("The fallback of "+d.name, d.fallbackMatch(), before)...)
 		}
+	}
+	if err == nil && len(origins) > 0 {
+		warnings = append(warnings, silenceWarnings(w, origins)...)
 	}
 	return warnings
 }
@@ -84,8 +87,7 @@ func checkMatch(destination string, match matcher.Matcher, origins []Origin) (wa
 				warn(value, "nothing raises alerts of that type", suggest(value, types, "A type is a rule's name, or one of jobwatch's own"))
 			case value == "" || matcher.IsField(name):
 			case !isLabel:
-				warn(value, "no rule or job gives that label", suggest(label, slices.Collect(maps.Keys(labels)),
-					"Add it to a job's or a rule's `labels`, or to `label_attributes`"))
+				warn(value, "no rule or job gives that label", suggestLabel(label, slices.Collect(maps.Keys(labels))))
 			case !values[anyValue] && !slices.ContainsFunc(slices.Collect(maps.Keys(values)), meets):
 				warn(value, "no rule or job gives the label that value", suggest(value, slices.Collect(maps.Keys(values)),
 					"Give a job or a rule that value in its `labels`"))
@@ -124,6 +126,10 @@ func vocabulary(origins []Origin) (types []string, labels map[string]map[string]
 		}
 	}
 	return types, labels
+}
+
+func suggestLabel(wrong string, known []string) string {
+	return suggest(wrong, known, "Add it to a job's or a rule's `labels`, or to `label_attributes`")
 }
 
 func suggest(wrong string, known []string, otherwise string) string {

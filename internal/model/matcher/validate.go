@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -40,6 +41,13 @@ func (m Matcher) Validate() error {
 	}
 	return m.Check(func(string) bool { return false })
 }
+
+// Unchecked is a matcher that the collector does not validate by itself, for a configuration that
+// allows more, or that names the key better in its error.
+type Unchecked Matcher
+
+// Unmarshal implements [confmap.Unmarshaler].
+func (m *Unchecked) Unmarshal(conf *confmap.Conf) error { return (*Matcher)(m).Unmarshal(conf) }
 
 // Check is [Matcher.Validate] for a caller that knows of labels which look like a misspelt field.
 func (m Matcher) Check(isLabel func(name string) bool) error {

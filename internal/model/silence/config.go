@@ -2,10 +2,10 @@ package silence
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
-
-	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
@@ -14,18 +14,12 @@ import (
 
 // Config is a recurring silence in the console's configuration.
 type Config struct {
-	Match    Matcher       `mapstructure:"match"`
-	Schedule string        `mapstructure:"schedule"`
-	Timezone string        `mapstructure:"timezone"`
-	For      time.Duration `mapstructure:"for"`
-	Comment  string        `mapstructure:"comment"`
+	Match    matcher.Unchecked `mapstructure:"match"`
+	Schedule string            `mapstructure:"schedule"`
+	Timezone string            `mapstructure:"timezone"`
+	For      time.Duration     `mapstructure:"for"`
+	Comment  string            `mapstructure:"comment"`
 }
-
-// Matcher is one that may name a destination, which [matcher.Matcher.Validate] refuses.
-type Matcher matcher.Matcher
-
-// Unmarshal implements [confmap.Unmarshaler].
-func (m *Matcher) Unmarshal(conf *confmap.Conf) error { return (*matcher.Matcher)(m).Unmarshal(conf) }
 
 // Validate implements the collector's configuration check.
 func (c Config) Validate() error {
@@ -63,4 +57,15 @@ func CheckMatch(m matcher.Matcher, isLabel func(name string) bool) error {
 	}
 	// The usual cause is a script's unset variable.
 	return errors.New("it has only empty values, and so would hide every alert that lacks those fields")
+}
+
+// CheckDestinations refuses a destination that does not exist. After a `not`, it would silence the one that was to be spared.
+func CheckDestinations(match matcher.Matcher, names []string) error {
+	pattern := match[matcher.Destination]
+	for _, glob := range slices.Concat(pattern.Is, pattern.Not) {
+		if !slices.ContainsFunc(names, func(name string) bool { return matcher.Glob(glob, name) }) {
+			return fmt.Errorf("no destination is named %q; there are: %s", glob, strings.Join(names, ", "))
+		}
+	}
+	return nil
 }

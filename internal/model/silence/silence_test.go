@@ -65,7 +65,7 @@ func TestARecurringSilenceFollowsTheWallClockAcrossDaylightSaving(t *testing.T) 
 		{"0 2 * * 0", 2 * time.Hour, "2027-10-31T02:00:00+02:00", "2027-10-31T04:00:00+01:00"},
 		{"50 * * * *", 15 * time.Minute, "2027-10-31T02:50:00+02:00", "2027-10-31T02:05:00+01:00"},
 	} {
-		config := silence.Config{Match: silence.Matcher(match(t, "game=arena")), Schedule: c.schedule, Timezone: "Europe/Berlin", For: c.length}
+		config := silence.Config{Match: matcher.Unchecked(match(t, "game=arena")), Schedule: c.schedule, Timezone: "Europe/Berlin", For: c.length}
 		require.NoError(t, config.Validate())
 		s, err := config.Silence()
 		require.NoError(t, err)
@@ -95,7 +95,7 @@ func TestARecurringSilenceHoldsNothingOutsideItsOwnStartAndEnd(t *testing.T) {
 
 func TestAConfiguredSilenceThatWouldHideTooMuchIsRefused(t *testing.T) {
 	config := func(text, schedule string, length time.Duration) silence.Config {
-		return silence.Config{Match: silence.Matcher(match(t, text)), Schedule: schedule, Timezone: "Europe/Berlin", For: length}
+		return silence.Config{Match: matcher.Unchecked(match(t, text)), Schedule: schedule, Timezone: "Europe/Berlin", For: length}
 	}
 	assert.ErrorContains(t, config("game=a", "* 22 * * *", 9*time.Hour).Validate(), "begins again")
 	assert.ErrorContains(t, config("game=a", "0 0 * * *", 24*time.Hour).Validate(), "never let an alert through")

@@ -22,6 +22,8 @@ type Need struct {
 	Type string
 	// Key selects keys. Nil takes them all.
 	Key func(key string) bool
+	// Nested has further keys, each with those of its own that are needed.
+	Nested map[string][]string
 }
 
 // Keys returns a [Need.Key] for these.
@@ -73,7 +75,11 @@ func prune(section any, needs []Need) {
 		case i < 0:
 			delete(components, id)
 		case needs[i].Key != nil:
-			maps.DeleteFunc(keys, func(key string, _ any) bool { return !needs[i].Key(key) })
+			maps.DeleteFunc(keys, func(key string, _ any) bool { return !needs[i].Key(key) && needs[i].Nested[key] == nil })
+			for key, needed := range needs[i].Nested {
+				nested, _ := keys[key].(map[string]any)
+				maps.DeleteFunc(nested, func(key string, _ any) bool { return !slices.Contains(needed, key) })
+			}
 		}
 	}
 }

@@ -18,13 +18,12 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
-	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
 var needs = []partial.Need{
 	{Section: "service", Type: "pipelines"},
 	{Section: "service", Type: "extensions"},
-	{Section: "exporters", Type: wiring.Webhook, Key: partial.Keys(routing.Keys...)},
+	{Section: "exporters", Type: wiring.Webhook, Key: partial.Keys(routing.Keys...), Nested: map[string][]string{"fallback": {"match"}}},
 	{Section: "processors", Type: wiring.Incident, Key: partial.Keys("rules")},
 	{Section: "connectors", Type: wiring.Heartbeat, Key: partial.Keys("jobs", "jobs_file")},
 	{Section: "connectors", Key: partial.Keys()},
@@ -72,32 +71,9 @@ func Load(ctx context.Context, file string, logger *zap.Logger) (*Routes, error)
 	if err != nil {
 		return nil, err
 	}
-	errs := []error{routing.CheckDefaults(r.wiring)}
-	for _, c := range r.wiring.Extensions {
-		if c.Is(wiring.Console) {
-			errs = append(errs, check.Key(c.ID.String(), r.readSilences(c)))
-		}
-	}
-	return r, errors.Join(errs...)
-}
-
-func (r *Routes) readSilences(c wiring.Component) error {
-	var keys struct {
-		Silences []silence.Config `mapstructure:"silences"`
-	}
-	if err := c.Unmarshal(&keys, "silences"); err != nil {
-		return err
-	}
-	var silences []silence.Silence
-	for _, config := range keys.Silences {
-		s, err := config.Silence()
-		if err != nil {
-			return err
-		}
-		silences = append(silences, s)
-	}
-	r.silences = r.silences.Join(silence.NewList(silences...))
-	return nil
+	silences, err := routing.Silences(r.wiring)
+	r.silences = silence.NewList(silences...)
+	return r, errors.Join(err, routing.CheckDefaults(r.wiring), routing.CheckSilences(r.wiring))
 }
 
 // HasExporters reports whether any pipeline has one.
