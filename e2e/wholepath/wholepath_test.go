@@ -21,7 +21,7 @@ import (
 
 const ruleName = "game_job_failure"
 
-// game is the README's configuration, polling quickly, with a game API and a webhook around it.
+// game is the quickstart's configuration, polling quickly, with a game API and a webhook around it.
 type game struct {
 	t         *testing.T
 	api       sample.GameAPI
