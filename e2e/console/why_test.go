@@ -291,7 +291,7 @@ exporters: {webhook: {conditions: ["false"]}, otlp_http: {endpoint: "`+backend.U
 service: {pipelines: {logs/alerts: {exporters: [webhook, otlp_http]}}}`)
 	s.fail("ledger is corrupt", "settle")
 	testbed.Eventually(t, "the alert is exported", exported.Load)
-	story := s.waitForAnswer("job=settle", "No one is known to have been told: not taken by webhook (none of its conditions holds); handed over to otlp_http.")
+	story := s.waitForAnswer("job=settle", "No one is known to have been told: handed over to otlp_http; not taken by webhook (none of its conditions holds).")
 	require.Empty(t, story.Holds)
 	s.Stop() // Whatever was to be noted has been by now.
 	s.Start()

@@ -166,7 +166,7 @@ func TestWhyNamesTheRecipientWhoWasNotTold(t *testing.T) {
 	testbed.PostLogs(t, s.otlp, testbed.EncodeErrors(t, 0, 1, testbed.Timeouts(1)))
 	testbed.Eventually(t, "status has the problem", func() bool {
 		output, _ := s.jobwatch("status")
-		return strings.Contains(output, "the mail server has refused 1 recipient")
+		return strings.Contains(output, "webhook/mail cannot reach lead@example.invalid")
 	})
 	output, _ := s.jobwatch("why", "type=game_job_failure")
 	assert.Contains(t, output, "sent to webhook/mail, whose mail server has refused lead@example.invalid")

@@ -34,8 +34,8 @@ func TestADefaultTakesWhatNoOtherDestinationTakesAtOnce(t *testing.T) {
 		assert.Len(t, economy.all(), 2)
 		require.Len(t, rest.all(), 1)
 		assert.Contains(t, rest.all()[0].text, "no free port")
-		assert.Equal(t, "Someone was told: not taken by webhook/economy (it takes team=economy, and the alert has team=net); "+
-			"not yet escalated to webhook/lead (escalate_after has not passed); sent to webhook/rest.", w.answer("team=net"))
+		assert.Equal(t, "Someone was told: not yet escalated to webhook/lead (escalate_after has not passed); sent to webhook/rest; "+
+			"not taken by webhook/economy (it takes team=economy, and the alert has team=net).", w.answer("team=net"))
 		assert.Contains(t, w.answer("job=payout"), "not taken by webhook/rest (it is a default, and webhook/economy takes the alert)")
 
 		w.sendEach(checkIn("payout", "success"))

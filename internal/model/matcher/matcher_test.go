@@ -99,7 +99,7 @@ func TestAMatcherIsTheSameInYAMLAndJSON(t *testing.T) {
 	assert.Equal(t, r, again)
 
 	for text, cause := range map[string]string{
-		"{deployment: 1.10}": "quotes", "{game: }": "no value", "{game: []}": "empty list", "{game: {nto: a}}": "nto", "{game: a, GAME: b}": "twice",
+		"{deployment: 1.10}": "quotes", "{game: }": "no value", "{game: []}": "empty list", "{game: {nto: a}}": "nto", "{game: a, GAME: b}": "twice", //nolint:misspell // on purpose
 	} {
 		_, err := fromYAML(t, text)
 		assert.ErrorContains(t, err, cause, text)
@@ -108,7 +108,7 @@ func TestAMatcherIsTheSameInYAMLAndJSON(t *testing.T) {
 
 func TestWhatIsSurelyAMistakeIsRefusedWithItsMend(t *testing.T) {
 	for text, mend := range map[string]string{
-		"gmae=x": "did you mean game?", "severty=error": "severity?", "error_class=x": "errorClass?", "jobs=x": "labels.jobs", "destinaton=x": "destination?",
+		"gmae=x": "did you mean game?", "severty=error": "severity?", "error_class=x": "errorClass?", "jobs=x": "labels.jobs", "destinaton=x": "destination?", //nolint:misspell // on purpose
 		"severity=eror": "critical, error", "severity!=warn": "warning", "status=resolved": "firing", "novelty=old": "regressed",
 		"game=a game!=a": "never match", "game=a-* game!=a*": "never match", "severity!=*": "never match", "destination=x": "only a silence",
 	} {
