@@ -142,9 +142,10 @@ type Heard struct {
 // maxClasses bounds a [Heard]. Past it the oldest is forgotten, and so is told again.
 const maxClasses = 16
 
-// Learn adds an alert's cause, and reports whether any of it was not known.
+// Learn adds an alert's cause, and reports whether any of it was not known. A line is known if an
+// earlier one has quoted it, as a run's output does the error that it logged.
 func (h *Heard) Learn(a alert.Alert) (news bool) {
-	_, news = h.Lines.Learn(strings.Join(Lines(a), "\n"))
+	_, news = h.Lines.Learn(strings.Join(slices.DeleteFunc(Lines(a), h.Lines.quotes), "\n"))
 	if class := Class(a); class != "" && !slices.Contains(h.Classes, class) {
 		h.Classes = append(h.Classes[max(0, len(h.Classes)+1-maxClasses):], class)
 		return true

@@ -24,9 +24,6 @@ const (
 	maxKnownLines = 128
 )
 
-// EarlierRun begins each line that is put before a run's output, and that only an earlier run printed.
-const EarlierRun = "earlier run: "
-
 // filler matches the lines that runtimes and wrappers print around a cause: stack frames, banners
 // and last words. A line that says more than these does not match.
 var filler = regexp.MustCompile(`(?i)^(?:\s+(?:at |File "|from |\.\.\. \d|/|\[C\]|[\^~]+$)|[\w./*()\[\]$-]+\(.*\)$|\W*$|` +
@@ -113,6 +110,19 @@ func (k *Known) Learn(text string) (unknown []string, newCause bool) {
 		}
 	}
 	return unknown, newCause
+}
+
+// quotes reports whether a known line has all of a line's words in a row.
+func (k Known) quotes(line string) bool {
+	words := WordsOf(string(fingerprint.Append(nil, line, "")))
+	for _, known := range k {
+		for ; len(known) >= len(words); known = known[1:] {
+			if slices.Equal(known[:len(words)], words) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (k Known) variants(words Words) (count int) {

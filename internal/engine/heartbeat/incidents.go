@@ -247,7 +247,7 @@ func (w *Watch) reviewAll(now time.Time) {
 
 func (inc *incident) alert(status alert.Status) alert.Alert {
 	a := inc.State.Stamp(inc.Alert, status)
-	a.LatestError = inc.Causes.text(a.ErrorClass, a.LatestError)
+	a.LatestError = inc.Causes.Untold.Before(a.ErrorClass, a.LatestError)
 	preposition := " on "
 	if inc.Fleet > 0 && !inc.Nodes[""] {
 		nodes := slices.Sorted(maps.Keys(inc.Nodes))

@@ -115,8 +115,8 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 
 // fail makes the latest failed run part of an incident.
 func (r *failedRuns) fail(f, former *failure, now time.Time) {
-	a := f.Alert
 	inc := r.incidentFor(f, former)
+	a := inc.withUntold(f.Alert)
 	switch {
 	case inc.Failure == nil || inc.Failure.IncidentKey != a.IncidentKey:
 		inc.Failure, inc.FailureTold = &a, 0
@@ -239,6 +239,7 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 		if inc.State.Key != f.latestKey() {
 			ended.Summary, ended.LatestError = inc.Failure.Summary, inc.Failure.LatestError // Later runs failed in another way, which is another incident.
 		}
+		ended = inc.withUntold(ended)
 		inc.Failure, inc.Reminded = &ended, false
 		r.incidents.save(inc)
 		if inc.group == nil {

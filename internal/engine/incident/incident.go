@@ -12,6 +12,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/engine/novelty"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // An incident has one or both of two sides: a group of errors, and a job's failure that heartbeat
@@ -68,8 +69,22 @@ func (inc *incident) isUnheardOf() bool {
 	return inc.job != "" && inc.Failure == nil && inc.State.Version == 0
 }
 
-func (inc *incident) owesErrors() bool  { return inc.group != nil && inc.ErrorsTold == 0 }
-func (inc *incident) owesFailure() bool { return inc.Failure != nil && inc.FailureTold == 0 }
+func (inc *incident) owesErrors() bool { return inc.group != nil && inc.ErrorsTold == 0 }
+
+// owesFailure reports whether the failure is yet to be told. One that has ended under a hold is not,
+// unless it only waited for a cause.
+func (inc *incident) owesFailure() bool {
+	return inc.Failure != nil && inc.FailureTold == 0 && (inc.jobIsBroken() || inc.State.AwaitsCause())
+}
+
+// withUntold returns the next alert about its failure, with what the last one said if that is still held
+// here. Heartbeat takes that for told. A silence has been asked to hide it.
+func (inc *incident) withUntold(a alert.Alert) alert.Alert {
+	if inc.owesFailure() && a.Type == alert.TypeFailed && inc.State.Hold.Reason != hold.Silenced {
+		a.LatestError = cause.UntoldIn(inc.Failure.LatestError).Before(a.ErrorClass, a.LatestError)
+	}
+	return a
+}
 
 // texts returns those that its alerts and its view read, for [annex.ReadAhead].
 func (inc *incident) texts() []annex.Text {
@@ -116,6 +131,17 @@ func (inc *incident) wholeAlert() alert.Alert {
 		a.LatestError = cmp.Or(errors.LatestError, failure.LatestError)
 	}
 	return a
+}
+
+// toldAlert leaves out a side that is still held, whose routes would lead to people who have heard nothing.
+func (inc *incident) toldAlert() alert.Alert {
+	switch {
+	case inc.owesErrors() && inc.FailureTold > 0:
+		return *inc.Failure
+	case inc.group != nil && inc.ErrorsTold > 0 && inc.FailureTold == 0:
+		return inc.errorsAlert()
+	}
+	return inc.wholeAlert()
 }
 
 // failureHeadline lets the errors that a run logged say why it failed, where its output does not.

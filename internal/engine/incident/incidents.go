@@ -210,6 +210,8 @@ func (s *incidents) noteToldError(inc *incident) {
 
 // decide has the lifecycle review an incident, and reports whether it was told.
 func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) (told bool) {
+	// In this order, since heartbeat may start between the two.
+	facts.AwaitsTolerance = inc.isTolerated() && !s.console.PauseState().Complete
 	facts.Tolerated = s.tolerated(inc)
 	if facts.Tolerated.Stage == console.Failing && !inc.OfBadRuns {
 		inc.OfBadRuns = true
@@ -254,7 +256,7 @@ func (s *incidents) resolve(inc *incident, why string, now time.Time) {
 		inc.State.StopWaiting(now)
 		s.review(inc, now)
 	}
-	a := inc.wholeAlert()
+	a := inc.toldAlert()
 	a.Severity = cmp.Or(inc.State.ToldSeverity, a.Severity) // Its rule may have changed, or be gone.
 	s.lifecycle.Resolve(&inc.State, a, why, now)
 	view := s.view(inc, alert.Resolved, now)

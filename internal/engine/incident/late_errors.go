@@ -29,6 +29,8 @@ func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group,
 	switch {
 	case inc == nil:
 		return false
+	case hasEnded && inc.State.IsResolvedByHand():
+		return false // No run has gone well, and whoever resolved it did not know of these errors.
 	case hasEnded && inc.Group == g.Key() && inc.ErrorsTold > 0:
 		r.incidents.release(g)
 		r.incidents.counter.Forget(g) // These are more of the errors that were told, of a run that is over.
@@ -71,7 +73,7 @@ func (r *failedRuns) keepEnded(inc *incident) {
 	if f == nil || key != f.latestKey() && key != f.Alert.IncidentKey {
 		return
 	}
-	inc.State.Hold, inc.State.Action = hold.Hold{}, nil
+	inc.State.Hold = hold.Hold{}
 	f.Ended = append(slices.DeleteFunc(f.Ended, func(kept *incident) bool { return kept.State.Key == key }), inc)
 	r.save(f)
 }

@@ -41,6 +41,7 @@ func (s *incidents) isRelayed(key string) bool {
 func (s *incidents) follow(inc *incident, a alert.Alert, now time.Time) {
 	action, plain := lifecycle.ActionIn(a)
 	plain.Repeats = 0 // It names one of its source's versions, which are not those that are emitted here.
+	plain = inc.withUntold(plain)
 	former, wasAcknowledged := inc.Failure, inc.RelayedAcknowledged
 	inc.Failure, inc.RelayedAcknowledged = &plain, a.IsAcknowledgement()
 	s.lifecycle.Faults.Adopt(&inc.State.Verdict, plain, now)

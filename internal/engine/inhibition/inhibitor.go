@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
 // Inhibitor applies a list of rules. It knows incidents by their keys.
@@ -22,6 +23,7 @@ type Inhibitor struct {
 type node struct {
 	key  string
 	rank int // of its severity, as a cause or while it waits
+	job  string
 
 	// summary, causeOn and held are those of a cause.
 	summary string
@@ -55,20 +57,26 @@ type Finding struct {
 
 // Find looks for a cause that is at least as severe: the one that holds the incident already, if that
 // still can. It passes over the incident itself and all that it holds, so that holds never form a circle.
+// Under a rule that makes it a cause too, it passes over its job's other incidents: a database's harmless
+// error must not hide that the database has failed.
 func (in *Inhibitor) Find(key string, alerts []alert.Alert, severity alert.Severity) (finding Finding) {
 	self, rank := in.nodes[key], rankOf(severity)
 	var cause *node
 	for p := range in.index.asHeld(alerts) {
+		isCauseToo := func() bool { return slices.Contains(in.index.asCause(alerts), p) }
+		isFit := func(n *node) bool {
+			return n.rank >= rank && !n.descendsFrom(self) && (n.job == "" || n.job != jobOf(alerts) || !isCauseToo())
+		}
 		// Otherwise a cause would wait as long as what it explains, and come too late for it.
-		if p.target.wait > finding.Wait && !slices.Contains(in.index.asCause(alerts), p) {
+		if p.target.wait > finding.Wait && !isCauseToo() {
 			finding.Wait = p.target.wait
 		}
-		if self != nil && self.cause != nil && self.cause.rank >= rank && hasPlace(self.cause.causeOn, p) {
+		if self != nil && self.cause != nil && hasPlace(self.cause.causeOn, p) && isFit(self.cause) {
 			cause = self.cause
 			break
 		}
 		if cause == nil {
-			cause = p.shelf().firstCause(rank, self)
+			cause = p.shelf().firstCause(rank, isFit)
 		}
 	}
 	if cause == nil {
@@ -77,10 +85,17 @@ func (in *Inhibitor) Find(key string, alerts []alert.Alert, severity alert.Sever
 	return Finding{Cause: cause.key, Summary: cause.summary}
 }
 
-func (s *shelf) firstCause(leastRank int, of *node) *node {
+func jobOf(alerts []alert.Alert) string {
+	if a := alerts[0]; a.Job != "" {
+		return job.Key(a.Job, a.Game)
+	}
+	return ""
+}
+
+func (s *shelf) firstCause(leastRank int, isFit func(*node) bool) *node {
 	for rank := len(severities) - 1; s != nil && rank >= leastRank; rank-- {
 		for cause := range nodesOf(&s.causes[rank]) {
-			if !cause.descendsFrom(of) {
+			if isFit(cause) {
 				return cause
 			}
 		}
@@ -153,7 +168,7 @@ func (in *Inhibitor) Offer(key string, alerts []alert.Alert, severity alert.Seve
 		return true
 	}
 	remove(n.causeOn)
-	n.causeOn, n.rank, n.summary = nil, rank, alerts[0].Summary
+	n.causeOn, n.rank, n.job, n.summary = nil, rank, jobOf(alerts), alerts[0].Summary
 	for _, p := range places {
 		n.causeOn = append(n.causeOn, p.add(n, func(s *shelf) *list.List { return &s.causes[rank] }))
 		for waiting := range nodesOf(&p.shelf().waiting) {

@@ -37,7 +37,8 @@ func (m *model) mayHold(cause, key string) bool {
 	}
 	c, a := m.open[cause], m.open[key]
 	return m.told[cause] && c.Severity.Compare(a.Severity) >= 0 && slices.ContainsFunc(m.rules, func(r Rule) bool {
-		return r.While.Matches(&c) && r.Hold.Matches(&a) && (r.Equal == nil || c.Game != "" && c.Game == a.Game)
+		areCausesOfOneJob := a.Job != "" && a.Job == c.Job && a.Game == c.Game && r.While.Matches(&a)
+		return !areCausesOfOneJob && r.While.Matches(&c) && r.Hold.Matches(&a) && (r.Equal == nil || c.Game != "" && c.Game == a.Game)
 	})
 }
 

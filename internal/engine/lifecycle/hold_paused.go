@@ -10,11 +10,9 @@ var paused = hold.Hold{Reason: hold.Silenced, Detail: "its job is paused"}
 
 // holdWhilePaused holds the errors of a job that someone has paused.
 func holdWhilePaused(r *review) hold.Hold {
-	if r.pausedAt(r.now) {
-		return paused
-	}
-	// After a restart, the component that knows the pause may start later than this one.
-	if r.incident.Hold.Equal(paused) && !r.console.PauseState().Complete {
+	// After a restart, the component that knows the pause may start later than this one, even between two questions.
+	mayBePaused := r.incident.Hold.Equal(paused) && !r.console.PauseState().Complete
+	if mayBePaused || r.pausedAt(r.now) {
 		return paused
 	}
 	return hold.Hold{}

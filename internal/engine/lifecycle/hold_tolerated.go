@@ -11,8 +11,8 @@ func holdWhileTolerated(r *review) hold.Hold {
 	t, former := r.facts.Tolerated, r.incident.Hold
 	switch {
 	case r.incident.WasTold():
-	case former.Reason == hold.Tolerated && t.Stage == console.NotTolerated && !r.console.PauseState().Complete:
-		return former // After a restart, the component that knows the job may start later than this one.
+	case t.Stage == console.NotTolerated && r.facts.AwaitsTolerance:
+		return former
 	case t.Stage == console.Recovered:
 		return hold.Hold{Reason: hold.Tolerated, Detail: "its job has run well again, after fewer than fail_after bad runs"}
 	case !r.now.Before(t.Until):

@@ -28,6 +28,8 @@ type Incident struct {
 	ToldAt       time.Time      `cbor:"3,keyasint,omitzero"`
 	ToldCount    int64          `cbor:"4,keyasint,omitempty"`
 	ToldSeverity alert.Severity `cbor:"5,keyasint,omitempty"`
+	// ToldResolved means that the last alert was a resolve. Errors that come late can open it again.
+	ToldResolved bool `cbor:"8,keyasint,omitempty"`
 
 	Hold     hold.Hold `cbor:"6,keyasint,omitzero"`
 	Timeline Timeline  `cbor:"7,keyasint,omitempty"`
@@ -81,6 +83,9 @@ type Facts struct {
 	NextRun time.Time
 	// Tolerated is what the job's fail_after makes of the failures.
 	Tolerated console.Tolerated
+	// AwaitsTolerance means that they were tolerated before a restart, and the component that knows
+	// the job may not have started yet.
+	AwaitsTolerance bool
 	// Flapping is as in [alert.Alert], for the latest failure.
 	Flapping bool
 }
@@ -215,7 +220,7 @@ func (l *Lifecycle) Resolve(inc *Incident, a alert.Alert, why string, now time.T
 	if inc.Hold.Reason == hold.Acknowledged && inc.WasTold() {
 		inc.Hold = hold.Hold{} // It has kept no one from hearing of the incident.
 	}
-	if inc.WasTold() {
+	if inc.WasTold() && !inc.ToldResolved {
 		a.ResolvedAt = now.UTC()
 		l.emit(inc, a, alert.Resolved)
 	}
@@ -225,6 +230,7 @@ func (l *Lifecycle) Resolve(inc *Incident, a alert.Alert, why string, now time.T
 
 func (l *Lifecycle) emit(inc *Incident, a alert.Alert, status alert.Status) {
 	inc.Version++
+	inc.ToldResolved = status == alert.Resolved
 	a.Inhibits += l.settings.Inhibitor.Count(inc.Key)
 	l.settings.Emit(inc.sign(inc.Stamp(a, status)))
 }

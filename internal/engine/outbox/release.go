@@ -144,7 +144,8 @@ func (o *Outbox) standsFor(later, r *row) bool {
 	if later.Repeats > 0 && o.settings.EveryVersion {
 		return false // It has other labels, and may reach other people.
 	}
-	same := r.Cause == 0 || later.Cause == r.Cause || later.Repeats == r.Version
+	// The errors that repeat a run's output may be only a part of it.
+	same := r.Cause == 0 || later.Cause == r.Cause || later.Repeats == r.Version && !r.IsOutput
 	lost := later.State == Failed || later.State == Discarded || later.State == Skipped ||
 		later.State == Folded && later.Into == later.incident()
 	return same && !lost && later.Severity.Compare(r.Severity) >= 0

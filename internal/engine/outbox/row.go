@@ -62,6 +62,8 @@ type row struct {
 	// Cause is the id of its alert's cause, or 0 if that is not known. Repeats is the alert's.
 	Cause   uint64 `cbor:"19,keyasint,omitempty"`
 	Repeats int64  `cbor:"20,keyasint,omitempty"`
+	// IsOutput means that its text is what a failed run has printed.
+	IsOutput bool `cbor:"50,keyasint,omitempty"`
 
 	// Hold is what keeps it from the destination. Awaiting means that it is released when that ends:
 	// at ReviewAt, which a silence sets only by ending. Released is the reason, until its turn comes.
@@ -119,7 +121,7 @@ func (o *Outbox) newRow(arrival Arrival, now time.Time) *row {
 	if a.IsAcknowledgement() {
 		r.AcknowledgedUntil = a.AcknowledgedUntil // It has no cause, so no firing gives way to it.
 	} else {
-		r.Cause, r.Repeats = cause.Of(a).ID(), a.Repeats
+		r.Cause, r.Repeats, r.IsOutput = cause.Of(a).ID(), a.Repeats, a.Type == alert.TypeFailed
 	}
 	o.putBlob(o.bodyKey(r), a)
 	o.join(r)
