@@ -4,6 +4,7 @@
 package promise
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/confmap/provider/envprovider"
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.opentelemetry.io/collector/connector"
 	"go.opentelemetry.io/collector/consumer"
@@ -25,8 +27,11 @@ import (
 	"go.opentelemetry.io/collector/extension/extensioncapabilities"
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
 	"go.opentelemetry.io/collector/otelcol"
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
 	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/service"
 	"go.opentelemetry.io/collector/service/telemetry"
 	"go.uber.org/zap"
@@ -76,7 +81,7 @@ func startCollector(t *testing.T, storage *storetest.Host, internet http.Handler
 	t.Helper()
 	c := &collector{storage: storage, internet: internet}
 	factories := c.factories(t, logger)
-	resolver := confmap.ResolverSettings{URIs: []string{"yaml:" + baseConfig}, ProviderFactories: []confmap.ProviderFactory{yamlprovider.NewFactory()}}
+	resolver := confmap.ResolverSettings{URIs: []string{"yaml:" + baseConfig}, ProviderFactories: []confmap.ProviderFactory{yamlprovider.NewFactory(), envprovider.NewFactory()}}
 	for _, config := range configs {
 		resolver.URIs = append(resolver.URIs, "yaml:"+config)
 	}
@@ -113,13 +118,13 @@ func (c *collector) kill() *storetest.Host {
 
 func (c *collector) factories(t *testing.T, logger *zap.Logger) (f otelcol.Factories) {
 	var errs [5]error
-	f.Receivers, errs[0] = otelcol.MakeFactoryMap(receiver.NewFactory(component.MustNewType("game"), noConfig, receiver.WithLogs(
+	f.Receivers, errs[0] = otelcol.MakeFactoryMap(otlpreceiver.NewFactory(), receiver.NewFactory(component.MustNewType("game"), noConfig, receiver.WithLogs(
 		func(_ context.Context, _ receiver.Settings, _ component.Config, next consumer.Logs) (receiver.Logs, error) {
 			c.input = next
 			return c, nil
 		}, component.StabilityLevelStable)))
 	f.Connectors, errs[1] = otelcol.MakeFactoryMap[connector.Factory](heartbeatconnector.NewFactory())
-	f.Processors, errs[2] = otelcol.MakeFactoryMap[processor.Factory](incidentprocessor.NewFactory())
+	f.Processors, errs[2] = otelcol.MakeFactoryMap[processor.Factory](incidentprocessor.NewFactory(), c.witnessFactory())
 	f.Exporters, errs[3] = otelcol.MakeFactoryMap[exporter.Factory](webhookexporter.NewFactory(), otlphttpexporter.NewFactory())
 	f.Extensions, errs[4] = otelcol.MakeFactoryMap(
 		factoryOf(storetest.ID.Type(), c.storage), factoryOf(component.MustNewType("network"), c), filestorage.NewFactory(), consoleFactory())
@@ -129,6 +134,23 @@ func (c *collector) factories(t *testing.T, logger *zap.Logger) (f otelcol.Facto
 			return logger, nil, nil
 		}))
 	return f
+}
+
+const witnessHost = "witness.example.invalid"
+
+// witnessFactory makes the processor `witness`, which posts a copy of all that passes it to witnessHost.
+func (c *collector) witnessFactory() processor.Factory {
+	post := func(ctx context.Context, logs plog.Logs) (plog.Logs, error) {
+		body, err := new(plog.JSONMarshaler).MarshalLogs(logs)
+		if err == nil && !c.killed.Load() {
+			c.internet.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, "https://"+witnessHost+"/", bytes.NewReader(body)))
+		}
+		return logs, err
+	}
+	return processor.NewFactory(component.MustNewType("witness"), noConfig, processor.WithLogs(
+		func(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+			return processorhelper.NewLogs(ctx, settings, config, next, post)
+		}, component.StabilityLevelStable))
 }
 
 func noConfig() component.Config { return &struct{}{} }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +22,7 @@ const (
 	plain = "json"
 	chat  = "slack"
 	pager = "pagerduty"
+	email = "email"
 	stock = "otlp"
 )
 
@@ -29,6 +31,8 @@ type destination struct {
 	name, format string
 	// keys is more of the exporter's configuration, as the inside of a YAML map.
 	keys string
+	// mailURL is where it listens for e-mail.
+	mailURL string
 
 	t        *testing.T
 	mu       sync.Mutex
@@ -53,6 +57,9 @@ func (d *destination) config() string {
 		keys += ", routing_key: R0UT1NGK3Y"
 	case "telegram":
 		keys += ", chat_id: 1"
+	case email:
+		keys = fmt.Sprintf("url: '%s', format: email, email: {from: jobwatch@example.invalid, to: [%s@example.invalid]}", d.mailURL, d.name)
+		return fmt.Sprintf("exporters: {%s: {%s, %s}}", d.id(), keys, d.keys)
 	case stock:
 		// With no queue and no retries of its own, each of its errors comes back through the fan-out.
 		keys = fmt.Sprintf("endpoint: 'https://%s', encoding: json, compression: none, sending_queue: {enabled: false}, retry_on_failure: {enabled: false}", d.host())
@@ -87,11 +94,16 @@ func (d *destination) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	messages, err := readMessages(d.format, r.Header.Get("Idempotency-Key"), body)
 	assert.NoError(d.t, err, "%s", body)
 	for _, m := range messages {
-		// Delivery is at least once, and a repeat has the same id. PagerDuty gets a resolve once for each of its pages.
-		if !slices.ContainsFunc(d.messages, func(earlier message) bool { return earlier.id == m.id && earlier.IncidentKey == m.IncidentKey }) {
-			m.at = time.Now()
-			d.messages = append(d.messages, m)
-		}
+		m.at = time.Now()
+		d.keep(m)
+	}
+}
+
+// keep needs the lock. Delivery is at least once, and a repeat has the same id. PagerDuty gets a
+// resolve once for each of its pages.
+func (d *destination) keep(m message) {
+	if !slices.ContainsFunc(d.messages, func(earlier message) bool { return earlier.id == m.id && earlier.IncidentKey == m.IncidentKey }) {
+		d.messages = append(d.messages, m)
 	}
 }
 
@@ -148,15 +160,30 @@ type message struct {
 	id string
 	// A chat message can do both, for an incident that ended while it waited.
 	fires, resolves bool
+	acknowledges    bool
 	// text is all that a person can read in it.
 	text string
 
 	IncidentKey, Type, Status, Severity string
 	Summary, LatestError, Runbook       string
 	Job, Game, ErrorClass               string
-	Count                               int
-	LatestSeen                          time.Time
+	Novelty, Deployment, By             string
+	Count, Repeats                      int
+	Flapping                            bool
+	LatestSeen, AcknowledgedUntil       time.Time
 	Labels                              map[string]string
+}
+
+// incident returns the key of its incident, which a pager's IncidentKey may not be.
+func (m message) incident() string { return m.id[:strings.LastIndex(m.id, ":")] }
+
+func (m message) version() int {
+	version, _ := strconv.Atoi(m.id[len(m.incident())+1:]) // An id always ends in one.
+	return version
+}
+
+func (m message) fields() map[string]string {
+	return map[string]string{"type": m.Type, "job": m.Job, "game": m.Game, "team": m.Labels["team"], "severity": m.Severity, "novelty": m.Novelty}
 }
 
 func (m message) String() string {
@@ -164,7 +191,11 @@ func (m message) String() string {
 	if m.Type == "" {
 		what = m.text
 	}
-	return fmt.Sprintf("%s %s %s %.200q", m.id, m.Status, m.Severity, what)
+	status := m.Status
+	if m.acknowledges {
+		status = "acknowledged"
+	}
+	return fmt.Sprintf("%s %s %s %s %s %.200q", m.id, status, m.Severity, m.Novelty, m.Labels["team"], what)
 }
 
 func readMessages(format, id string, body []byte) ([]message, error) {
@@ -186,7 +217,8 @@ func readMessages(format, id string, body []byte) ([]message, error) {
 
 func (m *message) readAlert(body []byte) error {
 	err := json.Unmarshal(body, m)
-	m.fires, m.resolves = m.Status == "firing", m.Status == "resolved"
+	m.acknowledges = !m.AcknowledgedUntil.IsZero()
+	m.fires, m.resolves = m.Status == "firing" && !m.acknowledges, m.Status == "resolved"
 	return err
 }
 
@@ -201,6 +233,7 @@ func (m *message) readPagerDuty(body []byte) error {
 	event.Payload.Details = m
 	err := json.Unmarshal(body, &event)
 	m.IncidentKey, m.fires, m.resolves = event.Key, event.Action == "trigger", event.Action == "resolve"
+	m.acknowledges = event.Action == "acknowledge"
 	return err
 }
 
@@ -221,8 +254,13 @@ func (m *message) readSlack(body []byte) error {
 		}
 	}
 	m.text = strings.Join(lines, "\n")
-	m.fires, m.resolves = !strings.HasPrefix(post.Text, "✅ Resolved"), strings.HasPrefix(post.Text, "✅")
+	m.readHeadline(post.Text)
 	return err
+}
+
+func (m *message) readHeadline(line string) {
+	m.resolves, m.acknowledges = strings.HasPrefix(line, "✅"), strings.HasPrefix(line, "👀")
+	m.fires = !strings.HasPrefix(line, "✅ Resolved") && !m.acknowledges
 }
 
 func readOTLP(body []byte) (messages []message, _ error) {

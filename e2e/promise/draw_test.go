@@ -36,6 +36,8 @@ var games = []string{"arena", "kart"}
 func drawDay(seed uint64) *day {
 	d := &drawer{day: day{seed: seed}, random: rand.New(rand.NewPCG(seed, 0))}
 	d.fatalIsCritical = d.chance(0.5)
+	d.labelsErrors = d.chance(0.5)
+	d.drawCalendar()
 	d.drawDowntimes()
 	d.drawJobs()
 	d.drawBreakages()
@@ -45,6 +47,9 @@ func drawDay(seed uint64) *day {
 	d.drawServerErrors()
 	d.drawOutlets()
 	d.drawSilences()
+	d.drawRecurrences()
+	d.drawInhibitions()
+	d.drawReactions()
 	slices.SortStableFunc(d.sightings, func(a, b *sighting) int { return cmp.Compare(a.arrives, b.arrives) })
 	return &d.day
 }
@@ -99,6 +104,7 @@ func (d *drawer) drawJobs() {
 			name: "job-" + d.word(), game: pick(d, games...), team: pick(d, "", "economy", "live"),
 			severity: pick(d, "error", "error", "error", "critical", "warning"),
 			sendsIDs: d.chance(0.5), sendsStart: d.chance(0.7),
+			failAfter: pick(d, 1, 1, 1, 1, 2, 3), recoverAfter: pick(d, 1, 1, 1, 2),
 		})
 	}
 }
@@ -146,6 +152,10 @@ func (d *drawer) drawRuns(j *job) {
 		timing{"*/10 * * * *", 10 * time.Minute, 10 * time.Minute}, timing{"*/10 * * * *", 10 * time.Minute, 10 * time.Minute},
 		timing{"0 * * * *", time.Hour, time.Hour}, timing{"0 1 * * *", time.Hour, 24 * time.Hour},
 		timing{"", d.between(time.Minute, time.Hour), d.between(7*time.Minute, 40*time.Minute)})
+	lastSlot := dayEnds
+	if d.holiday > 0 {
+		t.schedule, lastSlot = "", troubleEnds-time.Second
+	}
 	j.schedule = t.schedule
 	var harmless []fault
 	if d.chance(0.3) {
@@ -154,7 +164,7 @@ func (d *drawer) drawRuns(j *job) {
 	lateness, changes := pick(d, 0, 0, 20*time.Second, 3*time.Minute, 45*time.Minute), pick(d, 0.1, 0.3, 0.8)
 
 	own := &ailment{}
-	for slot := t.first; slot <= dayEnds; slot += t.period {
+	for slot := t.first; slot <= lastSlot; slot += t.period {
 		if d.chance(changes) {
 			own = pick(d, &ailment{}, d.ailment(), d.ailment())
 		}
@@ -170,8 +180,10 @@ func (d *drawer) drawRuns(j *job) {
 		}
 		d.addRun(j, slot, a, lateness)
 	}
-	if t.period > time.Hour {
-		d.addRun(j, allMended, ailment{}, 0) // Someone runs it by hand.
+	if t.period > time.Hour || d.holiday > 0 {
+		for i := range steadyRuns {
+			d.addRun(j, allMended+d.holiday+time.Duration(i)*time.Minute, ailment{}, 0) // Someone runs it by hand.
+		}
 	}
 }
 
@@ -229,6 +241,9 @@ func (d *drawer) deploymentAt(at time.Duration) string {
 func (d *drawer) addError(f fault, game string, at, delay time.Duration, fatal bool) *sighting {
 	s := &sighting{fault: f, happened: at, arrives: d.up(at + delay), fatal: fatal}
 	s.fields = map[string]string{"type": errorRule, "game": game, "severity": "error", "deployment": d.deploymentAt(at)}
+	if d.labelsErrors {
+		s.fields["team"] = ruleTeam
+	}
 	if fatal && d.fatalIsCritical {
 		s.fields["type"], s.fields["severity"] = fatalRule, "critical"
 	}
@@ -242,11 +257,14 @@ func (d *drawer) drawServerErrors() {
 		begins := d.between(time.Minute, troubleEnds-time.Hour)
 		for range pick(d, 1, 1, 2, 4, 16) {
 			f, game, fatal := d.fault(), pick(d, games...), d.chance(0.15)
-			asException, undated := d.chance(0.4), d.chance(0.2)
+			asException, undated, hasTeam := d.chance(0.4), d.chance(0.2), d.labelsErrors && d.chance(0.4)
 			at := begins + d.between(0, 2*time.Minute)
 			for range 1 + d.random.IntN(3) {
 				s := d.addError(f, game, at, 0, fatal)
 				s.asException, s.undated = asException, undated
+				if hasTeam {
+					s.fields["team"] = "economy"
+				}
 				if undated {
 					s.happened = s.arrives
 				}
@@ -257,13 +275,14 @@ func (d *drawer) drawServerErrors() {
 }
 
 func (d *drawer) drawOutlets() {
-	for i := range 1 + d.random.IntN(4) {
-		o := &outlet{format: pick(d, plain, plain, chat, chat, pager, pager, stock)}
+	for i := range 1 + d.random.IntN(5) {
+		o := &outlet{format: pick(d, plain, plain, chat, chat, pager, pager, email, stock)}
 		o.name = fmt.Sprint(o.format, i+1)
 		statuses := []int{http.StatusServiceUnavailable, http.StatusBadRequest}
 		if o.format != stock {
 			o.route = pick(d, matcher{}, matcher{}, matcher{}, matcher{"team", "economy"}, matcher{"game", "arena"},
 				matcher{"severity", "critical"}, matcher{"severity", "error"}, matcher{"type", failed})
+			d.drawRota(o)
 			o.digests = d.chance(0.6)
 			o.smallQueue = d.chance(0.1)
 			statuses = []int{http.StatusServiceUnavailable, http.StatusBadGateway}

@@ -56,11 +56,12 @@ func (d *day) isUnrouted(s *sighting) bool {
 }
 
 func (d *day) isRouted(s *sighting) bool {
-	return slices.ContainsFunc(d.outlets, func(o *outlet) bool { return o.route.matches(s) })
+	return slices.ContainsFunc(d.outlets, func(o *outlet) bool { return o.route.matches(s) || o.route.field == "novelty" })
 }
 
 // untold checks that each fault's word reaches every destination that its route selects, or is under a
-// hold that the day justifies and the console names.
+// hold that the day justifies and the console names. For destinations that are not direct, it checks
+// that the fault leaves its source, and misrouted takes it from there.
 func untold(d *day, seen transcript) (breaches []breach) {
 	for _, s := range d.sightings {
 		if d.couldNotWatch(s) {
@@ -72,28 +73,29 @@ func untold(d *day, seen transcript) (breaches []breach) {
 		}
 		// A destination that has taken an incident also takes its later versions, whatever its route.
 		isTaken := slices.ContainsFunc(d.outlets, func(o *outlet) bool { return isTold(s, seen.messages[o], d.deadline(o, s, s.arrives)) })
-		isHeld := len(d.holds(s, span{s.happened, s.arrives + time.Second})) > 0
+		ripe, others := d.ripe(s, s.arrives), d.otherHolds(s, seen)
+		isHeld := len(d.holds(s, span{s.happened, s.arrives + time.Second})) > 0 || ripe > s.arrives || len(during(others, span{s.arrives, s.arrives + time.Second})) > 0
 		if d.isUnrouted(s) && !isTaken && !isHeld && !slices.Contains(seen.why[s], "unrouted") {
 			report(nil, "has no route, and the console names the holds %q", seen.why[s])
 		}
-		for _, o := range d.outlets {
-			if !o.route.matches(s) || o.refusesForGood() {
+		for _, o := range append([]*outlet{witness}, d.outlets...) {
+			if !o.isDirect() || !o.route.matches(s) || o.refusesForGood() {
 				continue
 			}
-			deadline := d.deadline(o, s, s.arrives)
+			deadline := d.deadline(o, s, ripe)
 			if isTold(s, seen.messages[o], deadline) {
 				continue
 			}
-			holds := d.holds(s, span{s.happened, d.sendable(o, s, s.arrives) + pace})
+			holds := append(d.holds(s, span{s.happened, d.sendable(o, s, ripe) + pace}), during(others, span{s.arrives, d.sendable(witness, s, ripe)})...)
 			if len(holds) == 0 {
 				report(o, "is not told by %s, and nothing holds it", clockOf(deadline))
 				continue
 			}
-			if len(d.holds(s, span{s.arrives, s.arrives})) > 0 && d.isQuiet(s, s.arrives+2*time.Second) && !slices.Contains(seen.why[s], "silenced") {
+			if o == witness && !d.isNamed(s, holds, seen.why[s]) {
 				report(o, "is held, and the console names the holds %q", seen.why[s])
 			}
-			if deadline, owed := d.owedAfterHolds(o, s, holds); owed && !isTold(s, seen.messages[o], deadline) {
-				report(o, "is still broken after its silence, and not told by %s", clockOf(deadline))
+			if deadline, owed := d.owedAfterHolds(o, s, holds, others); owed && !isTold(s, seen.messages[o], deadline) {
+				report(o, "is still broken after the holds %v, and not told by %s", holds, clockOf(deadline))
 			}
 		}
 	}
@@ -168,15 +170,20 @@ func (d *day) reachable(o *outlet, at, length time.Duration) time.Duration {
 }
 
 func (d *day) deadline(o *outlet, s *sighting, owed time.Duration) time.Duration {
+	return d.delivered(o, d.sendable(o, s, owed))
+}
+
+// delivered returns by when a destination must have what nothing holds from a time on.
+func (d *day) delivered(o *outlet, at time.Duration) time.Duration {
 	wait := pace
 	if o.digests {
 		wait += digestWindow
 	}
-	return d.reachable(o, d.sendable(o, s, owed), wait) + wait
+	return d.reachable(o, at, wait) + wait
 }
 
-// recoveries returns the good runs that end a job's incidents. That is each of them, but for a job
-// that has broken for the third time in an hour: it needs three in a row.
+// recoveries returns the good runs that end a job's incidents. It needs recover_after of them in a
+// row, or three if it has broken for the third time in an hour.
 func recoveries(j *job) (ends []*run) {
 	var breaks []time.Duration
 	var goodRunsOwed, goodRunsNeeded int
@@ -189,7 +196,7 @@ func recoveries(j *job) (ends []*run) {
 			continue
 		}
 		if goodRunsOwed == 0 {
-			breaks, goodRunsNeeded = append(breaks, r.foundBad()), 1
+			breaks, goodRunsNeeded = append(breaks, r.foundBad()), j.recoverAfter
 			if len(breaks) >= flaps && r.foundBad()-breaks[len(breaks)-flaps] <= flapWindow {
 				goodRunsNeeded = steadyRuns
 			}
@@ -234,38 +241,57 @@ func (d *day) twins(s *sighting) []*sighting {
 
 // holds returns the silences that cover a sighting at some time. One that covers an error also covers
 // a failed run that has no other cause.
-func (d *day) holds(s *sighting, during span) (holds []*silence) {
+func (d *day) holds(s *sighting, when span) (holds []hold) {
 	for _, quiet := range d.silences {
 		covers := slices.ContainsFunc(d.twins(s), func(twin *sighting) bool {
 			return quiet.matches(twin) && (twin == s || twin.isLogged() && !s.isLogged() && (s.word == "" || s.word == twin.word))
 		})
-		if covers && quiet.overlaps(during) {
-			holds = append(holds, quiet)
+		if covers && quiet.overlaps(when) {
+			holds = append(holds, hold{quiet.span, silenced})
 		}
 	}
 	return holds
 }
 
-func (d *day) isQuiet(s *sighting, at time.Duration) bool { return len(d.holds(s, span{at, at})) > 0 }
+// isNamed reports whether the console has named a hold that the day justifies, if one held the sighting when it was asked.
+func (d *day) isNamed(s *sighting, holds []hold, named []string) bool {
+	asked := d.up(s.arrives + time.Second)
+	if !slices.ContainsFunc(holds, func(h hold) bool { return h.contains(s.arrives) && h.contains(asked+time.Second) }) {
+		return true
+	}
+	// A failed run and its errors are one row, which shows the hold of either.
+	for _, twin := range d.twins(s) {
+		holds = append(slices.Clip(holds), d.holds(twin, span{asked, asked})...)
+	}
+	reasons := d.delays(s)
+	for _, h := range holds {
+		reasons = append(reasons, h.reason)
+	}
+	return slices.ContainsFunc(reasons, func(reason string) bool { return slices.Contains(named, reason) })
+}
 
 // owedAfterHolds returns by when a held sighting must be told, if it is still broken by then.
-func (d *day) owedAfterHolds(o *outlet, s *sighting, holds []*silence) (deadline time.Duration, owed bool) {
-	ended := s.arrives
+func (d *day) owedAfterHolds(o *outlet, s *sighting, holds, others []hold) (deadline time.Duration, owed bool) {
+	ended, wasSilenced := s.arrives, false
 	for {
-		for _, quiet := range holds {
-			ended = max(ended, d.up(quiet.to))
+		for _, h := range holds {
+			if h.reason == closed {
+				return 0, false
+			}
+			ended, wasSilenced = max(ended, d.up(h.to)), wasSilenced || h.reason == silenced
 		}
 		decided := ended + pace
-		if s.run != nil && s.run.job.schedule == "*/10 * * * *" || s.run != nil && nextSlotIsNear(s.run.job, ended) {
+		if wasSilenced && s.run != nil && (s.run.job.schedule == "*/10 * * * *" || nextSlotIsNear(s.run.job, ended)) {
 			decided = ended + nextRunDecides
 		}
-		decided = d.sendable(o, s, decided)
-		holds = slices.DeleteFunc(d.holds(s, span{ended, decided}), func(quiet *silence) bool { return quiet.to <= ended })
+		decided = d.sendable(o, s, d.ripe(s, decided))
+		holds = append(d.holds(s, span{ended, decided}), during(others, span{s.arrives, decided})...)
+		holds = slices.DeleteFunc(holds, func(h hold) bool { return h.to <= ended && h.reason != closed })
 		if len(holds) > 0 {
 			continue
 		}
 		// An error that may have passed is only listed, in an info message with no game or labels.
-		onlyListed := s.isLogged() && !s.fatal
+		onlyListed := wasSilenced && s.isLogged() && !s.fatal
 		getsList := o.route == matcher{} && o.format != pager
 		return d.deadline(o, s, decided), d.isStillBroken(s, decided) && (!onlyListed || getsList)
 	}
@@ -312,6 +338,12 @@ func doubled(d *day, seen transcript) (breaches []breach) {
 			if opener := first[m.IncidentKey]; opener.Type == failed && timeOf(opener) >= r.from+resolveAfter {
 				continue
 			}
+			// Errors that come after a resolve by hand count anew.
+			if slices.ContainsFunc(seen.deeds, func(done deed) bool {
+				return done.verb == resolve && done.Job == r.job.name && (span{r.from, timeOf(m)}).contains(done.at)
+			}) {
+				continue
+			}
 			opened[r] = append(opened[r], m.IncidentKey)
 			if len(opened[r]) > incidentsAllowed(r) {
 				what := fmt.Sprintf("the run of %s has opened %v", clockOf(r.from), opened[r])
@@ -323,10 +355,14 @@ func doubled(d *day, seen transcript) (breaches []breach) {
 }
 
 // incidentsAllowed is one for each error that a failed run logged, since its failure joins one of them.
-// An incident takes one group of errors, so it cannot if a later run's have overtaken them.
+// An incident takes one group of errors, so it cannot if a later run's have overtaken them, or if it has
+// taken those of the tolerated runs before it.
 func incidentsAllowed(r *run) int {
 	if len(r.logged) == 0 {
 		return 1
+	}
+	if r.job.failAfter > 1 {
+		return len(r.logged) + 1
 	}
 	for _, later := range r.job.runs[slices.Index(r.job.runs, r)+1:] {
 		if later.outcome == failed && len(later.logged) > 0 && later.logged[0].arrives < r.logged[0].arrives {
@@ -355,7 +391,9 @@ func addedBySilence(d *day, quiet *silence, with, without transcript) (breaches 
 			return slices.DeleteFunc(slices.Clone(seen.messages[o]), func(m message) bool { return !m.fires || isList(m) || !quiet.contains(timeOf(m)) })
 		}
 		messages, otherwise := during(with), during(without)
-		isSteady := !o.digests && d.reachable(o, quiet.from-backoff, quiet.to-quiet.from+backoff) == quiet.from-backoff
+		// A silence on a cause lets through what that would have held, and one that leaves a fault new changes routes.
+		isComparable := o.isDirect() && len(d.inhibitions) == 0 && len(d.reactions) == 0
+		isSteady := isComparable && !o.digests && d.reachable(o, quiet.from-backoff, quiet.to-quiet.from+backoff) == quiet.from-backoff
 		if isSteady && len(messages) > len(otherwise) {
 			what := fmt.Sprintf("it gets %d messages in the silence of %s, and %d without it: %v", len(messages), clockOf(quiet.from), len(otherwise), otherwise)
 			breaches = append(breaches, breach{outlet: o, at: quiet.to, job: messages[0].Job, what: what})
@@ -365,8 +403,7 @@ func addedBySilence(d *day, quiet *silence, with, without transcript) (breaches 
 			messages = slices.DeleteFunc(messages, func(m message) bool { return d.reachable(o, quiet.from, 0)+pace > timeOf(m) })
 		}
 		for _, m := range messages {
-			fields := map[string]string{"type": m.Type, "job": m.Job, "game": m.Game, "team": m.Labels["team"]}
-			if m.Type != "digest" && fields[quiet.field] == quiet.value {
+			if m.Type != "digest" && quiet.isMetBy(m.fields()) {
 				breaches = append(breaches, breach{outlet: o, at: timeOf(m), job: m.Job, what: fmt.Sprint("a silence covers ", m)})
 			}
 		}

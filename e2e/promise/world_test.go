@@ -30,6 +30,12 @@ type world struct {
 // startWorld starts a collector with that configuration over the base, and an exporter for each destination.
 func startWorld(t *testing.T, config string, destinations ...*destination) *world {
 	t.Helper()
+	return startLayers(t, []string{config}, destinations)
+}
+
+// startLayers is startWorld for several configurations, each over the one before.
+func startLayers(t *testing.T, configs []string, destinations []*destination) *world {
+	t.Helper()
 	core, warnings := observer.New(zap.WarnLevel)
 	w := &world{t: t, storage: storetest.NewHost(), internet: http.NewServeMux(), logger: zap.New(core), warnings: warnings}
 	var ids []string
@@ -39,7 +45,8 @@ func startWorld(t *testing.T, config string, destinations ...*destination) *worl
 		w.configs = append(w.configs, d.config())
 		ids = append(ids, d.id())
 	}
-	w.configs = append(w.configs, "service::pipelines::logs/alerts::exporters: ["+strings.Join(ids, ", ")+"]", config)
+	w.configs = append(w.configs, "service::pipelines::logs/alerts::exporters: ["+strings.Join(ids, ", ")+"]")
+	w.configs = append(w.configs, configs...)
 	w.start()
 	t.Cleanup(w.stop)
 	return w
