@@ -2,6 +2,7 @@ package promise
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -111,4 +112,15 @@ func TestAResolveDoesNotFollowTheRoutesOfASideThatWasHeld(t *testing.T) {
 			assert.NotEmpty(t, other.firing(), held)
 		})
 	}
+}
+
+func TestAnAlertThatIsOfferedAgainKeepsToItsRoute(t *testing.T) {
+	errors, refusing := &destination{name: "errors", format: plain, keys: "match: {type: " + errorRule + "}"}, &destination{name: "stock", format: stock}
+	inWorld(t, payoutConfig, []*destination{errors, refusing}, func(t *testing.T, w *world) {
+		refusing.refuse(http.StatusServiceUnavailable)
+		w.send(w.failBeforeItsErrorIsPolled())
+		time.Sleep(time.Minute)
+		require.Len(t, errors.all(), 1)
+		assert.Equal(t, errorRule, errors.all()[0].Type)
+	})
 }

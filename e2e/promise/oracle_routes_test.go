@@ -110,6 +110,9 @@ func (d *day) hasReached(o *outlet, a message, messages []message, deadline time
 	}
 	return !slices.ContainsFunc(append(d.wordsIn(a), ""), func(word string) bool {
 		s := &sighting{fault: fault{word: word}, happened: timeOf(a), fields: a.fields()}
+		if a.Repeats > 0 {
+			s.happened = 0 // The version that it repeats may have resolved since.
+		}
 		if a.Job != "" {
 			s.run = &run{job: d.jobNamed(a.Job)}
 		}
@@ -217,7 +220,7 @@ func (d *day) isEscalated(o *outlet, s spell, due, now time.Duration, earlier []
 	isWaiting := func(at time.Duration) bool {
 		return slices.ContainsFunc(s.taken(), func(h hold) bool { return h.from < at && at < h.to })
 	}
-	for at := due; at < now+time.Second && at <= s.open().to; at += time.Second {
+	for at := due; at <= now+time.Second && at <= s.open().to; at += time.Second {
 		if !isWaiting(at) && (d.delivered(o, at) >= now || isBehindDigest || o.smallQueue) {
 			return true
 		}

@@ -106,7 +106,9 @@ func unreminded(d *day, seen transcript) (breaches []breach) {
 				continue
 			}
 			next := timeOf(s[i+1])
-			if next > dayEnds && next < due-pace && len(during(holds, span{next - pace, next})) == 0 {
+			// The day counts from when an inhibited alert was raised, and not from when it was let through.
+			wasHeld := len(during(holds, span{next - pace, next})) > 0 || len(during(holds, span{timeOf(a) - pace, timeOf(a)})) > 0 || d.waitForCause(a.fields()) > 0
+			if next > dayEnds && next < due-pace && !wasHeld {
 				breaches = append(breaches, d.breachAt(witness, s[i+1], "a reminder comes early"))
 			}
 		}
@@ -179,7 +181,11 @@ func (d *day) sureCause(a message, seen transcript) spell {
 	if a.Game == "" {
 		return nil // It is about jobwatch itself.
 	}
-	at := timeOf(a)
+	// A failed run and its errors have the higher of their severities.
+	at, severity := timeOf(a), 0
+	for _, side := range d.sides(a.fields()) {
+		severity = max(severity, rank(side["severity"]))
+	}
 	for _, rule := range d.inhibitions {
 		for _, whole := range seen.spells {
 			cause := whole.upTo(at - time.Second)
@@ -190,7 +196,7 @@ func (d *day) sureCause(a message, seen transcript) spell {
 			isSpared := slices.ContainsFunc(d.sides(a.fields()), func(side map[string]string) bool { return rule.spares(side, cause) })
 			isAlike := !isSpared && (!rule.sameGame || cause[0].Game == a.Game)
 			isUnlike := func(each message) bool {
-				return !rule.while.isMetBy(each.fields()) || rank(each.Severity) < rank(a.Severity)
+				return !rule.while.isMetBy(each.fields()) || rank(each.Severity) < severity
 			}
 			if isFit && isAlike && !slices.ContainsFunc(cause, isUnlike) {
 				return cause
@@ -206,7 +212,7 @@ func (d *day) jobNamed(name string) *job {
 
 // isTooSoon reports whether a job's incident is told though the job has not had fail_after bad runs in a row since it last recovered.
 func (d *day) isTooSoon(a message) bool {
-	if !(spell{a}).isOfBrokenJob() {
+	if !(spell{a}).isOfBrokenJob() || d.jobNamed(a.Job).failAfter == 1 {
 		return false
 	}
 	j, at := d.jobNamed(a.Job), timeOf(a)

@@ -91,7 +91,7 @@ func untold(d *day, seen transcript) (breaches []breach) {
 				report(o, "is not told by %s, and nothing holds it", clockOf(deadline))
 				continue
 			}
-			if o == witness && !d.isNamed(s, holds, seen.why[s]) {
+			if o == witness && !d.isNamed(s, holds, seen) {
 				report(o, "is held, and the console names the holds %q", seen.why[s])
 			}
 			if deadline, owed := d.owedAfterHolds(o, s, holds, others); owed && !isTold(s, seen.messages[o], deadline) {
@@ -254,20 +254,20 @@ func (d *day) holds(s *sighting, when span) (holds []hold) {
 }
 
 // isNamed reports whether the console has named a hold that the day justifies, if one held the sighting when it was asked.
-func (d *day) isNamed(s *sighting, holds []hold, named []string) bool {
+func (d *day) isNamed(s *sighting, holds []hold, seen transcript) bool {
 	asked := d.up(s.arrives + time.Second)
 	if !slices.ContainsFunc(holds, func(h hold) bool { return h.contains(s.arrives) && h.contains(asked+time.Second) }) {
 		return true
 	}
 	// A failed run and its errors are one row, which shows the hold of either.
 	for _, twin := range d.twins(s) {
-		holds = append(slices.Clip(holds), d.holds(twin, span{asked, asked})...)
+		holds = slices.Concat(holds, d.holds(twin, span{asked, asked}), during(d.deedHolds(twin, seen), span{asked, asked}))
 	}
 	reasons := d.delays(s)
 	for _, h := range holds {
 		reasons = append(reasons, h.reason)
 	}
-	return slices.ContainsFunc(reasons, func(reason string) bool { return slices.Contains(named, reason) })
+	return slices.ContainsFunc(reasons, func(reason string) bool { return slices.Contains(seen.why[s], reason) })
 }
 
 // owedAfterHolds returns by when a held sighting must be told, if it is still broken by then.
@@ -338,6 +338,10 @@ func doubled(d *day, seen transcript) (breaches []breach) {
 			if opener := first[m.IncidentKey]; opener.Type == failed && timeOf(opener) >= r.from+resolveAfter {
 				continue
 			}
+			// An incident that was inhibited is first told with its latest run, though an earlier one opened it.
+			if i := slices.Index(r.job.runs, r); len(d.inhibitions) > 0 && i > 0 && r.job.runs[i-1].outcome == failed {
+				continue
+			}
 			// Errors that come after a resolve by hand count anew.
 			if slices.ContainsFunc(seen.deeds, func(done deed) bool {
 				return done.verb == resolve && done.Job == r.job.name && (span{r.from, timeOf(m)}).contains(done.at)
@@ -388,7 +392,9 @@ func (d *day) failedRunOf(m message) *run {
 func addedBySilence(d *day, quiet *silence, with, without transcript) (breaches []breach) {
 	for _, o := range d.outlets {
 		during := func(seen transcript) []message {
-			return slices.DeleteFunc(slices.Clone(seen.messages[o]), func(m message) bool { return !m.fires || isList(m) || !quiet.contains(timeOf(m)) })
+			return slices.DeleteFunc(slices.Clone(seen.messages[o]), func(m message) bool {
+				return !m.fires || isList(m) || !quiet.contains(timeOf(m)) || !quiet.contains(timeOf(m)+time.Second) // An e-mail's time is in whole seconds.
+			})
 		}
 		messages, otherwise := during(with), during(without)
 		// A silence on a cause lets through what that would have held, and one that leaves a fault new changes routes.

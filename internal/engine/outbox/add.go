@@ -25,7 +25,7 @@ type Arrival struct {
 // Add takes an alert, unless it is a repeat. It returns false if it refuses the alert for lack of room.
 func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool {
 	a := arrival.Alert
-	if o.needsEarlier(arrival) && !o.Follows(a) || o.rows.Get(a.IdempotencyKey()) != nil {
+	if o.needsEarlier(arrival) && (!o.Follows(a) || o.precedesAll(a)) || o.rows.Get(a.IdempotencyKey()) != nil {
 		return true
 	}
 	if arrival.Refusable && o.full() {
@@ -62,6 +62,13 @@ func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool
 func (o *Outbox) needsEarlier(arrival Arrival) bool {
 	a := arrival.Alert
 	return arrival.Unwanted || a.IsAcknowledgement() || a.Status == alert.Resolved && o.settings.EscalateAfter > 0
+}
+
+// precedesAll reports whether an alert is older than all that the destination has of its incident, as
+// one is that was refused here and is offered again for another exporter's sake.
+func (o *Outbox) precedesAll(a alert.Alert) bool {
+	s := o.streams[a.IncidentKey]
+	return s != nil && a.Version < s.rows[0].Version
 }
 
 // Follows reports whether the destination has taken the incident that this alert goes on with.
