@@ -122,8 +122,8 @@ func TestWhatIsSurelyAMistakeIsRefusedWithItsMend(t *testing.T) {
 
 func TestAnIndexMissesNoMatcherAndOffersFew(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	shapes := []string{"type=error job=j%d", "job=j%d*", "game=g1 job=j%d,k", "game=g%d job!=j1", "team=t%d"}
-	matchers := []matcher.Matcher{{}, parse(t, "job=*1"), parse(t, "job!=j1"), parse(t, "job=")}
+	shapes := []string{"type=error job=j%d", "job=j%d*", "game=g1 job=j%d,k", "game=g%d job!=j1", "team=t%d", "job=*j%d", "game=*g*%d,k job=*", "job=*j%d* game!=g1"}
+	matchers := []matcher.Matcher{{}, parse(t, "job=*1"), parse(t, "job!=j1"), parse(t, "job="), parse(t, "team=,*x"), parse(t, "job=*x,*")}
 	for range 1000 {
 		matchers = append(matchers, parse(t, fmt.Sprintf(shapes[random.IntN(len(shapes))], random.IntN(300))))
 	}
@@ -140,5 +140,5 @@ func TestAnIndexMissesNoMatcherAndOffersFew(t *testing.T) {
 		}
 		offered += len(candidates)
 	}
-	assert.Less(t, offered/200, 20)
+	assert.Less(t, offered/200, 30)
 }

@@ -99,7 +99,10 @@ func (l List) Covering(a alert.Alert) iter.Seq[Silence] {
 	return func(yield func(Silence) bool) {
 		for _, set := range l.sets {
 			for s := range set.index.Candidates(&a) {
-				if window, inForce := l.window(s); inForce && s.covers(&a) && !yield(window) {
+				if !s.covers(&a) {
+					continue
+				}
+				if window, inForce := l.window(s); inForce && !yield(window) {
 					return
 				}
 			}

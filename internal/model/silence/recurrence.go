@@ -2,6 +2,7 @@ package silence
 
 import (
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
@@ -23,7 +24,12 @@ type Recurrence struct {
 
 	next func(after time.Time) time.Time
 	zone *time.Location
+	// latest spares the schedule from being worked out again for each incident that is reviewed.
+	latest atomic.Pointer[foundWindow]
 }
+
+// A foundWindow is the first window to end after any time from askedAt until its end.
+type foundWindow struct{ askedAt, start, end time.Time }
 
 // NewRecurrence reads a schedule in the debian dialect. The zone defaults to UTC.
 func NewRecurrence(expression, timezone string, length time.Duration) (*Recurrence, error) {
@@ -63,6 +69,15 @@ func (r *Recurrence) Check(now time.Time) error {
 
 // windowAfter returns the first window that ends after a time, or zero times.
 func (r *Recurrence) windowAfter(at time.Time) (start, end time.Time) {
+	if w := r.latest.Load(); w != nil && !at.Before(w.askedAt) && at.Before(w.end) {
+		return w.start, w.end
+	}
+	start, end = r.findWindowAfter(at)
+	r.latest.Store(&foundWindow{at.Round(0), start, end}) // A monotonic reading would hide a step of the clock.
+	return start, end
+}
+
+func (r *Recurrence) findWindowAfter(at time.Time) (start, end time.Time) {
 	earliest := at.Add(-r.For)
 	earliest = earliest.Add(-r.shift(earliest.Add(-maxClockChange), at).Abs())
 	for start = r.next(earliest); !start.IsZero(); start = r.next(start) {

@@ -93,6 +93,15 @@ func TestARecurringSilenceHoldsNothingOutsideItsOwnStartAndEnd(t *testing.T) {
 	}
 }
 
+func TestAWindowDoesNotDependOnWhatWasAskedBefore(t *testing.T) {
+	recurs, err := silence.NewRecurrence("0 11 * * *", "", 2*time.Hour)
+	require.NoError(t, err)
+	for _, test := range []struct{ asked, ends int }{{0, 1}, {1, 25}, {24, 25}, {0, 1}, {-24, -23}, {-23, 1}} {
+		window, _ := silence.Silence{Recurs: recurs}.WindowAfter(noon.Add(time.Duration(test.asked) * time.Hour))
+		assert.Equal(t, time.Duration(test.ends)*time.Hour, window.End.Sub(noon), test.asked)
+	}
+}
+
 func TestAConfiguredSilenceThatWouldHideTooMuchIsRefused(t *testing.T) {
 	config := func(text, schedule string, length time.Duration) silence.Config {
 		return silence.Config{Match: matcher.Unchecked(match(t, text)), Schedule: schedule, Timezone: "Europe/Berlin", For: length}
