@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
@@ -16,12 +15,9 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/runner"
-	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/engine/routing"
-	"github.com/jobwatch/jobwatch/internal/model/checkin"
-	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -35,6 +31,7 @@ type webhookExporter struct {
 	runner   *runner.Runner
 	// names has the ids of the factory's exporters, all of which are created before the first starts.
 	names *sync.Map
+	last  *lastBatch
 
 	primary      *destination
 	fallback     fallback
@@ -61,10 +58,10 @@ func (c core) Skip(gap clock.Gap) {
 	}
 }
 
-func newExporter(settings exporter.Settings, config *Config, names *sync.Map) (*webhookExporter, error) {
+func newExporter(settings exporter.Settings, config *Config, names *sync.Map, last *lastBatch) (*webhookExporter, error) {
 	e := &webhookExporter{
 		settings: settings, config: config, redactor: redact.New(config.Redaction),
-		layout: newLayout(), names: names,
+		layout: newLayout(), names: names, last: last,
 		runner: runner.New(runner.Component{
 			Kind: component.KindExporter, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo,
 			Scope: metadata.ScopeName, Storage: cmp.Or(config.Storage, config.Queue.StorageID),
@@ -142,15 +139,11 @@ func (e *webhookExporter) Shutdown(ctx context.Context) error {
 // ConsumeLogs returns nil once every alert is stored. After an error the sender repeats the batch,
 // of which those that were stored count as repeats.
 func (e *webhookExporter) ConsumeLogs(ctx context.Context, logs plog.Logs) error {
-	var arrivals []outbox.Arrival
-	var identifier seen.Identifier
-	now := time.Now()
-	for r := range record.All(logs) {
-		if !checkin.Is(r) {
-			arrival := e.read(r, &identifier, now)
-			arrival.Unwanted = !e.primary.wants(ctx, routing.Subject{Alert: &arrival.Alert, Record: r})
-			arrivals = append(arrivals, arrival)
-		}
+	entries := e.readBatch(logs)
+	arrivals := make([]outbox.Arrival, len(entries))
+	for i := range entries {
+		arrivals[i] = entries[i].arrival
+		arrivals[i].Unwanted = !e.primary.wants(ctx, routing.Subject{Alert: &arrivals[i].Alert, Record: entries[i].record})
 	}
 	return e.primary.accept(ctx, arrivals...)
 }

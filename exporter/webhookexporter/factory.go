@@ -17,9 +17,9 @@ import (
 
 // NewFactory returns the factory of the `webhook` exporter.
 func NewFactory() exporter.Factory {
-	names := new(sync.Map)
+	names, last := new(sync.Map), new(lastBatch)
 	create := func(_ context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
-		return newExporter(settings, config.(*Config), names)
+		return newExporter(settings, config.(*Config), names, last)
 	}
 	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithLogs(create, metadata.LogsStability))
 }

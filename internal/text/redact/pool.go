@@ -96,6 +96,9 @@ func (r Redactor) Join(p *Pool) {
 	r.pool.Store(p)
 }
 
+// SharesPool reports whether two redactors from [New] follow the same pool, and so give the same results.
+func (r Redactor) SharesPool(other Redactor) bool { return r.pool.Load() == other.pool.Load() }
+
 func (r Redactor) custom() *custom {
 	if r.pool == nil {
 		return &builtIn
