@@ -184,6 +184,11 @@ func (h *heartbeatConnector) Incidents(query console.Query) (list console.List[c
 	return list
 }
 
+// VisitHeld implements [console.IncidentSource].
+func (h *heartbeatConnector) VisitHeld(visit func(console.Held)) {
+	h.runner.Scan(func(giveWay func()) { h.watch.VisitHeld(visit, giveWay) })
+}
+
 // Jobs implements [console.JobSource].
 func (h *heartbeatConnector) Jobs(query console.Query) (list console.List[console.Job]) {
 	h.runner.Scan(func(giveWay func()) {

@@ -132,6 +132,9 @@ func TestASilencedRunAndItsErrorsAreOneRowThatEitherSideMatches(t *testing.T) {
 	for _, matcher := range []string{"game=" + game, "type=job_failed", "type=" + ruleName} {
 		assert.Contains(t, s.jobwatch(0, "silence", matcher, "-m", "count", "--for", "1m"), "It matches 1 open incident.", matcher)
 	}
+	for query, n := range map[string]int{"q=corrupt+silenced": 1, "q=job_failed": 1, "q=corrupt&match=job=other": 0, "q=corrupt&deployment=other": 0, "state=resolved": 0} {
+		s.waitForRows(query, n, n)
+	}
 
 	story := s.waitForAnswer("job=settle", "No one was told: silence "+id+" (job=settle) covers it.")
 	assert.ElementsMatch(t, []string{"opened", "held", "opened", "held"}, kinds(story))

@@ -17,6 +17,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/testutil/configtest"
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
@@ -136,6 +137,14 @@ func (f fakeIncidents) Incidents(q console.Query) console.List[console.Incident]
 	return selectItems(f, q, func(i console.Incident) bool {
 		return q.SelectsIncident(i.Status, i.IncidentKey, i.Summary) && q.Matches(func() alert.Alert { return i.Alert }) && (!q.Held || i.Hold != nil)
 	})
+}
+
+func (f fakeIncidents) VisitHeld(visit func(console.Held)) {
+	for _, i := range f {
+		if i.Hold != nil {
+			visit(console.HeldOf(i.IncidentKey, i.Status, hold.Hold{Reason: i.Hold.Reason, Detail: i.Hold.Detail}, &i.Alert))
+		}
+	}
 }
 
 type fakeJobs []console.Job

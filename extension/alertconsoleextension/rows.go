@@ -9,7 +9,6 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
 // noLimit asks for a whole list.
@@ -53,13 +52,13 @@ type rows struct {
 	errors, failures []console.IncidentSource
 	// joins is by heartbeat's key.
 	joins map[string]console.Join
-	// held has the runs whose two sides are both held, and so have not met. heldKeys has both keys of each.
-	held     []row
-	heldKeys map[string]bool
+	// paired has both keys of each of the pairs.
+	pairs  []pair
+	paired map[string]bool
 }
 
 func (s *sources) rows() *rows {
-	r := &rows{joins: map[string]console.Join{}, heldKeys: map[string]bool{}}
+	r := &rows{joins: map[string]console.Join{}, paired: map[string]bool{}}
 	for _, source := range sourcesOf[console.IncidentSource](s) {
 		joiner, ok := source.(console.Joiner)
 		if !ok {
@@ -77,76 +76,21 @@ func (s *sources) rows() *rows {
 	return r
 }
 
-// pairHeld gives each held failure the last held errors that its run logged.
-func (r *rows) pairHeld() {
-	// One cause can hold many thousands of errors, which are costly to list and mostly have no held failure.
-	if listRows(r.failures, console.Query{Held: true}).Total == 0 {
-		return
-	}
-	byJob := map[string][]row{}
-	for _, logged := range listRows(r.errors, console.Query{Held: true, Limit: noLimit, Match: namesAJob}).Items {
-		if logged.Joined == "" {
-			byJob[job.Fold(logged.Job)] = append(byJob[job.Fold(logged.Job)], logged)
-		}
-	}
-	if len(byJob) == 0 {
-		return
-	}
-	mayPair := func(a alert.Alert) bool { return a.Type == alert.TypeFailed && byJob[job.Fold(a.Job)] != nil }
-	for _, failure := range listRows(r.failures, console.Query{Held: true, Limit: noLimit, Match: mayPair, Keys: r.standsAlone}).Items {
-		logged := slices.DeleteFunc(slices.Clone(byJob[job.Fold(failure.Job)]), func(other row) bool {
-			return r.heldKeys[other.IncidentKey] || !ranAs(other, failure)
-		})
-		if len(logged) == 0 {
-			continue
-		}
-		pair := slices.MaxFunc(logged, func(a, b row) int { return a.LatestSeen.Compare(b.LatestSeen) }).with(failure)
-		pair.Output, pair.LoggedError = failure.LatestError, pair.LatestError
-		if failure.Severity.Compare(pair.Severity) > 0 {
-			pair.Severity = failure.Severity
-		}
-		r.held, r.heldKeys[pair.IncidentKey], r.heldKeys[pair.Joined] = append(r.held, pair), true, true
-	}
-	slices.SortFunc(r.held, compareRows)
-}
-
-func namesAJob(a alert.Alert) bool { return a.Job != "" }
-
-// ranAs reports whether the errors are those of the failed run. Resolved ones never stand for an open failure.
-func ranAs(logged, failure row) bool {
-	runID := logged.RunID
-	if logged.Source != "" {
-		runID = "" // It may be the poll's.
-	}
-	return (logged.Status == alert.Firing || failure.Status == alert.Resolved) &&
-		job.SameGame(logged.Game, failure.Game) && job.FailedRun(failure.Alert).Logged(logged.LatestSeen, runID)
-}
-
 // standsAlone reports whether an incident of heartbeat's is a row of its own.
 func (r *rows) standsAlone(status alert.Status, key string) bool {
 	join, joined := r.joins[key]
-	return !r.heldKeys[key] && (!joined || join.Status == alert.Resolved && status == alert.Firing)
+	return !r.paired[key] && (!joined || join.Status == alert.Resolved && status == alert.Firing)
 }
 
 // list returns the rows that the query selects, as far as its limit. Those that a source has joined
 // lack heartbeat's side until they are completed.
 func (r *rows) list(query console.Query) console.List[row] {
 	errorsQuery, failuresQuery := query, query
-	errorsQuery.Keys = func(status alert.Status, key string) bool { return !r.heldKeys[key] && query.SelectsKey(status, key) }
+	errorsQuery.Keys = func(status alert.Status, key string) bool { return !r.paired[key] && query.SelectsKey(status, key) }
 	failuresQuery.Keys = func(status alert.Status, key string) bool {
 		return r.standsAlone(status, key) && query.SelectsKey(status, key)
 	}
-	held := slices.DeleteFunc(slices.Clone(r.held), func(pair row) bool {
-		return !selects(query, pair.Status, pair) && !selects(query, pair.Status, *pair.failure)
-	})
-	return merge([]console.List[row]{
-		listRows(r.errors, errorsQuery), listRows(r.failures, failuresQuery), {Total: len(held), Items: held},
-	}, query.Limit, compareRows)
-}
-
-func selects(query console.Query, status alert.Status, side row) bool {
-	return query.SelectsIncident(status, side.IncidentKey, side.Game, side.Job, side.ErrorClass, side.LatestError) &&
-		query.Matches(func() alert.Alert { return side.Alert })
+	return merge([]console.List[row]{listRows(r.errors, errorsQuery), listRows(r.failures, failuresQuery), r.listPairs(query)}, query.Limit, compareRows)
 }
 
 // complete adds heartbeat's side to the rows that lack it.

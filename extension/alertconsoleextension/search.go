@@ -15,19 +15,18 @@ func (r *rows) searchingAlerts(query console.Query) console.Query {
 	if query.Text == "" {
 		return query
 	}
-	// Heartbeat does not know which of its incidents are inhibited, so to find those, all are read.
-	onlyHeld := !strings.Contains(query.Text, string(hold.Inhibited))
-	holds := map[string]string{}
-	for _, held := range r.withRelayed(r.list(console.Query{State: query.State, Held: onlyHeld, Limit: noLimit})).Items {
-		if held.Hold != nil {
-			holds[held.IncidentKey] = string(held.Hold.Reason) + " " + held.Hold.Detail
-		}
-	}
-	words := console.Query{Text: query.Text}
+	holds := map[side]hold.Hold{}
+	// Heartbeat's own hold comes last, and so stands before that of the processor which relays its incident.
+	visitHeld(slices.Concat(r.errors, r.failures), func(held console.Held) { holds[sideOf(&held)] = held.Hold })
+	words, filter := console.Query{Text: query.Text}, query.Match
 	query.Text, query.Match = "", func(a alert.Alert) bool {
+		if filter != nil && !filter(a) {
+			return false
+		}
+		h := holds[side{a.IncidentKey, a.Status}]
 		texts := append([]string{
 			a.Summary, a.LatestError, a.IncidentKey, string(a.Severity), a.ErrorClass, a.Game, a.Job, a.Type,
-			a.Host, a.Environment, a.Deployment, a.RunID, a.TraceID, holds[a.IncidentKey],
+			a.Host, a.Environment, a.Deployment, a.RunID, a.TraceID, string(h.Reason), h.Detail,
 		}, a.NodeNames...)
 		for name, value := range a.Labels {
 			texts = append(texts, name+"="+value)

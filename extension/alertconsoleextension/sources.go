@@ -142,10 +142,12 @@ func deliveries(ctx context.Context, listers []lister, query console.Query, skip
 // merge returns the first items of several ordered lists. It never reorders the items of one list,
 // so that a longer result begins with a shorter one, and pages neither overlap nor skip.
 func merge[T any](lists []console.List[T], limit int, compare func(a, b T) int) console.List[T] {
-	merged := console.List[T]{Items: []T{}}
+	var merged console.List[T]
+	items := 0
 	for _, list := range lists {
-		merged.Total += list.Total
+		merged.Total, items = merged.Total+list.Total, items+len(list.Items)
 	}
+	merged.Items = make([]T, 0, min(items, limit))
 	for len(merged.Items) < limit {
 		var first *console.List[T]
 		for i := range lists {

@@ -51,7 +51,13 @@ func incidentOf(deliveryKey string) string {
 
 // keptBack returns the rows whose news a silence keeps. That of a joined row may be on heartbeat's side alone.
 func (r *rows) keptBack(query console.Query) (kept []row) {
-	query.Held = true
+	silenced := map[string]bool{}
+	visitHeld(slices.Concat(r.errors, r.failures), func(held console.Held) {
+		if held.Hold.Reason == hold.Silenced {
+			silenced[held.Key] = true
+		}
+	})
+	query.Held, query.Keys = true, func(_ alert.Status, key string) bool { return silenced[key] }
 	listed := map[string]bool{}
 	for _, item := range r.list(query).Items {
 		if item.isKeptBack() || item.failure != nil && item.failure.isKeptBack() {

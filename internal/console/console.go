@@ -31,6 +31,9 @@ var ErrNotFound = errors.New("not found")
 type IncidentSource interface {
 	ID() component.ID
 	Incidents(Query) List[Incident]
+	// VisitHeld calls visit, which must not call a source, for each that it holds, open or resolved.
+	// Those include the incidents of other sources that it relays.
+	VisitHeld(visit func(Held))
 }
 
 // A Joiner is an incident source whose incidents can stand for heartbeat's. It lists the open ones first.

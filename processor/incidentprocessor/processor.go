@@ -142,6 +142,11 @@ func (p *incidentProcessor) Incidents(query console.Query) (list console.List[co
 	return list
 }
 
+// VisitHeld implements [console.IncidentSource].
+func (p *incidentProcessor) VisitHeld(visit func(console.Held)) {
+	p.runner.Scan(func(giveWay func()) { p.engine.VisitHeld(visit, giveWay) })
+}
+
 // Relayed implements [console.Relay].
 func (p *incidentProcessor) Relayed(keys []string) (views map[string]console.Incident) {
 	p.runner.View(func() { views = p.engine.Relayed(keys) })

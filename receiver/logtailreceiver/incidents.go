@@ -128,3 +128,12 @@ func (in *incidents) list(query console.Query) console.List[console.Incident] {
 	}
 	return in.resolved.List(query, top.Sorted())
 }
+
+func (in *incidents) visitHeld(visit func(console.Held)) {
+	for _, inc := range in.open.All() {
+		if inc.State.Hold.Holds() {
+			visit(console.HeldOf(inc.State.Key, alert.Firing, inc.State.Hold, &inc.Alert))
+		}
+	}
+	in.resolved.VisitHeld(visit)
+}

@@ -282,6 +282,11 @@ func (r *tailReceiver) Incidents(query console.Query) (list console.List[console
 	return list
 }
 
+// VisitHeld implements [console.IncidentSource].
+func (r *tailReceiver) VisitHeld(visit func(console.Held)) {
+	r.runner.View(func() { r.incidents.visitHeld(visit) })
+}
+
 // Act implements [console.Actor].
 func (r *tailReceiver) Act(ctx context.Context, keys []string, action console.Action) error {
 	return r.runner.Update(ctx, func(now time.Time) error {

@@ -38,6 +38,17 @@ func (w *Watch) Incidents(query console.Query, now time.Time) console.List[conso
 // running is the outcome that is shown for an open run.
 const running = "running"
 
+// VisitHeld implements [console.IncidentSource].
+func (w *Watch) VisitHeld(visit func(console.Held), giveWay console.GiveWay) {
+	for _, inc := range w.incidents.All() {
+		if inc.State.Hold.Holds() {
+			visit(console.HeldOf(inc.State.Key, alert.Firing, inc.State.Hold, &inc.Alert))
+		}
+		giveWay.Call()
+	}
+	w.resolved.VisitHeld(visit)
+}
+
 // Jobs implements [console.JobSource].
 func (w *Watch) Jobs(query console.Query, now time.Time) console.List[console.Job] {
 	top := console.NewTop(query.Limit, func(a, b rankedJob) int {

@@ -159,6 +159,20 @@ func (h *History) Alerts() (alerts []alert.Alert) {
 	return alerts
 }
 
+// VisitHeld is for [console.IncidentSource].
+func (h *History) VisitHeld(visit func(console.Held)) {
+	for key, r := range h.All() {
+		if r.Hold.Holds() {
+			held := console.HeldOf(key, r.Status, r.Hold, &r.Alert)
+			held.Unjoined = r.Joined == "" && !r.Relayed
+			if r.Source != "" {
+				held.RunID = ""
+			}
+			visit(held)
+		}
+	}
+}
+
 // Joins returns those of the resolved incidents.
 func (h *History) Joins() (joins []console.Join) {
 	for key, r := range h.All() {

@@ -62,6 +62,32 @@ func (e *Engine) Joins(giveWay console.GiveWay) (joins []console.Join) {
 	return append(joins, e.gateway.incidents.resolved.Joins()...)
 }
 
+// VisitHeld implements [console.IncidentSource].
+func (e *Engine) VisitHeld(visit func(console.Held), giveWay console.GiveWay) {
+	for _, inc := range e.gateway.incidents.rows.All() {
+		if inc.State.Hold.Holds() {
+			visit(inc.held())
+		}
+		giveWay.Call()
+	}
+	e.gateway.incidents.resolved.VisitHeld(visit)
+}
+
+func (inc *incident) held() console.Held {
+	g := inc.group
+	if g == nil {
+		return console.HeldOf(inc.State.Key, alert.Firing, inc.State.Hold, inc.Failure)
+	}
+	held := console.Held{
+		Key: inc.State.Key, Status: alert.Firing, Hold: inc.State.Hold, Type: g.Rule, Game: g.Names.Game, Job: g.Names.Job, Severity: inc.severity(),
+		FirstSeen: time.Unix(0, g.Tally().First), LatestSeen: time.Unix(0, g.Tally().Last), Unjoined: inc.joined() == "",
+	}
+	if g.Sample.Source == "" {
+		held.RunID = g.Sample.RunID
+	}
+	return held
+}
+
 // joined returns heartbeat's key for the failure that the incident stands for, or "".
 func (inc *incident) joined() string {
 	if inc.Failure == nil || inc.FailureApart {
