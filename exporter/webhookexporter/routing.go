@@ -60,7 +60,6 @@ func (d *destination) Refusal(ctx context.Context, a alert.Alert) string {
 	if d != d.exporter.primary {
 		return "it is a fallback"
 	}
-	a = a.Redacted(d.exporter.redactor)
 	a.Status = alert.Firing
 	return d.route.Judge(ctx, routing.SubjectOf(a), d.neighbors).Refusal
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -39,6 +40,7 @@ func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) c
 		incident.Hold = &unroutedHold
 	}
 
+	redacted := sync.OnceValue(func() alert.Alert { return r.Redacted(c.redactor) })
 	for _, box := range outboxes {
 		// An outbox that cannot answer must not keep the incident from showing.
 		messages, err := box.messages(ctx, console.Query{Limit: noLimit, Outline: true}, r.keys()...)
@@ -52,7 +54,7 @@ func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) c
 			incident.Outcomes = append(incident.Outcomes, box.outcome(ctx, messages))
 		case r.Version == 0 || !route.Reaches(box.name):
 		default:
-			incident.Outcomes = append(incident.Outcomes, box.absence(ctx, r.Alert))
+			incident.Outcomes = append(incident.Outcomes, box.absence(ctx, redacted()))
 		}
 	}
 	if r.Version > 0 {

@@ -66,7 +66,7 @@ func (c *alertConsole) tellRoster(ctx context.Context, changes rosterChanges) {
 	for _, a := range c.ledger.unfinished() {
 		c.settings.Logger.Warn(a.Summary, zap.String("mend", a.LatestError))
 		outboxes := c.sources.outboxes()
-		takers := slices.DeleteFunc(slices.Clone(outboxes), func(box outbox) bool { return !box.Takes(ctx, a) })
+		takers := slices.DeleteFunc(slices.Clone(outboxes), func(box outbox) bool { return !box.Takes(ctx, a.Redacted(c.redactor)) })
 		if c.offer(ctx, a, takers) {
 			continue
 		}

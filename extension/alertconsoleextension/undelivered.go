@@ -22,7 +22,7 @@ func (c *alertConsole) findUndelivered(ctx context.Context, query console.Query,
 	if query.State == "" || query.State == console.Silenced {
 		held := console.Query{Text: query.Text, Incident: cmp.Or(query.Incident, incidentOf(query.Key)), Limit: noLimit}
 		for _, r := range c.sources.rows().keptBack(held) {
-			if destination == nil || c.routeOf(r).Reaches(destination.name) && destination.Takes(ctx, r.Alert) {
+			if destination == nil || c.routeOf(r).Reaches(destination.name) && destination.Takes(ctx, r.Redacted(c.redactor)) {
 				found = append(found, r.heldDelivery())
 			}
 		}

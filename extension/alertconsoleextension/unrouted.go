@@ -64,7 +64,7 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 			}
 		case route.Relayed && !noted:
 			// The processor that emits it again is asked in its turn.
-		case isTaken(ctx, a, route, outboxes):
+		case c.isTaken(ctx, a, route, outboxes):
 			if noted {
 				changes = append(changes, func(time.Time) { c.ledger.unrouted.Delete(a.IncidentKey) })
 			}
@@ -87,14 +87,14 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 // Beside implements [console.RouteWatcher].
 func (c *alertConsole) Beside(webhook string) []string { return c.wiring.Beside(webhook) }
 
-// Takes reports whether the destination would take a firing alert, at once or later.
+// Takes reports whether the destination would take a firing alert that is redacted, at once or later.
 func (o outbox) Takes(ctx context.Context, a alert.Alert) bool { return o.Refusal(ctx, a) == "" }
 
 // isTaken goes by deliveries, which also shows an alert that a processor has dropped on the way.
-func isTaken(ctx context.Context, a alert.Alert, route wiring.Route, outboxes []outbox) bool {
+func (c *alertConsole) isTaken(ctx context.Context, a alert.Alert, route wiring.Route, outboxes []outbox) bool {
 	return len(route.Stock) > 0 || slices.ContainsFunc(outboxes, func(box outbox) bool {
 		kept, err := box.Deliveries(ctx, console.Query{Key: a.IdempotencyKey(), Outline: true})
-		return err == nil && kept.Total > 0 || route.Deferred && route.Reaches(box.name) && box.Takes(ctx, a)
+		return err == nil && kept.Total > 0 || route.Deferred && route.Reaches(box.name) && box.Takes(ctx, a.Redacted(c.redactor))
 	})
 }
 
@@ -113,7 +113,7 @@ func (c *alertConsole) rerouteOpen(ctx context.Context) {
 		}
 		route := c.routeFrom(source)
 		takers := slices.DeleteFunc(slices.Clone(outboxes), func(box outbox) bool {
-			return route.Processed || !slices.Contains(route.Webhooks, box.name) || !box.Takes(ctx, note.Alert)
+			return route.Processed || !slices.Contains(route.Webhooks, box.name) || !box.Takes(ctx, note.Alert.Redacted(c.redactor))
 		})
 		if c.offer(ctx, note.Alert, takers) {
 			_ = c.ledger.runner.Record(ctx, func(time.Time) { c.ledger.unrouted.Delete(note.Alert.IncidentKey) })

@@ -73,6 +73,7 @@ type Outbox interface {
 	Replay(ctx context.Context, keys []string) (int, error)
 	Discard(ctx context.Context, keys []string) (int, error)
 	// Refusal says why the destination would not take a firing alert, or "" if it would. A fallback takes none by itself.
+	// The caller redacts the alert, once for all destinations.
 	Refusal(context.Context, alert.Alert) string
 	// Offer treats an alert as if the pipeline had brought it.
 	Offer(context.Context, alert.Alert) error

@@ -21,12 +21,15 @@ var Keys = []string{"match", "conditions", "default", "escalate_after", "format"
 type Table struct {
 	wiring       wiring.Wiring
 	destinations []*destination
+	// routes has those that have been asked for, by source.
+	routes map[component.ID]wiring.Route
 }
 
 type destination struct {
-	name      string
-	config    *confmap.Conf
-	route     *Route
+	name   string
+	config *confmap.Conf
+	route  *Route
+	// neighbors is set for a default.
 	neighbors []Neighbor
 	// taken has when it took the first alert of each open incident.
 	taken map[string]time.Time
@@ -44,7 +47,7 @@ type Outcome struct {
 
 // NewTable reads the route of each webhook exporter that is in a pipeline.
 func NewTable(w wiring.Wiring) (*Table, error) {
-	t := &Table{wiring: w}
+	t := &Table{wiring: w, routes: map[component.ID]wiring.Route{}}
 	for _, c := range w.Components() {
 		if !c.Is(wiring.Webhook) {
 			continue
@@ -56,8 +59,12 @@ func NewTable(w wiring.Wiring) (*Table, error) {
 		t.destinations = append(t.destinations, &destination{name: c.ID.String(), config: c.Config, route: route, taken: map[string]time.Time{}})
 	}
 	for _, d := range t.destinations {
+		if !d.route.Default {
+			continue
+		}
+		beside := w.Beside(d.name)
 		for _, other := range t.destinations {
-			if slices.Contains(w.Beside(d.name), other.name) {
+			if slices.Contains(beside, other.name) {
 				d.neighbors = append(d.neighbors, Neighbor{Name: other.name, Route: other.route, Follows: other.follows})
 			}
 		}
@@ -92,7 +99,7 @@ func (d *destination) follows(a alert.Alert) bool {
 // Route returns the outcome at each destination that follows the source, or with the zero id at all.
 // It remembers who has taken the incident until that resolves.
 func (t *Table) Route(ctx context.Context, source component.ID, a alert.Alert, now time.Time) (outcomes []Outcome) {
-	reach, subject := t.wiring.RouteFrom(source), SubjectOf(a)
+	reach, subject := t.routeFrom(source), SubjectOf(a)
 	for _, d := range t.destinations {
 		if reach.Reaches(d.name) {
 			outcomes = append(outcomes, d.take(ctx, subject, now))
@@ -102,6 +109,15 @@ func (t *Table) Route(ctx context.Context, source component.ID, a alert.Alert, n
 		outcomes = append(outcomes, Outcome{Destination: name})
 	}
 	return outcomes
+}
+
+func (t *Table) routeFrom(source component.ID) wiring.Route {
+	route, known := t.routes[source]
+	if !known {
+		route = t.wiring.RouteFrom(source)
+		t.routes[source] = route
+	}
+	return route
 }
 
 func (d *destination) take(ctx context.Context, subject Subject, now time.Time) Outcome {

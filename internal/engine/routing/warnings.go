@@ -24,7 +24,7 @@ func Warnings(w wiring.Wiring, readFile ReadFile) (warnings []wiring.Warning) {
 	origins, err := Origins(w, readFile)
 	for _, d := range table.destinations {
 		warnings = append(warnings, d.checkDefault(w)...)
-		before := slices.DeleteFunc(slices.Clone(origins), func(o Origin) bool { return !w.RouteFrom(o.Source).Reaches(d.name) })
+		before := slices.DeleteFunc(slices.Clone(origins), func(o Origin) bool { return !table.routeFrom(o.Source).Reaches(d.name) })
 		if err == nil && len(before) > 0 {
 			warnings = append(warnings, checkMatch(d.name, d.route.Match, before)...)
 			warnings = append(warnings, checkMatch("The fallback of "+d.name, d.fallbackMatch(), before)...)
@@ -71,6 +71,9 @@ func (d *destination) fallbackMatch() matcher.Matcher {
 }
 
 func checkMatch(destination string, match matcher.Matcher, origins []Origin) (warnings []wiring.Warning) {
+	if len(match) == 0 {
+		return nil
+	}
 	types, labels := vocabulary(origins)
 	for _, name := range match.Names() {
 		pattern := match[name]
