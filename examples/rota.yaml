@@ -1,5 +1,5 @@
 # A rota of two teams. Each hears of its own alerts in chat, by day. What is critical pages at any hour, and
-# if nobody acknowledges it in 15 minutes, the lead gets an e-mail. docs/on-call.md tells a week of it, and
+# if nobody acknowledges it in 15 minutes, the lead gets an e-mail. docs/routing.md tells a week of it, and
 # `jobwatch route --config rota.yaml job=payout` tries it.
 
 receivers:
