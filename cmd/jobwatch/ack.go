@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/duration"
@@ -30,7 +29,7 @@ It is told again when the time runs out, when its severity rises, or when its jo
 	}
 	var length time.Duration
 	duration.Var(command.Flags(), &length, "for", 24*time.Hour, "how long you have it, up to 30d")
-	return actOnIncident(command, console.Ack, func(signature consoleapi.Signature) any {
+	return actOnIncident(command, alert.Ack, func(signature consoleapi.Signature) any {
 		return consoleapi.Ack{Signature: signature, For: length.String()}
 	}, func(incident consoleapi.Incident) string {
 		return "is acknowledged by " + incident.By + " until " + localTime(incident.AcknowledgedUntil)
@@ -45,7 +44,7 @@ func newUnackCommand() *cobra.Command {
 		Example:           `  jobwatch unack job_failed:5c1f0e9a7b3d2468 -m "needs someone from the database team"`,
 		ValidArgsFunction: completeIncidents(alert.Firing),
 	}
-	return actOnIncident(command, console.Unack, func(signature consoleapi.Signature) any { return signature },
+	return actOnIncident(command, alert.Unack, func(signature consoleapi.Signature) any { return signature },
 		func(consoleapi.Incident) string { return "is not acknowledged" })
 }
 
@@ -61,7 +60,7 @@ arrive from now on meet its threshold.
 		ValidArgsFunction: completeIncidents(""),
 	}
 	fixed := command.Flags().Bool("fixed", false, "say that the fault is mended; this also works once the incident has resolved")
-	return actOnIncident(command, console.Resolve, func(signature consoleapi.Signature) any {
+	return actOnIncident(command, alert.Resolve, func(signature consoleapi.Signature) any {
 		return consoleapi.Resolve{Signature: signature, Fixed: *fixed}
 	}, func(consoleapi.Incident) string {
 		if *fixed {
@@ -72,7 +71,7 @@ arrive from now on meet its threshold.
 }
 
 // actOnIncident completes a command that posts a request about one incident, and prints its state.
-func actOnIncident(command *cobra.Command, verb console.Verb, request func(consoleapi.Signature) any, state func(consoleapi.Incident) string) *cobra.Command {
+func actOnIncident(command *cobra.Command, verb alert.Verb, request func(consoleapi.Signature) any, state func(consoleapi.Incident) string) *cobra.Command {
 	r := newRemote(command)
 	var signature consoleapi.Signature
 	command.Flags().StringVarP(&signature.Comment, "comment", "m", "", "why, for the others to read")

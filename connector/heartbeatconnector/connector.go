@@ -204,7 +204,7 @@ func (h *heartbeatConnector) PauseJob(ctx context.Context, game, name string, pa
 }
 
 // Act implements [console.Actor].
-func (h *heartbeatConnector) Act(ctx context.Context, keys []string, action console.Action) error {
+func (h *heartbeatConnector) Act(ctx context.Context, keys []string, action alert.Action) error {
 	return h.runner.Update(ctx, func(now time.Time) error {
 		h.watch.Act(keys, action, now)
 		return nil

@@ -81,7 +81,7 @@ func oddAlert(random *rand.Rand, job string) alert.Alert {
 func oddReport(t *testing.T, random *rand.Rand) []byte {
 	summaries := odd.New[[]counting.Summary](random)
 	for i := range summaries {
-		summaries[i].Rule = odd.Pick(random, "game_job_failure", "game_job_failure", counting.TypeOverflow, summaries[i].Rule)
+		summaries[i].Rule = odd.Pick(random, "game_job_failure", "game_job_failure", alert.TypeOverflow, summaries[i].Rule)
 	}
 	data, err := store.Marshal(map[string]any{
 		"agent": odd.New[string](random), "node": odd.New[string](random), "run": odd.New[string](random),

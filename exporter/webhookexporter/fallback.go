@@ -16,8 +16,6 @@ import (
 const (
 	fallbackName = "fallback"
 
-	// typeOutage is the type of the alert that tells a fallback about its destination.
-	typeOutage = "destination_failing"
 	// outageDelay is how long a destination may fail before its fallback is told.
 	outageDelay = 5 * time.Minute
 )
@@ -64,10 +62,10 @@ func (f *fallback) reportOutage(primary *destination, status console.Destination
 	case now.Sub(since) < outageDelay && !primary.outbox.Refusing():
 		return since.Add(outageDelay)
 	default:
-		group := alert.GroupKey(typeOutage, primary.name)
+		group := alert.GroupKey(alert.TypeDestinationFailing, primary.name)
 		outage := alert.Alert{
-			Type: typeOutage, Status: alert.Firing, Severity: alert.Critical,
-			IncidentKey: alert.IncidentKey(typeOutage, group, now, 0), Version: 1, GroupKey: group,
+			Type: alert.TypeDestinationFailing, Status: alert.Firing, Severity: alert.Critical,
+			IncidentKey: alert.IncidentKey(alert.TypeDestinationFailing, group, now, 0), Version: 1, GroupKey: group,
 			Summary:   primary.name + " cannot deliver alerts; " + backlog(status),
 			FirstSeen: since.UTC(), LatestSeen: now.UTC(), LatestError: status.Reason,
 		}

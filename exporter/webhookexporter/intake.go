@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	// typeRecord is the type of an alert that is made from an ordinary log record.
-	typeRecord = "log_record"
 
 	// maxKey leaves room for the version in a key of 255 bytes, the most that services take.
 	maxKey       = 230
@@ -41,7 +39,7 @@ func (e *webhookExporter) read(r record.Record, identifier *seen.Identifier, now
 	oneOff := a.IncidentKey == ""
 	if oneOff {
 		describe(&a, r, now)
-		a.IncidentKey = fmt.Sprintf("%s:%016x", typeRecord, recordID(r, identifier))
+		a.IncidentKey = fmt.Sprintf("%s:%016x", alert.TypeRecord, recordID(r, identifier))
 	}
 	redactor := e.redactor.For(r).Sparing(a.Job, a.Game, a.ErrorClass, a.Labels[record.Service])
 	a = normalize(a, r, redactor).Redacted(redactor)
@@ -77,7 +75,7 @@ func describe(a *alert.Alert, r record.Record, now time.Time) {
 
 // normalize gives an alert from another program the form of jobwatch's own.
 func normalize(a alert.Alert, r record.Record, redactor redact.Redactor) alert.Alert {
-	a.Type = cmp.Or(a.Type, typeRecord)
+	a.Type = cmp.Or(a.Type, alert.TypeRecord)
 	for _, key := range []*string{&a.Type, &a.IncidentKey, &a.GroupKey, &a.TraceID, &a.SpanID} {
 		if len(*key) > maxKey || !utf8.ValidString(*key) || strings.ContainsFunc(*key, unicode.IsControl) {
 			*key = alert.GroupKey(*key) // It could not go in a header.

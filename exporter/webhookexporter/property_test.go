@@ -61,7 +61,7 @@ func TestNoAlertIsLostAndNoIncidentLeftOpen(t *testing.T) {
 					last[states[key].Alert.IncidentKey] = states[key].Alert.Status
 				}
 				for _, got := range h.fallback.accepted() {
-					if got.Alert.Type != typeOutage {
+					if got.Alert.Type != alert.TypeDestinationFailing {
 						last["fallback's "+got.Alert.IncidentKey] = got.Alert.Status
 					}
 				}

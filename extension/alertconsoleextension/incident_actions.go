@@ -30,7 +30,7 @@ func (c *alertConsole) acknowledge(r *http.Request, request consoleapi.Ack) (any
 		return nil, fieldErrors{"for": fmt.Sprintf("for is %q, and %v", request.For, err)}.refusal()
 	}
 	until := time.Now().Add(length).UTC().Truncate(time.Second)
-	return c.actOnIncident(r, request.Signature, console.Action{Verb: console.Ack, Until: until})
+	return c.actOnIncident(r, request.Signature, alert.Action{Verb: alert.Ack, Until: until})
 }
 
 func ackLength(text string) (time.Duration, error) {
@@ -45,14 +45,14 @@ func ackLength(text string) (time.Duration, error) {
 }
 
 func (c *alertConsole) unacknowledge(r *http.Request, signature consoleapi.Signature) (any, error) {
-	return c.actOnIncident(r, signature, console.Action{Verb: console.Unack})
+	return c.actOnIncident(r, signature, alert.Action{Verb: alert.Unack})
 }
 
 func (c *alertConsole) resolve(r *http.Request, request consoleapi.Resolve) (any, error) {
-	return c.actOnIncident(r, request.Signature, console.Action{Verb: console.Resolve, Fixed: request.Fixed})
+	return c.actOnIncident(r, request.Signature, alert.Action{Verb: alert.Resolve, Fixed: request.Fixed})
 }
 
-func (c *alertConsole) actOnIncident(r *http.Request, signature consoleapi.Signature, action console.Action) (any, error) {
+func (c *alertConsole) actOnIncident(r *http.Request, signature consoleapi.Signature, action alert.Action) (any, error) {
 	ctx := r.Context()
 	by := redact.Cut(c.redactor.Credentials(oneLine(signature.By)), redact.MaxLabel)
 	action.By = cmp.Or(authenticatedUser(r), by, caller(r), "someone")
@@ -62,7 +62,7 @@ func (c *alertConsole) actOnIncident(r *http.Request, signature consoleapi.Signa
 	if err != nil {
 		return nil, err
 	}
-	if action.Verb != console.Resolve && !target.isOpen() {
+	if action.Verb != alert.Resolve && !target.isOpen() {
 		return nil, refusal(http.StatusConflict, "%s has resolved, so there is nothing to take or let go of", target.IncidentKey)
 	}
 	// This comes first, so that no error which follows the resolve finds the fault unmarked.
@@ -83,7 +83,7 @@ func oneLine(text string) string { return strings.Join(strings.Fields(text), " "
 // act goes to heartbeat before the processor that joins its failures to errors. Heartbeat's alert
 // about the action reaches that processor even if a kill comes between the two. In the other order, a
 // failure could be resolved at its destinations while heartbeat, having told it, kept its next run quiet.
-func (s *sources) act(ctx context.Context, keys []string, action console.Action) error {
+func (s *sources) act(ctx context.Context, keys []string, action alert.Action) error {
 	var first, last []console.Actor
 	for _, actor := range sourcesOf[console.Actor](s) {
 		if _, joins := actor.(console.Joiner); joins {
@@ -164,12 +164,12 @@ func (t target) keysToActOn() (keys []string) {
 }
 
 // describe is for the record of actions.
-func (t target) describe(action console.Action) string {
+func (t target) describe(action alert.Action) string {
 	text := t.IncidentKey
 	if t.isDigest {
 		text += fmt.Sprintf(" (%s)", alert.Plural(len(t.incidents), "incident"))
 	}
-	if action.Verb == console.Ack {
+	if action.Verb == alert.Ack {
 		text += " until " + action.Until.Format(time.RFC3339)
 	}
 	if action.Fixed {
@@ -179,13 +179,13 @@ func (t target) describe(action console.Action) string {
 }
 
 // answerAction describes the target as the action has left it.
-func (c *alertConsole) answerAction(ctx context.Context, t target, action console.Action) consoleapi.ActedOn {
+func (c *alertConsole) answerAction(ctx context.Context, t target, action alert.Action) consoleapi.ActedOn {
 	var answer consoleapi.ActedOn
 	after, found := c.sources.rows().get(t.IncidentKey)
 	if !found { // It is a digest, or `retention` keeps no resolved incident.
 		after = t.row
 		after.AcknowledgedUntil, after.By, after.Comment = action.Until, action.By, action.Comment
-		if action.Verb == console.Resolve {
+		if action.Verb == alert.Resolve {
 			after.Status = alert.Resolved
 		}
 	}

@@ -16,9 +16,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// typeUnfinished is the type of the alert about a component's leftovers.
-const typeUnfinished = "unfinished_work"
-
 var kindOfType = map[string]component.Kind{
 	wiring.Incident: component.KindProcessor, wiring.Heartbeat: component.KindConnector, wiring.Webhook: component.KindExporter,
 }
@@ -54,9 +51,9 @@ func readLeftovers(ctx context.Context, host component.Host, id component.ID, st
 	for _, stored := range []*engine.Stored{&primary, &fallback} {
 		unsent, open := stored.Unfinished(time.Now())
 		// Otherwise the very alert about one rename would be what the next leaves behind.
-		l.unsent += len(withoutTypes(unsent, typeUnfinished))
+		l.unsent += len(withoutTypes(unsent, alert.TypeUnfinished))
 		// A digest's members are counted, and no resolve follows the list of a silence's errors.
-		l.open = append(l.open, withoutTypes(open, typeUnfinished, engine.TypeDigest, alert.TypeSilenceEnded)...)
+		l.open = append(l.open, withoutTypes(open, alert.TypeUnfinished, engine.TypeDigest, alert.TypeSilenceEnded)...)
 	}
 	l.open = slices.Compact(slices.Sorted(slices.Values(l.open)))
 	return l
@@ -84,10 +81,10 @@ func (l leftovers) alert(now time.Time) alert.Alert {
 		mend += fmt.Sprintf(" Or put %s back in its pipeline beside the others, with `conditions: [\"false\"]`: it then takes nothing new, "+
 			"sends its backlog and resolves its incidents.", l.id)
 	}
-	group := alert.GroupKey(typeUnfinished, l.id.String())
+	group := alert.GroupKey(alert.TypeUnfinished, l.id.String())
 	return alert.Alert{
-		Type: typeUnfinished, Status: alert.Firing, Severity: alert.Error, Version: 1, Count: 1,
-		IncidentKey: alert.IncidentKey(typeUnfinished, group, now, 0), GroupKey: group, FirstSeen: now.UTC(), LatestSeen: now.UTC(),
+		Type: alert.TypeUnfinished, Status: alert.Firing, Severity: alert.Error, Version: 1, Count: 1,
+		IncidentKey: alert.IncidentKey(alert.TypeUnfinished, group, now, 0), GroupKey: group, FirstSeen: now.UTC(), LatestSeen: now.UTC(),
 		Summary:     fmt.Sprintf("%s is no longer configured, and %s", l.id, left),
 		LatestError: fmt.Sprintf("%s To give the work up, run `jobwatch forget %s`.", mend, l.id),
 	}

@@ -2,34 +2,13 @@ package console
 
 import (
 	"context"
-	"time"
+
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // An Actor is an [IncidentSource] whose incidents people can act on.
 type Actor interface {
 	// Act applies an action to those of the keys that it has, and returns once that is stored.
 	// To apply one twice is harmless.
-	Act(ctx context.Context, keys []string, action Action) error
-}
-
-// Verb is the kind of an [Action]. Its values are public, and stored.
-type Verb string
-
-// The verbs.
-const (
-	Ack     Verb = "ack"
-	Unack   Verb = "unack"
-	Resolve Verb = "resolve"
-)
-
-// An Action is what someone does to an incident. Its text is redacted.
-type Action struct {
-	Verb Verb `cbor:"1,keyasint"`
-	// By is never empty.
-	By      string `cbor:"2,keyasint"`
-	Comment string `cbor:"3,keyasint,omitempty"`
-	// Until is when an acknowledgement runs out.
-	Until time.Time `cbor:"4,keyasint,omitzero"`
-	// Fixed says, with a resolve, that the fault is mended. It also applies to an incident that has resolved.
-	Fixed bool `cbor:"5,keyasint,omitempty"`
+	Act(ctx context.Context, keys []string, action alert.Action) error
 }

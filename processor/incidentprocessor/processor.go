@@ -20,6 +20,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/incident"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/engine/novelty"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 	"github.com/jobwatch/jobwatch/processor/incidentprocessor/internal/metadata"
 )
@@ -163,7 +164,7 @@ func (p *incidentProcessor) Groups(query console.Query) (list console.List[conso
 }
 
 // Act implements [console.Actor].
-func (p *incidentProcessor) Act(ctx context.Context, keys []string, action console.Action) error {
+func (p *incidentProcessor) Act(ctx context.Context, keys []string, action alert.Action) error {
 	return p.runner.Update(ctx, func(now time.Time) error {
 		p.engine.Act(keys, action, now)
 		return nil

@@ -13,12 +13,6 @@ import (
 	"github.com/jobwatch/jobwatch/receiver/logtailreceiver/internal/follow"
 )
 
-// The types of the alerts that log_tail raises.
-const (
-	typeSilent     = "log_silent"
-	typeUnreadable = "log_unreadable"
-)
-
 const (
 	// unreadableGrace lets a rotation give its new file an owner and a mode.
 	unreadableGrace = 5 * time.Second
@@ -56,12 +50,12 @@ func (c *checks) run(files *follow.Set, grewAt, now time.Time) (failures map[str
 			since = now
 		}
 		unreadableSince[pattern.Glob] = since
-		a := c.alert(typeUnreadable, pattern.Glob, alert.Plural(len(pattern.Unreadable), "log file")+" of "+pattern.Glob+" cannot be read")
+		a := c.alert(alert.TypeLogUnreadable, pattern.Glob, alert.Plural(len(pattern.Unreadable), "log file")+" of "+pattern.Glob+" cannot be read")
 		a.LatestError = strings.Join(describeErrors(pattern.Unreadable), "\n")
 		failures[a.GroupKey] = failure{a.Redacted(c.redactor), now.Sub(since) >= unreadableGrace}
 	}
 	if c.silentAfter > 0 && now.Sub(grewAt) >= c.silentAfter {
-		a := c.alert(typeSilent, "", fmt.Sprintf("No log file of %s has grown for %v", c.receiver, c.silentAfter))
+		a := c.alert(alert.TypeLogSilent, "", fmt.Sprintf("No log file of %s has grown for %v", c.receiver, c.silentAfter))
 		failures[a.GroupKey] = failure{a.Redacted(c.redactor), true}
 	}
 	changed = c.last == nil || !maps.EqualFunc(failures, c.last, func(a, b failure) bool {

@@ -68,14 +68,14 @@ func (in *incidents) set(failures map[string]failure, now time.Time) {
 	in.Tick(now)
 }
 
-func (in *incidents) act(keys []string, action console.Action, now time.Time) {
+func (in *incidents) act(keys []string, action alert.Action, now time.Time) {
 	for group, inc := range in.open.All() {
 		if !slices.Contains(keys, inc.State.Key) {
 			continue
 		}
 		in.lifecycle.Act(&inc.State, inc.Alert, action, now)
 		in.open.Put(group, inc)
-		if action.Verb == console.Resolve {
+		if action.Verb == alert.Resolve {
 			in.resolve(inc, lifecycle.Describe(action), now)
 			in.resolvedByHand.Store(true)
 		}

@@ -288,7 +288,7 @@ func (r *tailReceiver) VisitHeld(visit func(console.Held)) {
 }
 
 // Act implements [console.Actor].
-func (r *tailReceiver) Act(ctx context.Context, keys []string, action console.Action) error {
+func (r *tailReceiver) Act(ctx context.Context, keys []string, action alert.Action) error {
 	return r.runner.Update(ctx, func(now time.Time) error {
 		r.incidents.act(keys, action, now)
 		return nil

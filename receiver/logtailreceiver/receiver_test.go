@@ -323,13 +323,13 @@ func TestAnAlertThatIsResolvedByHandReturnsWhileItsFailureLasts(t *testing.T) {
 		h.pass(11 * time.Minute)
 		keys := []string{h.expectAlerts("log_silent firing")[0].IncidentKey}
 
-		require.NoError(t, h.receiver.Act(h.t.Context(), keys, console.Action{Verb: console.Ack, By: "kim", Until: time.Now().Add(time.Minute)}))
+		require.NoError(t, h.receiver.Act(h.t.Context(), keys, alert.Action{Verb: alert.Ack, By: "kim", Until: time.Now().Add(time.Minute)}))
 		h.settle()
 		assert.True(t, h.expectAlerts("log_silent firing")[0].IsAcknowledgement())
 		h.pass(time.Minute)
 		assert.False(t, h.expectAlerts("log_silent firing")[0].IsAcknowledgement())
 
-		require.NoError(t, h.receiver.Act(h.t.Context(), keys, console.Action{Verb: console.Resolve, By: "kim"}))
+		require.NoError(t, h.receiver.Act(h.t.Context(), keys, alert.Action{Verb: alert.Resolve, By: "kim"}))
 		h.pass(time.Minute)
 		assert.Equal(t, "kim", h.expectAlerts("log_silent resolved", "log_silent firing")[0].By)
 	})

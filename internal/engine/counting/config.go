@@ -115,7 +115,7 @@ func (r Rule) Validate() error {
 	if !ruleName.MatchString(r.Name) {
 		errs = append(errs, fmt.Errorf("name is %q, and must be 1 to 100 letters, digits, dots, hyphens and underscores", r.Name))
 	}
-	if r.Name == TypeOverflow || newNotices()[r.Name] != nil {
+	if r.Name == alert.TypeOverflow || newNotices()[r.Name] != nil {
 		errs = append(errs, fmt.Errorf("name is %q, and must not be the type of a built-in alert", r.Name))
 	}
 	if i := slices.IndexFunc(r.GroupBy, isErrorKey); i >= 0 && r.Threshold.Ratio > 0 {

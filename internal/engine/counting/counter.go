@@ -119,7 +119,7 @@ func (c *Counter) Resume() (orphans []*Group) {
 
 // ruleOf returns the rule of a stored or reported group, or nil if there is none.
 func (c *Counter) ruleOf(name string, names Names) *rule {
-	if name == TypeOverflow {
+	if name == alert.TypeOverflow {
 		if r := c.byName[names.label(overflowLabel)]; r != nil {
 			return r.overflow
 		}

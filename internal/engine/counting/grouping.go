@@ -110,7 +110,7 @@ func (c *Counter) findOrAdd(rule *rule, key string, n Names) *Group {
 		return g
 	}
 	if limit := c.config.MaxGroups; rule.overflow != nil && c.groups.Len() >= limit && rule.groups*len(c.rules) >= limit {
-		return c.findOrAdd(rule.overflow, alert.GroupKey(TypeOverflow, rule.Name), Names{Labels: []string{overflowLabel, rule.Name}})
+		return c.findOrAdd(rule.overflow, alert.GroupKey(alert.TypeOverflow, rule.Name), Names{Labels: []string{overflowLabel, rule.Name}})
 	}
 	g := &Group{Rule: rule.Name, Names: n, key: key, rule: rule, texts: c.Texts, tally: &Tally{}}
 	rule.groups++

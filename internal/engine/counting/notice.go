@@ -11,8 +11,8 @@ import (
 // newNotices returns the built-in rules about jobwatch itself, by their types.
 func newNotices() map[string]*rule {
 	return map[string]*rule{
-		TypeMismatch:        builtIn(TypeMismatch, alert.Warning, 5*time.Minute, "Agents and their gateway have different rules, so counts may be wrong"),
-		TypeNameClash:       builtIn(TypeNameClash, alert.Warning, 5*time.Minute, "Several agents have one name, so they count as one node"),
+		alert.TypeMismatch:  builtIn(alert.TypeMismatch, alert.Warning, 5*time.Minute, "Agents and their gateway have different rules, so counts may be wrong"),
+		alert.TypeNameClash: builtIn(alert.TypeNameClash, alert.Warning, 5*time.Minute, "Several agents have one name, so they count as one node"),
 		alert.TypeStoreLost: builtIn(alert.TypeStoreLost, alert.Error, alert.StoreLostLife, alert.StoreLostSummary),
 
 		alert.TypeSentryLimited: builtIn(alert.TypeSentryLimited, alert.Warning, 30*time.Minute, "A Sentry project is over its rate limit, so counts are too low"),

@@ -15,13 +15,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/tmpl"
 )
 
-// The types of the alerts about counting itself.
-const (
-	TypeOverflow  = "incident_overflow"
-	TypeMismatch  = "fleet_rule_mismatch"
-	TypeNameClash = "fleet_name_clash"
-)
-
 // rule is a [Rule] that is ready to run. Its GroupBy includes its LabelAttributes.
 type rule struct {
 	Rule
@@ -62,7 +55,7 @@ func compile(config Rule) (*rule, error) {
 	r.conditions, conditionsErr = conditions.Parse("conditions", config.Conditions)
 	r.runbook, runbookErr = tmpl.Parse[alert.Alert](config.Runbook, tmpl.URL)
 
-	r.overflow = builtIn(TypeOverflow, config.Severity, 30*time.Minute,
+	r.overflow = builtIn(alert.TypeOverflow, config.Severity, 30*time.Minute,
 		"The rule "+config.Name+" has more groups of errors than max_groups allows, so these are counted together")
 	r.overflow.Runbook, r.overflow.runbook = r.Runbook, r.runbook
 	return r, errors.Join(conditionsErr, check.Key("runbook", runbookErr))

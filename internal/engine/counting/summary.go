@@ -81,5 +81,5 @@ func (c *Counter) groupOfSummary(s *Summary) *Group {
 		return c.findOrAdd(rule, key, s.Names.redacted(c.Redactor))
 	}
 	// The mismatch has been raised, and its incident counts what no rule here can.
-	return c.findOrAdd(c.notices[TypeMismatch], alert.GroupKey(TypeMismatch), Names{})
+	return c.findOrAdd(c.notices[alert.TypeMismatch], alert.GroupKey(alert.TypeMismatch), Names{})
 }

@@ -58,18 +58,18 @@ func (g *Gateway) Expire(now clock.Awake) { g.agents.Expire(now.Time(), nil) }
 func (g *Gateway) Merge(data []byte, now clock.Awake) (node string) {
 	var r report
 	if store.Unmarshal(data, &r) != nil {
-		g.counter.CountNotice(counting.TypeMismatch, "unknown", "a summary could not be read: is an agent newer than its gateway?")
+		g.counter.CountNotice(alert.TypeMismatch, "unknown", "a summary could not be read: is an agent newer than its gateway?")
 		return ""
 	}
 	node = g.counter.Redactor.Attribute(record.Host, r.Node)
 	if !maps.Equal(r.Rules, g.digests) {
-		g.counter.CountNotice(counting.TypeMismatch, node, "the conditions, group_by, label_attributes, ratio, player_attribute or player_key differ for "+differing(r.Rules, g.digests))
+		g.counter.CountNotice(alert.TypeMismatch, node, "the conditions, group_by, label_attributes, ratio, player_attribute or player_key differ for "+differing(r.Rules, g.digests))
 	}
 	if r.Thresholds != "" && r.Thresholds != g.thresholds {
-		g.counter.CountNotice(counting.TypeMismatch, node, "it has same_thresholds, but a threshold or resolve_after differs, so alerts can be late")
+		g.counter.CountNotice(alert.TypeMismatch, node, "it has same_thresholds, but a threshold or resolve_after differs, so alerts can be late")
 	}
 	if g.names.add(&r, node, now) {
-		g.counter.CountNotice(counting.TypeNameClash, node, "more than one agent is named "+node+"; give each its own host name or `node`")
+		g.counter.CountNotice(alert.TypeNameClash, node, "more than one agent is named "+node+"; give each its own host name or `node`")
 	}
 	if len(r.Summaries) == 0 {
 		return node

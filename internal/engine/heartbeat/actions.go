@@ -3,13 +3,12 @@ package heartbeat
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // Act implements [console.Actor]. A job keeps its deadlines, so its next bad run opens another incident.
-func (w *Watch) Act(keys []string, action console.Action, now time.Time) {
+func (w *Watch) Act(keys []string, action alert.Action, now time.Time) {
 	wanted := make(map[string]bool, len(keys))
 	for _, key := range keys {
 		wanted[key] = true
@@ -22,14 +21,14 @@ func (w *Watch) Act(keys []string, action console.Action, now time.Time) {
 	w.resolved.MarkFixed(keys, action, now)
 }
 
-func (w *Watch) actOn(inc *incident, action console.Action, now time.Time) {
+func (w *Watch) actOn(inc *incident, action alert.Action, now time.Time) {
 	w.lifecycle.Act(&inc.State, inc.alert(alert.Firing), action, now)
 	switch action.Verb {
-	case console.Resolve:
+	case alert.Resolve:
 		w.acceptRollback(inc)
 		w.resolve(inc, lifecycle.Describe(action), now)
 		return
-	case console.Ack:
+	case alert.Ack:
 		inc.ToldNodes = len(inc.Nodes) // Whoever takes it knows of these.
 	}
 	w.incidents.Put(inc.key, inc)

@@ -17,13 +17,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
-// The types of the alerts that are not about one job's runs.
-const (
-	TypeNodeSilent  = "node_silent"
-	TypeBadJobsFile = "jobs_file_invalid"
-	TypeBadCheckIn  = "checkin_invalid"
-)
-
 const (
 	// An alert about a job that runs on each node waits this long for the other nodes.
 	gatherFailures  = 5 * time.Second
@@ -203,7 +196,7 @@ func (w *Watch) clear(key, node string, now time.Time) {
 		return
 	}
 	// A failure is still news if it ends while more are awaited. A node that was briefly silent is not.
-	if untold := inc.State.Version == 0 || inc.Causes.IsNews; untold && inc.Alert.Type != TypeNodeSilent {
+	if untold := inc.State.Version == 0 || inc.Causes.IsNews; untold && inc.Alert.Type != alert.TypeNodeSilent {
 		facts := w.factsOf(inc)
 		facts.NotBefore, facts.Causes = time.Time{}, 0
 		w.review(inc, facts, now)

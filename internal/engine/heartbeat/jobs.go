@@ -88,7 +88,7 @@ func (w *Watch) CanDoWithoutFile() bool {
 			return true
 		}
 	}
-	return w.hadGoodFile.Get() || w.incidents.Get(keyOf(TypeBadJobsFile, "")) != nil
+	return w.hadGoodFile.Get() || w.incidents.Get(keyOf(alert.TypeBadJobsFile, "")) != nil
 }
 
 // Configure makes the listed jobs those of the lists, which have passed [Check]. It leaves the new
@@ -120,11 +120,11 @@ func (w *Watch) Configure(lists Lists, now time.Time) {
 		w.hadGoodFile.Set(true)
 	}
 	if lists.FileError == nil {
-		w.clear(keyOf(TypeBadJobsFile, ""), "", now)
+		w.clear(keyOf(alert.TypeBadJobsFile, ""), "", now)
 		return
 	}
 	w.raise(occurrence{Alert: alert.Alert{
-		Type: TypeBadJobsFile, Severity: alert.Warning, Summary: "The jobs file is wrong, so its last good list is still in use",
+		Type: alert.TypeBadJobsFile, Severity: alert.Warning, Summary: "The jobs file is wrong, so its last good list is still in use",
 		LatestError: w.redactor.Head(lists.FileError.Error(), redact.MaxText),
 	}}, now)
 }

@@ -33,7 +33,7 @@ type node struct {
 	Until time.Time `cbor:"until"`
 }
 
-var silentNodes = keyOf(TypeNodeSilent, "")
+var silentNodes = keyOf(alert.TypeNodeSilent, "")
 
 func (w *Watch) takeAgentCheckIn(in *arrival) {
 	name := w.redactor.Attribute(record.Host, in.Host)
@@ -80,7 +80,7 @@ func (n *node) due(w *Watch, now time.Time) {
 		// the others. The node must not be given up during the wait.
 		w.setState(n, silent, now.Add(max(silentNodeLife, 2*n.Every)))
 		w.raise(occurrence{
-			Alert: alert.Alert{Type: TypeNodeSilent, Severity: alert.Error, Summary: "The agent has gone silent"},
+			Alert: alert.Alert{Type: alert.TypeNodeSilent, Severity: alert.Error, Summary: "The agent has gone silent"},
 			node:  n.Name, fleet: w.nodes.Len(), gather: n.Every, repeat: defaultRepeat,
 		}, now)
 		return

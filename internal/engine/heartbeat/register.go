@@ -187,7 +187,7 @@ func (w *Watch) specOf(in *arrival, j *job) (Spec, origin) {
 // raiseBadCheckIn raises the one alert about check-ins that could not be followed.
 func (w *Watch) raiseBadCheckIn(in *arrival, err error) {
 	a := w.alertFrom(in)
-	a.Type, a.Severity, a.Summary = TypeBadCheckIn, alert.Warning, "A check-in could not be followed"
+	a.Type, a.Severity, a.Summary = alert.TypeBadCheckIn, alert.Warning, "A check-in could not be followed"
 	a.LatestError = w.redactor.For(in.record).Head(fmt.Sprintf("job %q, status %q: %v", in.Job, in.Status, err), redact.MaxText)
 	w.raise(occurrence{Alert: a, repeat: defaultRepeat, life: 25 * time.Hour}, in.now)
 }

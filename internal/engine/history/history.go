@@ -93,7 +93,7 @@ func (h *History) Relayed(key string) (_ console.Incident, kept bool) {
 
 // MarkFixed marks the incidents with those keys, if the action says that they are fixed.
 // An engine calls it last in an action, when those that were open have resolved.
-func (h *History) MarkFixed(keys []string, action console.Action, now time.Time) {
+func (h *History) MarkFixed(keys []string, action alert.Action, now time.Time) {
 	for _, key := range keys {
 		r := h.Get(key)
 		if r == nil || !action.Fixed {

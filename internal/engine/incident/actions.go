@@ -3,8 +3,8 @@ package incident
 import (
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // Act implements [console.Actor]. Heartbeat's key for a broken job stands for every incident that its
@@ -12,7 +12,7 @@ import (
 //
 // An action on such a job comes twice, in either order: here, and in heartbeat's next alert. Heartbeat
 // has stored that alert by now, so a kill cannot leave the job's failure open there and closed here.
-func (e *Engine) Act(keys []string, action console.Action, now time.Time) {
+func (e *Engine) Act(keys []string, action alert.Action, now time.Time) {
 	incidents, runs := e.gateway.incidents, e.gateway.runs
 	for _, key := range keys {
 		if f := runs.failures.Get(key); f != nil && f.isOpen() {
@@ -27,9 +27,9 @@ func (e *Engine) Act(keys []string, action console.Action, now time.Time) {
 
 // act applies an action to an open incident. A resolve forgets its group, so that the errors which
 // follow must meet the rule's threshold by themselves.
-func (s *incidents) act(inc *incident, action console.Action, now time.Time) {
+func (s *incidents) act(inc *incident, action alert.Action, now time.Time) {
 	s.lifecycle.Act(&inc.State, inc.wholeAlert(), action, now)
-	if action.Verb == console.Resolve {
+	if action.Verb == alert.Resolve {
 		s.resolve(inc, lifecycle.Describe(action), now)
 		return
 	}
@@ -38,7 +38,7 @@ func (s *incidents) act(inc *incident, action console.Action, now time.Time) {
 }
 
 // act applies an action to each incident that the failure's runs are part of.
-func (r *failedRuns) act(f *failure, action console.Action, now time.Time) {
+func (r *failedRuns) act(f *failure, action alert.Action, now time.Time) {
 	for inc := range r.incidentsOf(f) {
 		r.incidents.act(inc, action, now)
 	}

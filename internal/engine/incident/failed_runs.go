@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/retention"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
@@ -104,7 +103,7 @@ func (r *failedRuns) take(a alert.Alert, now time.Time) {
 		r.act(f, action, now)
 	}
 	switch {
-	case action.Verb == console.Resolve:
+	case action.Verb == alert.Resolve:
 		r.visitErrors(f, now) // No run has gone well, so its other errors stay until they are quiet.
 	case !f.isOpen():
 		r.recover(f, now)

@@ -99,7 +99,7 @@ func (inc *incident) errorsAlert() alert.Alert {
 	a := inc.State.Stamp(inc.group.Alert(), alert.Firing)
 	a.Runbook = inc.group.Runbook(a)
 	switch a.Type {
-	case counting.TypeOverflow, alert.TypeSentryLost, alert.TypeSentryRefused:
+	case alert.TypeOverflow, alert.TypeSentryLost, alert.TypeSentryRefused:
 		a.FaultKey = a.IncidentKey // Any fault may be among these errors, so they are never known.
 	}
 	return a
@@ -120,6 +120,7 @@ func (inc *incident) wholeAlert() alert.Alert {
 		a.Summary = inc.failureHeadline()
 	}
 	a.Severity, a.Runbook, a.ErrorClass = inc.severity(), cmp.Or(failure.Runbook, errors.Runbook), cmp.Or(a.ErrorClass, errors.ErrorClass)
+	a.Game = cmp.Or(a.Game, failure.Game, errors.Game)
 	a.Host, a.Environment = cmp.Or(a.Host, failure.Host, errors.Host), cmp.Or(a.Environment, failure.Environment, errors.Environment)
 	a.FaultKey = novelty.KeyOf(failure) // The errors alone have not reached this severity.
 	a.Labels = map[string]string{}

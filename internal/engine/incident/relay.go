@@ -50,7 +50,7 @@ func (s *incidents) follow(inc *incident, a alert.Alert, now time.Time) {
 		s.act(inc, action, now)
 	}
 	switch {
-	case action.Verb == console.Ack || action.Verb == console.Resolve:
+	case action.Verb == alert.Ack || action.Verb == alert.Resolve:
 		return
 	case a.Status == alert.Resolved:
 		s.resolve(inc, "its source has resolved it", now)

@@ -4,27 +4,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // Act applies someone's action to an open incident, which a describes. The engine must then store and
 // review the incident or, if it is to be resolved, resolve it for the reason that [Describe] gives.
-func (l *Lifecycle) Act(inc *Incident, a alert.Alert, action console.Action, now time.Time) {
+func (l *Lifecycle) Act(inc *Incident, a alert.Alert, action alert.Action, now time.Time) {
 	switch action.Verb {
-	case console.Ack:
+	case alert.Ack:
 		l.acknowledge(inc, a, action, now)
-	case console.Unack:
+	case alert.Unack:
 		if inc.IsAcknowledged() {
 			inc.Action = &action
 			l.Note(inc, Unacknowledged, Describe(action), now)
 		}
-	case console.Resolve:
+	case alert.Resolve:
 		inc.Action = &action
 	}
 }
 
-func (l *Lifecycle) acknowledge(inc *Incident, a alert.Alert, action console.Action, now time.Time) {
+func (l *Lifecycle) acknowledge(inc *Incident, a alert.Alert, action alert.Action, now time.Time) {
 	isRepeat := inc.IsAcknowledged() && inc.Action.Until.Equal(action.Until)
 	if isRepeat || !action.Until.After(now) {
 		return
@@ -60,12 +59,12 @@ func (l *Lifecycle) expireAcknowledgement(inc *Incident, severity alert.Severity
 }
 
 // IsAcknowledged reports whether someone has the incident.
-func (inc *Incident) IsAcknowledged() bool { return inc.lastActionIs(console.Ack) }
+func (inc *Incident) IsAcknowledged() bool { return inc.lastActionIs(alert.Ack) }
 
 // IsResolvedByHand reports whether someone has asked for the incident's resolve.
-func (inc *Incident) IsResolvedByHand() bool { return inc.lastActionIs(console.Resolve) }
+func (inc *Incident) IsResolvedByHand() bool { return inc.lastActionIs(alert.Resolve) }
 
-func (inc *Incident) lastActionIs(verb console.Verb) bool {
+func (inc *Incident) lastActionIs(verb alert.Verb) bool {
 	return inc.Action != nil && inc.Action.Verb == verb
 }
 
@@ -78,38 +77,38 @@ func (inc *Incident) sign(a alert.Alert) alert.Alert {
 }
 
 // ActionIn returns the action that another component's alert reports, and the alert without it.
-func ActionIn(a alert.Alert) (action console.Action, rest alert.Alert) {
-	action = console.Action{By: a.By, Comment: a.Comment}
+func ActionIn(a alert.Alert) (action alert.Action, rest alert.Alert) {
+	action = alert.Action{By: a.By, Comment: a.Comment}
 	switch {
 	case a.IsAcknowledgement():
-		action.Verb, action.Until = console.Ack, a.AcknowledgedUntil
+		action.Verb, action.Until = alert.Ack, a.AcknowledgedUntil
 	case a.By == "":
 	case a.Status == alert.Resolved:
-		action.Verb = console.Resolve
+		action.Verb = alert.Resolve
 	default:
-		action.Verb = console.Unack
+		action.Verb = alert.Unack
 	}
 	a.AcknowledgedUntil, a.By, a.Comment, a.ResolvedAt = time.Time{}, "", "", time.Time{}
 	return action, a
 }
 
 // Describe says in plain words who has done what, and why.
-func Describe(action console.Action) string {
+func Describe(action alert.Action) string {
 	what := "resolved it"
 	switch action.Verb {
-	case console.Ack:
+	case alert.Ack:
 		what = "acknowledged it until " + action.Until.UTC().Format(time.RFC3339)
-	case console.Unack:
+	case alert.Unack:
 		what = "let go of it"
 	}
 	return signed(action, what)
 }
 
-func signed(action console.Action, what string) string {
+func signed(action alert.Action, what string) string {
 	return strings.TrimSuffix(action.By+" "+what+": "+action.Comment, ": ")
 }
 
 // WithFix returns the timeline of a resolved incident with the note that someone has marked it fixed.
-func (t Timeline) WithFix(action console.Action, version int64, now time.Time) Timeline {
+func (t Timeline) WithFix(action alert.Action, version int64, now time.Time) Timeline {
 	return t.with(Decision{At: now.UnixMilli(), Kind: Fixed, Version: version, Why: signed(action, "marked it fixed")})
 }

@@ -35,8 +35,8 @@ type Incident struct {
 	Timeline Timeline  `cbor:"7,keyasint,omitempty"`
 
 	// Action is an acknowledgement while that lasts, or else one that the next alert is to report.
-	Action               *console.Action `cbor:"30,keyasint,omitempty"`
-	AcknowledgedSeverity alert.Severity  `cbor:"31,keyasint,omitempty"`
+	Action               *alert.Action  `cbor:"30,keyasint,omitempty"`
+	AcknowledgedSeverity alert.Severity `cbor:"31,keyasint,omitempty"`
 
 	// mayExplain means that it has been told, and matches an inhibition rule's `while`.
 	mayExplain bool

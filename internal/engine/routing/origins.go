@@ -10,20 +10,8 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/engine/heartbeat"
-	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 )
-
-// ownTypes has the types of the alerts that jobwatch raises without a rule.
-var ownTypes = []string{
-	alert.TypeFailed, alert.TypeMissedStart, alert.TypeMissedFinish, alert.TypeOverlap, alert.TypeUnknownJob,
-	alert.TypeSlow, alert.TypeOldDeployment, alert.TypeDowntime, alert.TypeSilenceEnded, alert.TypeStoreLost,
-	counting.TypeOverflow, counting.TypeMismatch, counting.TypeNameClash,
-	heartbeat.TypeNodeSilent, heartbeat.TypeBadJobsFile, heartbeat.TypeBadCheckIn,
-	alert.TypeSentryLimited, alert.TypeSentryLost, alert.TypeSentryRefused,
-	// These belong to components, which cannot be imported.
-	"log_silent", "log_unreadable", "unfinished_work", "log_record",
-}
 
 // ownLabels has the labels that jobwatch adds by itself.
 var ownLabels = []string{record.Service, record.Environment, record.Host, "process.exit.code", "rule"}

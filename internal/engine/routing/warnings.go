@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
@@ -107,7 +108,7 @@ const anyValue = ""
 
 // vocabulary returns the types that alerts can have, and the values of each label.
 func vocabulary(origins []Origin) (types []string, labels map[string]map[string]bool) {
-	types, labels = slices.Clone(ownTypes), map[string]map[string]bool{}
+	types, labels = alert.BuiltInTypes(), map[string]map[string]bool{}
 	add := func(name, value string) {
 		if labels[name] == nil {
 			labels[name] = map[string]bool{}

@@ -24,34 +24,10 @@ const (
 	Resolved Status = "resolved"
 )
 
-// The types of the alerts that heartbeat raises. An incident rule's name is the type of its alerts.
-const (
-	TypeMissedStart   = "job_missed_start"
-	TypeMissedFinish  = "job_missed_finish"
-	TypeFailed        = "job_failed"
-	TypeOverlap       = "job_overlap"
-	TypeSlow          = "job_slow"
-	TypeOldDeployment = "job_old_deployment"
-	TypeUnknownJob    = "job_unknown"
-	TypeDowntime      = "monitor_downtime"
-)
-
-// TypeSilenceEnded is the type of the one alert that lists the errors which a silence has left untold.
-// No resolve follows it, and pagers do not get it.
-const TypeSilenceEnded = "silence_ended"
-
 // The alert about stored state that was deleted, replaced or unreadable. It stays open for StoreLostLife.
 const (
-	TypeStoreLost    = "store_lost"
 	StoreLostSummary = "Some of what jobwatch had stored was deleted, replaced or unreadable"
 	StoreLostLife    = time.Hour
-)
-
-// The types of the alerts about what the sentry receiver has not stored.
-const (
-	TypeSentryLimited = "sentry_limited"
-	TypeSentryRefused = "sentry_refused"
-	TypeSentryLost    = "sentry_lost"
 )
 
 // NoticeEventName marks a record in which a receiver without a store reports its own failure. The record's
