@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	"github.com/jobwatch/jobwatch/internal/engine/routing"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
@@ -124,10 +126,18 @@ func (c *alertConsole) readMatch(request consoleapi.NewSilence) (match matcher.M
 			return nil, err
 		}
 	}
-	return match, errors.Join(silence.CheckMatch(match, c.isLabel), silence.CheckDestinations(match, namesOf(c.sources.outboxes())))
+	errs := []error{silence.CheckMatch(match, c.isLabel), silence.CheckDestinations(match, namesOf(c.sources.outboxes()))}
+	for _, name := range match.Without(matcher.Destination).Labels() {
+		// Every alert lacks a misspelt label, and so meets its `not`.
+		if len(match[name].Is) == 0 && !strings.HasPrefix(name, "labels.") && !c.isLabel(name) {
+			errs = append(errs, fmt.Errorf("no rule, job or incident has the label %s, so this would spare no alert; if it is right, write labels.%[1]s", name))
+		}
+	}
+	return match, errors.Join(errs...)
 }
 
-// isLabel reports whether any incident that is kept has the label.
+// isLabel reports whether any incident that is kept has the label, or the configuration gives it.
 func (c *alertConsole) isLabel(name string) bool {
-	return c.sources.rows().list(console.Query{Match: func(a alert.Alert) bool { return a.Labels[name] != "" }}).Total > 0
+	hasLabel := console.Query{Match: func(a alert.Alert) bool { return a.Labels[name] != "" }}
+	return c.sources.rows().list(hasLabel).Total > 0 || routing.GivesLabel(c.wiring, os.ReadFile, name)
 }

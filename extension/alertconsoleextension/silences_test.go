@@ -152,6 +152,7 @@ func TestABadSilenceIsRefusedWithTheCause(t *testing.T) {
 		{`"duration": "1h"`, `"end": "2001-01-01T00:00:00Z"`}:  "must be after the start",
 		{`"1h"`, `"1h", "start": "9999-12-31T23:30:00Z"`}:      "within a year",
 		{`"match"`, `"matches"`}:                               `unknown field "matches"`,
+		{`"job": "settle"`, `"taem": {"not": "economy"}`}:      "would spare no alert",
 		{`"job"`, `"gmae"`}:                                    "did you mean game?",
 		{`"job": "settle"`, `"destination": {"not": "pager"}`}: `no destination is named "pager"`,
 		{`"1h"`, `"1h", "start": "2001-01-01T00:00:00Z"`}:      "would already be over",

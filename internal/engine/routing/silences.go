@@ -56,6 +56,13 @@ func CheckSilences(w wiring.Wiring) error {
 	return errors.Join(errs...)
 }
 
+// GivesLabel reports whether a rule or a job of the configuration can give an alert the label.
+func GivesLabel(w wiring.Wiring, readFile ReadFile, name string) bool {
+	origins, _ := Origins(w, readFile) // Those that could be read will do.
+	_, labels := vocabulary(origins)
+	return labels[name] != nil
+}
+
 // silenceWarnings names the labels in configured silences that no alert has. After a `not`, such a
 // label hides the very alerts that were to be spared.
 func silenceWarnings(w wiring.Wiring, origins []Origin) (warnings []wiring.Warning) {
