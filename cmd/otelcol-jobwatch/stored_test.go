@@ -32,7 +32,7 @@ import (
 const module = "github.com/jobwatch/jobwatch"
 
 // ownFormats are the parts that are neither a table nor a cell. Each has a round trip in its own tests.
-var ownFormats = []string{"*clock.Clock", "*novelty.Memory", "*pace.Quota", "*seen.Set"}
+var ownFormats = []string{"*clock.Clock", "*novelty.Memory", "*pace.Quota", "*runlog.Log", "*seen.Set"}
 
 // ownComponents starts each of jobwatch's components that can keep state, with all of that state in use.
 func ownComponents(t *testing.T) map[component.Type]component.Component {
