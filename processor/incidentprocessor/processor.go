@@ -75,6 +75,7 @@ func newProcessor(settings processor.Settings, config *Config, next consumer.Log
 	if err != nil {
 		return nil, err
 	}
+	p.queue.KeepTextsIn(p.engine.Texts())
 	p.Source = novelty.NewSource(p.runner, p.engine.Faults())
 	return p, nil
 }

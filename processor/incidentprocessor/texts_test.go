@@ -4,14 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/pending"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/checkin"
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/testutil/harness"
 )
@@ -95,4 +99,42 @@ func TestAnAlertWhoseTextCannotBeReadGoesWithItsHeadline(t *testing.T) {
 		assert.Contains(t, alerts[0].Summary, alerts[0].LatestError)
 		assert.NotEmpty(t, alerts[0].LatestError)
 	})
+}
+
+func TestALongBacklogHasItsTextsOnDiskAndIsSentWhole(t *testing.T) {
+	for _, readable := range []bool{true, false} {
+		run(t, playerKey+"role: agent", func(t *testing.T, h *harness.Harness) {
+			const runs = 5000
+			h.SetNext(func(plog.Logs) error { return errors.New("unreachable") })
+			var batch []pending.Message
+			for i := range runs {
+				job := fmt.Sprint("job-", i)
+				batch = append(batch, checkin.CheckIn{ID: job, Job: job, Status: checkin.Failure, At: time.Now(), Output: longError(job)})
+			}
+			h.Send(batch...)
+			onDisk := storedTexts(h)
+			require.Positive(t, onDisk)
+			h.Crash(0)
+			if !readable {
+				h.Host.FailReads(errors.New("input/output error"))
+			}
+
+			var whole, cut atomic.Int64
+			h.SetNext(func(logs plog.Logs) error {
+				for r := range record.All(logs) {
+					c, _ := checkin.FromRecord(r, time.Now())
+					if c.Output == longError(c.Job) {
+						whole.Add(1)
+					} else if strings.HasPrefix(c.Output, "the ledger is locked") {
+						cut.Add(1)
+					}
+				}
+				return nil
+			})
+			time.Sleep(time.Minute)
+			assert.EqualValues(t, runs, whole.Load()+cut.Load())
+			assert.Equal(t, readable, cut.Load() == 0)
+			assert.Zero(t, storedTexts(h))
+		})
+	}
 }

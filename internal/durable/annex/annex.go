@@ -15,7 +15,7 @@ const (
 	// maxShort is the longest text that stays in its row.
 	maxShort = 160
 	// Between one and two generations of the texts that were last used stay in memory.
-	generation = 1024
+	generation = 512
 	// readAhead is how many rows one read serves. Their texts must fit in a generation.
 	readAhead = 128
 )

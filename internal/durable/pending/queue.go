@@ -6,13 +6,13 @@ import (
 	"container/list"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
 )
@@ -40,6 +40,7 @@ type Queue[M Message] struct {
 	// Each stream waits in one of two lanes, so that new messages never wait behind refused ones.
 	fresh, refused list.List
 	lossless       bool
+	texts          *annex.Annex
 }
 
 // stream is the pending messages that keep their order among themselves.
@@ -65,7 +66,9 @@ func (s *stream) moveTo(lane *list.List) {
 
 // NewQueue returns an empty queue.
 func NewQueue[M Message]() *Queue[M] {
-	return &Queue[M]{relay: loop.New()}
+	q := &Queue[M]{relay: loop.New()}
+	q.KeepPacked()
+	return q
 }
 
 // NeverGiveUp makes the queue retry a permanent refusal too. It suits a component with one
@@ -78,8 +81,8 @@ func (q *Queue[M]) Add(message M) {
 	q.indexStored()
 	key := fmt.Sprintf("%016x", q.nextNumber)
 	q.nextNumber++
-	q.Put(key, &message)
-	q.index(key)
+	q.Put(key, new(q.shortened(message)))
+	q.index(key, message.Stream())
 	q.relay.Wake()
 }
 
@@ -101,15 +104,18 @@ func (q *Queue[M]) indexStored() {
 		return
 	}
 	q.streams = map[string]*stream{}
-	for _, key := range slices.Sorted(maps.Keys(maps.Collect(q.All()))) {
-		q.index(key)
+	names := make(map[string]string, q.Len())
+	for key, message := range q.All() {
+		names[key] = (*message).Stream()
+	}
+	for _, key := range slices.Sorted(q.Keys()) {
+		q.index(key, names[key])
 		number, _ := strconv.ParseUint(key, 16, 64) // Add wrote it, and the journal has checksums.
 		q.nextNumber = number + 1
 	}
 }
 
-func (q *Queue[M]) index(key string) {
-	name := (*q.Get(key)).Stream()
+func (q *Queue[M]) index(key, name string) {
 	s := q.streams[name]
 	if s == nil {
 		s = &stream{name: name}
@@ -146,13 +152,14 @@ func (q *Queue[M]) take(lane *list.List, n int) batch[M] {
 			b.messages = append(b.messages, *q.Get(key))
 		}
 	}
+	b.messages = q.whole(b.messages)
 	return b
 }
 
 // finish removes the first n messages of a stream that was offered.
 func (q *Queue[M]) finish(s *stream, n int) {
 	for _, key := range s.keys[:n] {
-		q.Delete(key)
+		q.remove(key)
 	}
 	s.keys, s.offered = s.keys[n:], 0
 	if len(s.keys) == 0 {

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	maxBatch = 1000
+	// maxBatch is small because each message is copied several times on its way into the next store.
+	maxBatch = 250
 
 	// After refusalsPerRound refusals in a row, or one for each waiting stream, refused streams rest
 	// before they are offered again. The rest doubles with each such round.

@@ -102,27 +102,24 @@ func (t *Table[V]) Expire(now time.Time, removed func(key string, row *V)) {
 // OldestFirst returns the rows in order of [Policy.Since].
 func (t *Table[V]) OldestFirst() []*V {
 	rows := make([]*V, 0, t.Len())
-	for _, key := range t.sortedKeys() {
-		rows = append(rows, t.Get(key))
+	for _, row := range t.byAge() {
+		rows = append(rows, t.Get(row.key))
 	}
 	return rows
 }
 
-func (t *Table[V]) sortedKeys() []string {
-	type dated struct {
-		key   string
-		since time.Time
-	}
+type dated struct {
+	key   string
+	since time.Time
+}
+
+func (t *Table[V]) byAge() []dated {
 	rows := make([]dated, 0, t.Len())
 	for key, row := range t.All() {
 		rows = append(rows, dated{key, t.policy.Since(row)})
 	}
 	slices.SortFunc(rows, func(a, b dated) int { return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.key, b.key)) })
-	keys := make([]string, len(rows))
-	for i, row := range rows {
-		keys[i] = row.key
-	}
-	return keys
+	return rows
 }
 
 func (t *Table[V]) overLimit() bool { return t.policy.Limit > 0 && t.index().Len() > t.policy.Limit }
@@ -131,8 +128,8 @@ func (t *Table[V]) overLimit() bool { return t.policy.Limit > 0 && t.index().Len
 func (t *Table[V]) index() *agenda.Agenda[string] {
 	if !t.indexed {
 		t.indexed, t.ages = true, agenda.Agenda[string]{}
-		for _, key := range t.sortedKeys() {
-			t.ages.Set(key, t.policy.Since(t.Get(key)))
+		for _, row := range t.byAge() {
+			t.ages.Set(row.key, row.since)
 		}
 	}
 	return &t.ages

@@ -29,7 +29,7 @@ func (s *Store) Scan(read func(giveWay func())) {
 // as it may within a range over a map: a row that is added meanwhile may be left out.
 type Cursor[V any] func() *V
 
-// Cursor returns one that is before the first row. Unlike iter.Pull's, it need not be stopped.
+// Cursor returns one that is before the first row of a table that is not packed. Unlike iter.Pull's, it need not be stopped.
 func (t *Table[V]) Cursor() Cursor[V] {
 	rows := reflect.ValueOf(t.rows).MapRange()
 	return func() *V {

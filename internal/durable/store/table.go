@@ -6,17 +6,25 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/jobwatch/jobwatch/internal/plumbing/intern"
 )
 
 const maxExpectedChanges = 512
+
+// pools let loaded rows share strings, as the rows did that were written.
+var pools = sync.Pool{New: func() any { return new(intern.Pool) }}
 
 // Table is a [Part] that maps keys to rows, of which the exported fields are stored. The zero value
 // is an empty table.
 type Table[V any] struct {
 	rows    map[string]*V
 	changed map[string]struct{}
+	// packed is nil without [Table.KeepPacked]. With it, it has every key, and rows only those in use.
+	packed map[string]string
 }
 
 // change is one stored row. A nil Row deletes the key.
@@ -27,7 +35,14 @@ type change[V any] struct {
 }
 
 // Get returns the row, or nil. After changing a row in place, Put it again.
-func (t *Table[V]) Get(key string) *V { return t.rows[key] }
+func (t *Table[V]) Get(key string) *V {
+	row := t.rows[key]
+	if row == nil && t.packed[key] != "" {
+		row = t.unpack(key)
+		t.set(key, row)
+	}
+	return row
+}
 
 // Put sets the row, which is stored as it stands when the update ends.
 func (t *Table[V]) Put(key string, row *V) {
@@ -40,35 +55,61 @@ func (t *Table[V]) Put(key string, row *V) {
 
 // Delete removes the row, if there is one.
 func (t *Table[V]) Delete(key string) {
-	if t.rows[key] != nil {
+	if t.rows[key] != nil || t.packed[key] != "" {
 		t.Put(key, nil)
 	}
 }
 
 // Len returns the number of rows.
-func (t *Table[V]) Len() int { return len(t.rows) }
+func (t *Table[V]) Len() int { return max(len(t.rows), len(t.packed)) }
 
 // All yields the rows in no particular order.
-func (t *Table[V]) All() iter.Seq2[string, *V] { return maps.All(t.rows) }
+func (t *Table[V]) All() iter.Seq2[string, *V] {
+	if t.packed == nil {
+		return maps.All(t.rows)
+	}
+	return func(yield func(string, *V) bool) {
+		for key := range t.packed {
+			if !yield(key, cmp.Or(t.rows[key], t.unpack(key))) {
+				return
+			}
+		}
+	}
+}
+
+// Keys is [Table.All] without the rows.
+func (t *Table[V]) Keys() iter.Seq[string] {
+	if t.packed == nil {
+		return maps.Keys(t.rows)
+	}
+	return maps.Keys(t.packed)
+}
 
 // Rows is [Table.All] without the keys.
-func (t *Table[V]) Rows() iter.Seq[*V] { return maps.Values(t.rows) }
+func (t *Table[V]) Rows() iter.Seq[*V] {
+	return func(yield func(*V) bool) {
+		for _, row := range t.All() {
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
 
 // WriteChanges implements [Part].
 func (t *Table[V]) WriteChanges(buf *bytes.Buffer) error { return t.write(buf, maps.Keys(t.changed)) }
 
 // WriteSnapshot implements [Part].
-func (t *Table[V]) WriteSnapshot(buf *bytes.Buffer) error { return t.write(buf, maps.Keys(t.rows)) }
+func (t *Table[V]) WriteSnapshot(buf *bytes.Buffer) error { return t.write(buf, t.Keys()) }
 
 // sliceSnapshot implements [slicedPart]. A row that comes or goes meanwhile is in the journal.
 func (t *Table[V]) sliceSnapshot() rowWriter {
-	keys := slices.AppendSeq(make([]string, 0, len(t.rows)), maps.Keys(t.rows))
+	keys := slices.AppendSeq(make([]string, 0, t.Len()), t.Keys())
 	return func(buf *bytes.Buffer, size int) (more bool, err error) {
 		var c change[V]
 		// At least one row is written, whatever the size.
 		for full := false; len(keys) > 0 && !full && err == nil; keys, full = keys[1:], buf.Len() >= size {
-			c.Key, c.Row = keys[0], t.rows[keys[0]]
-			err = encoding.MarshalToBuffer(&c, buf)
+			err = t.writeRow(buf, keys[0], &c)
 		}
 		return len(keys) > 0, err
 	}
@@ -76,6 +117,8 @@ func (t *Table[V]) sliceSnapshot() rowWriter {
 
 // Replay implements [Part]. It passes over a row that cannot be read, and returns the first such error.
 func (t *Table[V]) Replay(data []byte) (unreadable error) {
+	pool := pools.Get().(*intern.Pool)
+	defer pools.Put(pool)
 	for len(data) > 0 {
 		var c change[V]
 		rest, rowErr := decoding.UnmarshalFirst(data, &c)
@@ -88,11 +131,12 @@ func (t *Table[V]) Replay(data []byte) (unreadable error) {
 		}
 		data, rowErr = rest, exceptOddTime(rowErr)
 		if rowErr == nil {
+			pool.ShareFields(c.Row)
 			t.set(c.Key, c.Row)
 		}
 		unreadable = cmp.Or(unreadable, rowErr)
 	}
-	return unreadable
+	return cmp.Or(unreadable, t.pack())
 }
 
 func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
@@ -100,10 +144,12 @@ func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
 	if len(t.changed) > 0 {
 		t.changed = make(map[string]struct{}, min(len(t.changed), maxExpectedChanges))
 	}
+	if err := t.pack(); err != nil {
+		return err
+	}
 	var c change[V]
 	for key := range keys {
-		c.Key, c.Row = key, t.rows[key]
-		if err := encoding.MarshalToBuffer(&c, buf); err != nil {
+		if err := t.writeRow(buf, key, &c); err != nil {
 			return err
 		}
 	}
@@ -111,9 +157,13 @@ func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
 }
 
 func (t *Table[V]) set(key string, row *V) {
+	if t.packed != nil {
+		t.packed[key] = ""
+	}
 	switch {
 	case row == nil:
 		delete(t.rows, key)
+		delete(t.packed, key)
 	case t.rows == nil:
 		t.rows = map[string]*V{key: row}
 	default:

@@ -12,7 +12,7 @@ type TimeMapper interface {
 
 // MapTimes implements [TimeMapper]. It passes over fields that are tagged `clock:"fixed"`.
 func (t *Table[V]) MapTimes(move func(time.Time) time.Time) {
-	for key, row := range t.rows {
+	for key, row := range t.All() {
 		if mapTimes(reflect.ValueOf(row).Elem(), move) {
 			t.Put(key, row)
 		}

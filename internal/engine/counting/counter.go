@@ -16,6 +16,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/plumbing/intern"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -55,6 +56,7 @@ type Counter struct {
 	byHash  map[uint64]*Group
 	intake  intake
 	sampler sampler
+	strings intern.Pool
 	text    *textReader
 	// onlyErrors is [Config.CountsOnlyErrors].
 	onlyErrors bool
@@ -104,7 +106,6 @@ func (c *Counter) Resume() (orphans []*Group) {
 	c.redactLabels()
 	for key, g := range c.groups.All() {
 		g.key, g.rule, g.tally, g.affected = key, c.ruleOf(g.Rule, g.Names), c.tallies.Get(key), c.affected.Get(key)
-		g.texts = c.Texts
 		if g.tally == nil {
 			g.tally = &Tally{} // Its row was unreadable.
 		}
@@ -112,9 +113,15 @@ func (c *Counter) Resume() (orphans []*Group) {
 			g.rule = builtIn(g.Rule, alert.Error, 0, "")
 			orphans = append(orphans, g)
 		}
-		g.rule.groups++
+		c.enrol(g)
 	}
 	return orphans
+}
+
+// enrol counts a group as one of its rule's. The rule knows the annex, which spares each group a pointer.
+func (c *Counter) enrol(g *Group) {
+	g.rule.groups++
+	g.rule.texts = c.Texts
 }
 
 // ruleOf returns the rule of a stored or reported group, or nil if there is none.

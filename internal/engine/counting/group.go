@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/engine/distinct"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -31,7 +30,6 @@ type Group struct {
 
 	key       string
 	rule      *rule
-	texts     *annex.Annex
 	tally     *Tally
 	affected  *affected
 	hash      uint64 // under which the counter finds it

@@ -112,8 +112,9 @@ func (c *Counter) findOrAdd(rule *rule, key string, n Names) *Group {
 	if limit := c.config.MaxGroups; rule.overflow != nil && c.groups.Len() >= limit && rule.groups*len(c.rules) >= limit {
 		return c.findOrAdd(rule.overflow, alert.GroupKey(alert.TypeOverflow, rule.Name), Names{Labels: []string{overflowLabel, rule.Name}})
 	}
-	g := &Group{Rule: rule.Name, Names: n, key: key, rule: rule, texts: c.Texts, tally: &Tally{}}
-	rule.groups++
+	g := &Group{Rule: rule.Name, Names: n, key: key, rule: rule, tally: &Tally{}}
+	c.strings.ShareFields(&g.Names)
+	c.enrol(g)
 	c.groups.Put(key, g)
 	c.intake.touch(g) // The end of the batch stores its tally.
 	return g

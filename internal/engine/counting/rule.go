@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/engine/conditions"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
@@ -38,6 +39,8 @@ type rule struct {
 	// overflow counts the failures that max_groups leaves no group for.
 	overflow *rule
 	groups   int
+	// texts is where its groups have theirs.
+	texts *annex.Annex
 }
 
 func compile(config Rule) (*rule, error) {

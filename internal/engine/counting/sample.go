@@ -2,7 +2,6 @@ package counting
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -33,14 +32,14 @@ type keptSample struct {
 
 // Circumstances is all of a [Sample] but its long texts.
 type Circumstances struct {
-	At    int64  `cbor:"at,omitempty"`
-	Class string `cbor:"class,omitempty"`
-	// OwnClass means that Class is the record's error.type.
-	OwnClass    bool   `cbor:"ownClass,omitempty"`
+	At          int64  `cbor:"at,omitempty"`
+	Class       string `cbor:"class,omitempty"`
 	Deployment  string `cbor:"deployment,omitempty"`
 	Host        string `cbor:"host,omitempty"`
 	Environment string `cbor:"environment,omitempty"`
 	RunID       string `cbor:"runId,omitempty"`
+	// OwnClass means that Class is the record's error.type.
+	OwnClass bool `cbor:"ownClass,omitempty"`
 	// PollsRunID means that RunID is that of the poll which read the record, and not the job's own.
 	PollsRunID bool   `cbor:"pollsRunId,omitempty"`
 	TraceID    string `cbor:"traceId,omitempty"`
@@ -113,30 +112,28 @@ func (c *Counter) TakeSample(g *Group) {
 }
 
 func (c *Counter) keepSample(g *Group, s Sample) {
+	c.strings.Share(&s.Class, &s.Deployment, &s.Host, &s.Environment, &s.Source, &s.PollID)
 	g.Sample.Circumstances = s.Circumstances
 	c.Texts.Write(&g.Sample.Error, s.Error)
 	c.Texts.Write(&g.Sample.Stack, s.Stack)
-	// A part of the error would keep all of it in memory.
 	g.Why = cause.Why(alert.Alert{LatestError: s.Error, ErrorClass: s.Class})
-	if len(g.Why) < len(s.Error) {
-		g.Why = strings.Clone(g.Why)
-	}
+	c.strings.Share(&g.Why)
 	c.groups.Put(g.key, g)
 }
 
 // LatestError returns the text of the group's sample, or only its Why if storage fails to.
-func (g *Group) LatestError() string { return g.texts.ReadOr(g.Sample.Error, g.Why) }
+func (g *Group) LatestError() string { return g.rule.texts.ReadOr(g.Sample.Error, g.Why) }
 
 // WholeSample returns the group's sample with its texts.
 func (g *Group) WholeSample() Sample {
-	return Sample{g.Sample.Circumstances, g.LatestError(), g.texts.Read(g.Sample.Stack)}
+	return Sample{g.Sample.Circumstances, g.LatestError(), g.rule.texts.Read(g.Sample.Stack)}
 }
 
 // Texts returns those that [Group.WholeSample] reads, for [annex.ReadAhead].
 func (g *Group) Texts() []annex.Text { return []annex.Text{g.Sample.Error, g.Sample.Stack} }
 
 // Annex returns its counter's Texts.
-func (g *Group) Annex() *annex.Annex { return g.texts }
+func (g *Group) Annex() *annex.Annex { return g.rule.texts }
 
 func (g *Group) hasNewSample() bool { return g.batch != nil && g.batch.failed && !g.batch.sampled }
 

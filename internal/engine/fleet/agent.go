@@ -19,6 +19,8 @@ const (
 	reportPeriod = time.Second
 	// maxReportSize is well under the 4 MiB that a gRPC receiver takes by default.
 	maxReportSize = 1 << 20
+	// maxLastReports is more than a gateway takes while an agent stops. Further groups stay stored for its next start.
+	maxLastReports = 8
 )
 
 // Identity is what an agent stores about itself.
@@ -104,9 +106,9 @@ func (a *Agent) Tick(now time.Time) {
 	}
 }
 
-// Leave sends all that the agent holds, and tells the gateway that the node is stopping on purpose.
+// Leave sends what the agent holds, and tells the gateway that the node is stopping on purpose.
 func (a *Agent) Leave(now time.Time) {
-	for a.counter.Len() > 0 {
+	for n := 0; n < maxLastReports && a.counter.Len() > 0; n++ {
 		a.report(now)
 	}
 	a.out.Add(a.checkIn(checkin.Stop, now))

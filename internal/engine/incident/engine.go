@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
@@ -121,6 +122,9 @@ func (e *Engine) Layout() store.Layout {
 
 // Faults returns what the engine remembers of earlier incidents.
 func (e *Engine) Faults() *novelty.Memory { return &e.gateway.incidents.lifecycle.Faults }
+
+// Texts returns where the engine keeps long texts, for its owner to share.
+func (e *Engine) Texts() *annex.Annex { return e.counter.Texts }
 
 // Stats returns the engine's numbers.
 func (e *Engine) Stats() Stats {

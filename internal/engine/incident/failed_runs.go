@@ -203,7 +203,7 @@ func byLastError(a, b *counting.Group) int {
 // errorsOf yields the open incidents of a job's errors.
 func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
 	return func(yield func(*incident) bool) {
-		for inc := range r.incidents.byJob[job.Fold(f.Alert.Job)] {
+		for inc := range r.incidents.byJob.of(job.Fold(f.Alert.Job)) {
 			if f.concerns(inc.group) && !yield(inc) {
 				return
 			}

@@ -25,6 +25,8 @@ type incident struct {
 	// Failure is heartbeat's latest alert, under heartbeat's key.
 	Failure *alert.Alert `cbor:"3,keyasint,omitempty"`
 
+	Chart history.Chart `cbor:"10,keyasint,omitempty"`
+
 	// These are the versions that told each side, or 0 while that is owed.
 	ErrorsTold  int64 `cbor:"4,keyasint,omitempty"`
 	FailureTold int64 `cbor:"5,keyasint,omitempty"`
@@ -36,8 +38,7 @@ type incident struct {
 	// Listed means that a message has listed it among the errors that a silence left untold.
 	Listed bool `cbor:"8,keyasint,omitempty"`
 	// CarriedOver means that its group was made before an upgrade, and has had no record since.
-	CarriedOver bool          `cbor:"9,keyasint,omitempty"`
-	Chart       history.Chart `cbor:"10,keyasint,omitempty"`
+	CarriedOver bool `cbor:"9,keyasint,omitempty"`
 	// GroupEnded means that Group was forgotten while the job was still broken.
 	GroupEnded bool `cbor:"11,keyasint,omitempty"`
 	// FailureApart means that other runs of its failure are an incident under heartbeat's own key.
@@ -54,10 +55,12 @@ type incident struct {
 	Relayed             bool `cbor:"30,keyasint,omitempty"`
 	RelayedAcknowledged bool `cbor:"31,keyasint,omitempty"`
 
-	group *counting.Group
-	job   string // under which it is indexed
-	// remindAt is set while a reminder is on the agenda, and nothing holds the incident.
-	remindAt time.Time
+	// remindAt, in Unix seconds, is set while a reminder is on the agenda and nothing holds the incident.
+	remindAt uint32
+
+	group   *counting.Group
+	job     string // under which it is indexed
+	sameJob jobLinks
 }
 
 func (inc *incident) jobIsBroken() bool {

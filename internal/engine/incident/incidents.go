@@ -34,7 +34,7 @@ type incidents struct {
 	resolved *history.History
 
 	byGroup map[*counting.Group]*incident
-	byJob   map[string]map[*incident]bool // those with a group, by folded name
+	byJob   byJob
 	agenda  agenda.Agenda[*incident]
 
 	inhibitor *inhibition.Inhibitor
@@ -47,7 +47,7 @@ type incidents struct {
 func newIncidents(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
 	s := &incidents{
 		counter: counter, console: around.Console, resolved: history.New(config.Retention, parts), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
-		byGroup: map[*counting.Group]*incident{}, byJob: map[string]map[*incident]bool{},
+		byGroup: map[*counting.Group]*incident{}, byJob: byJob{},
 	}
 	s.maxRelayed = config.Counting.MaxGroups
 	s.inhibitor = inhibition.New(config.Inhibit, func(key string) { s.sweep.Add(s.rows.Get(key)) })
@@ -59,8 +59,10 @@ func newIncidents(config Config, counter *counting.Counter, around Surroundings,
 
 func (s *incidents) load(now time.Time) {
 	s.lifecycle.Faults.Seed(s.resolved.Alerts, now)
-	for _, inc := range s.rows.All() {
+	for key, inc := range s.rows.All() {
+		inc.State.Key = key // One copy of each key will do.
 		if g := s.counter.Group(inc.Group); g != nil && !inc.GroupEnded {
+			inc.Group = g.Key()
 			s.index(inc, g)
 		} else if inc.Failure == nil {
 			s.resolveUnreadable(inc, now)
@@ -131,20 +133,15 @@ func (s *incidents) regroup(inc *incident, g *counting.Group) {
 
 func (s *incidents) index(inc *incident, g *counting.Group) {
 	inc.group, inc.job, s.byGroup[g] = g, job.Fold(g.Names.Job), inc
-	if inc.job == "" {
-		return
+	if inc.job != "" {
+		s.byJob.add(inc)
 	}
-	if s.byJob[inc.job] == nil {
-		s.byJob[inc.job] = map[*incident]bool{}
-	}
-	s.byJob[inc.job][inc] = true
 }
 
 func (s *incidents) unindex(inc *incident) {
 	delete(s.byGroup, inc.group)
-	delete(s.byJob[inc.job], inc)
-	if len(s.byJob[inc.job]) == 0 {
-		delete(s.byJob, inc.job)
+	if inc.job != "" {
+		s.byJob.remove(inc)
 	}
 	inc.group, inc.job = nil, ""
 }
@@ -167,7 +164,7 @@ func (s *incidents) counted(inc *incident, now time.Time) {
 // awaitsReminder reports whether further errors can change nothing before the reminder that is already
 // on the agenda. In a storm that is so for nearly every incident and batch.
 func (inc *incident) awaitsReminder(now time.Time) bool {
-	return now.Before(inc.remindAt) && !inc.CarriedOver && !inc.owesErrors() && !inc.State.Verdict.AwaitsDeployment()
+	return now.Unix() < int64(inc.remindAt) && !inc.CarriedOver && !inc.owesErrors() && !inc.State.Verdict.AwaitsDeployment()
 }
 
 func (s *incidents) addToChart(inc *incident, now time.Time) {
@@ -227,9 +224,9 @@ func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) 
 	if inc.awaitsListing() {
 		s.untold.gather(now)
 	}
-	inc.remindAt = time.Time{}
+	inc.remindAt = 0
 	if !inc.State.Hold.Holds() {
-		inc.remindAt = outcome.Next
+		inc.remindAt = uint32(max(0, outcome.Next.Unix()))
 	}
 	s.agenda.Advance(inc, outcome.Next)
 	if inc.isTolerated() {

@@ -36,11 +36,11 @@ type sighted struct {
 	Key  string         `cbor:"1,keyasint"`
 	Told alert.Severity `cbor:"2,keyasint,omitempty"`
 	Fix  *fix           `cbor:"3,keyasint,omitempty"`
-	// Foreign means that another component remembers it.
-	Foreign bool `cbor:"4,keyasint,omitempty"`
 	// Owed is its news while that is untold here, and WasOwed means that an earlier incident left some.
 	Owed    alert.Novelty `cbor:"5,keyasint,omitempty"`
 	WasOwed bool          `cbor:"6,keyasint,omitempty"`
+	// Foreign means that another component remembers it.
+	Foreign bool `cbor:"4,keyasint,omitempty"`
 }
 
 func (s *sighted) novelty(a alert.Alert) alert.Novelty {

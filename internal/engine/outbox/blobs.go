@@ -33,7 +33,7 @@ func (o *Outbox) bodyKey(r *row) string {
 	return fmt.Sprintf("%salert/%016x", o.settings.Prefix, r.Sequence)
 }
 
-func (o *Outbox) attemptKey(r *row, n int) string {
+func (o *Outbox) attemptKey(r *row, n int32) string {
 	return fmt.Sprintf("%sattempt/%016x/%d", o.settings.Prefix, r.Sequence, n)
 }
 

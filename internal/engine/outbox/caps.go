@@ -14,12 +14,12 @@ type Caps struct {
 
 // spent counts the attempts that a row has used of its [Caps].
 type spent struct {
-	RateLimited int `cbor:"1,keyasint,omitempty"`
-	ServerError int `cbor:"2,keyasint,omitempty"`
-	Network     int `cbor:"3,keyasint,omitempty"`
+	RateLimited int32 `cbor:"1,keyasint,omitempty"`
+	ServerError int32 `cbor:"2,keyasint,omitempty"`
+	Network     int32 `cbor:"3,keyasint,omitempty"`
 }
 
-func (s *spent) total() int { return s.RateLimited + s.ServerError + s.Network }
+func (s *spent) total() int { return int(s.RateLimited + s.ServerError + s.Network) }
 
 // add counts an attempt, and returns whether it was the last that the caps allow.
 func (s *spent) add(class retry.Class, caps Caps) (last bool) {
@@ -31,5 +31,5 @@ func (s *spent) add(class retry.Class, caps Caps) (last bool) {
 		count, limit = &s.ServerError, caps.ServerError
 	}
 	*count++
-	return *count >= limit || caps.Total > 0 && s.total() >= caps.Total
+	return int(*count) >= limit || caps.Total > 0 && s.total() >= caps.Total
 }

@@ -104,6 +104,7 @@ func New(settings Settings, layout store.Layout) *Outbox {
 		awaiting: awaiting{silenced: map[*row]struct{}{}, silences: map[string]struct{}{}},
 		streams:  map[string]*stream{}, bodies: map[string]alert.Alert{},
 	}
+	o.episodes.KeepPacked()
 	for name, part := range map[string]store.Part{
 		"rows": &o.rows, "episodes": o.episodes, "groups": o.groups, "causes": o.causes, "digests": &o.digests, "address": &o.address,
 		"backoff": &o.backoff, "sequence": &o.sequence, "keep_until": &o.keepUntil, "quota": o.quota,

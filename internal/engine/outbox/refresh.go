@@ -30,10 +30,7 @@ func (o *Outbox) advanceRefresh(now time.Time) {
 	round := &o.refresh
 	if len(round.incidents) == 0 && !round.next.After(now) {
 		round.next = now.Add(o.settings.Refresh)
-		for incident := range o.episodes.All() {
-			round.incidents = append(round.incidents, incident)
-		}
-		slices.Sort(round.incidents)
+		round.incidents = slices.Sorted(o.episodes.Keys())
 	}
 	for len(round.incidents) > 0 && len(o.standing(round.incidents[0])) == 0 {
 		round.incidents = round.incidents[1:]

@@ -44,7 +44,7 @@ func (o *Outbox) Record(result Result) Outcome {
 
 	a, now := result.Send.Alert, result.At
 	r, s := o.rows.Get(a.IdempotencyKey()), o.streams[a.IncidentKey]
-	outcome := Outcome{Attempt: r.Attempts + 1}
+	outcome := Outcome{Attempt: int(r.Attempts) + 1}
 	again := o.scheduleRetry(r, result)
 	if again {
 		b := o.backoff.Get()
@@ -70,7 +70,7 @@ func (o *Outbox) Record(result Result) Outcome {
 	case again:
 	case s.pending[0] != r: // An earlier version was replayed meanwhile, and this one must follow it.
 		r.startOver()
-	case result.Class == retry.Delivered && r.PagesDone+1 < len(r.Pages):
+	case result.Class == retry.Delivered && int(r.PagesDone)+1 < len(r.Pages):
 		r.PagesDone++
 		r.RetryAt = time.Time{}
 	case result.Class == retry.Delivered:

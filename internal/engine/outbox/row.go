@@ -44,42 +44,46 @@ type row struct {
 	Into     string         `cbor:"7,keyasint,omitempty"`
 	QueuedAt time.Time      `cbor:"8,keyasint"`
 	EndedAt  time.Time      `cbor:"9,keyasint,omitzero"`
-	OnTime   bool           `cbor:"10,keyasint,omitempty"`
 
-	// Attempts counts the stored attempts. A replay resets the three fields after it.
-	Attempts     int       `cbor:"11,keyasint,omitempty"`
-	Spent        spent     `cbor:"12,keyasint,omitzero"`
+	// A replay resets these four.
 	FirstAttempt time.Time `cbor:"13,keyasint,omitzero"`
 	RetryAt      time.Time `cbor:"14,keyasint,omitzero"`
+	Spent        spent     `cbor:"12,keyasint,omitzero"`
+	// PagesDone counts those of Pages that have succeeded.
+	PagesDone int32 `cbor:"28,keyasint,omitempty"`
 
+	// Attempts counts the stored attempts.
+	Attempts int32 `cbor:"11,keyasint,omitempty"`
+
+	// The flags stand together, since a row's padding counts when there are 300,000.
+	OnTime bool `cbor:"10,keyasint,omitempty"`
 	// Forced and OneOff are as in [Arrival].
 	Forced   bool `cbor:"15,keyasint,omitempty"`
 	OneOff   bool `cbor:"16,keyasint,omitempty"`
 	Replayed bool `cbor:"17,keyasint,omitempty"`
 	// Unannounced is as in [Send].
 	Unannounced bool `cbor:"18,keyasint,omitempty"`
-
-	// Cause is the id of its alert's cause, or 0 if that is not known. Repeats is the alert's.
-	Cause   uint64 `cbor:"19,keyasint,omitempty"`
-	Repeats int64  `cbor:"20,keyasint,omitempty"`
 	// IsOutput means that its text is what a failed run has printed.
 	IsOutput bool `cbor:"50,keyasint,omitempty"`
-
-	// Hold is what keeps it from the destination. Awaiting means that it is released when that ends:
-	// at ReviewAt, which a silence sets only by ending. Released is the reason, until its turn comes.
-	Hold     *hold.Hold  `cbor:"21,keyasint,omitempty"`
-	Awaiting bool        `cbor:"22,keyasint,omitempty"`
-	ReviewAt time.Time   `cbor:"23,keyasint,omitzero"`
-	Released hold.Reason `cbor:"24,keyasint,omitempty"`
-
+	// Awaiting means that it is released when its Hold ends.
+	Awaiting bool `cbor:"22,keyasint,omitempty"`
 	// Resend means that, once failed, it goes again when the destination is back. Probe means that
 	// it is pending only to find that out.
 	Resend bool `cbor:"25,keyasint,omitempty"`
 	Probe  bool `cbor:"26,keyasint,omitempty"`
 
-	// Pages has the [Send.Page] of each request that it takes, of which PagesDone have succeeded.
-	Pages     []int64 `cbor:"27,keyasint,omitempty"`
-	PagesDone int     `cbor:"28,keyasint,omitempty"`
+	// Cause is the id of its alert's cause, or 0 if that is not known. Repeats is the alert's.
+	Cause   uint64 `cbor:"19,keyasint,omitempty"`
+	Repeats int64  `cbor:"20,keyasint,omitempty"`
+
+	// Hold is what keeps it from the destination. It ends at ReviewAt, which a silence sets only by
+	// ending. Released is the reason, until its turn comes.
+	Hold     *hold.Hold  `cbor:"21,keyasint,omitempty"`
+	ReviewAt time.Time   `cbor:"23,keyasint,omitzero"`
+	Released hold.Reason `cbor:"24,keyasint,omitempty"`
+
+	// Pages has the [Send.Page] of each request that it takes.
+	Pages []int64 `cbor:"27,keyasint,omitempty"`
 	// These are as in [Send].
 	Thread     Thread     `cbor:"40,keyasint,omitzero"`
 	Recipients Recipients `cbor:"41,keyasint,omitempty"`
