@@ -28,6 +28,8 @@ spec:
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: JOBWATCH_NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            # Near the limit below, Go collects garbage sooner. Change the two together.
+            - {name: GOMEMLIMIT, value: 440MiB}
             - {name: GAME_LOGS, value: "/var/log/pods/*/*/*.log"}
             - {name: JOBWATCH_GATEWAY, value: "jobwatch-gateway.jobwatch.svc:4319"}
             - {name: JOBWATCH_OTLP, value: "0.0.0.0:4318"}

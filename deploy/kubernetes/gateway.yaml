@@ -41,6 +41,8 @@ spec:
               port: 8888, without_scope_info: true, without_units: true, without_type_suffix: true}}}}]
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            # Near the limit below, Go collects garbage sooner. Change the two together.
+            - {name: GOMEMLIMIT, value: 940MiB}
             - {name: JOBWATCH_LISTEN, value: "0.0.0.0:4319"}
             - {name: JOBWATCH_DSN, valueFrom: {secretKeyRef: {name: jobwatch, key: dsn}}}
             - {name: ALERT_WEBHOOK, valueFrom: {secretKeyRef: {name: jobwatch, key: webhook}}}

@@ -103,14 +103,15 @@ func (c *Collector) MeasureRestart() (peakMiB float64) {
 	return peak()
 }
 
-// WaitUntilIdle waits for a second in which the process uses under a tenth of a core.
+// WaitUntilIdle waits for a second in which the process uses under a twentieth of a core. A backlog can
+// outlast [Patience], so only the timeout of the test ends the wait.
 func (c *Collector) WaitUntilIdle() {
 	c.t.Helper()
-	Eventually(c.t, "the collector is idle", func() bool {
+	for busy := true; busy; {
 		before := c.CPU()
 		time.Sleep(time.Second)
-		return c.CPU()-before < time.Second/10
-	})
+		busy = c.CPU()-before >= time.Second/20
+	}
 }
 
 // Metrics scrapes the collector's own metrics.

@@ -46,12 +46,12 @@ func Timeouts(jobs int) func(n int, log plog.LogRecord) {
 func Wordy(n int, log plog.LogRecord) {
 	Timeouts(math.MaxInt)(n, log)
 	log.Body().SetStr(LongText(n))
-	log.Attributes().PutStr(record.Stacktrace, strings.Repeat(fmt.Sprintf("\tat arena.Match%07d.settle(Match.java)\n", n), 50))
+	log.Attributes().PutStr(record.Stacktrace, fmt.Sprintf("\tat arena.Match.load(Match.java:%d)\n", n)+strings.Repeat("\tat arena.Ledger.settle(Unknown Source)\n", 48))
 }
 
-// LongText returns a line of 2 KB that no other number gives.
+// LongText returns a line of nearly 2 KB that no other number gives.
 func LongText(n int) string {
-	return strings.Repeat(fmt.Sprintf("match %07d has not been settled, and ", n), 50)
+	return fmt.Sprintf("match %d has not been settled", n) + strings.Repeat(", and the ledger is still being locked", 51)
 }
 
 // OTLPCollector is a running collector and its OTLP HTTP address.
