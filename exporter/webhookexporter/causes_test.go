@@ -153,6 +153,21 @@ func TestAFloodIsOneDigestAndThenWhatIsStillOpen(t *testing.T) {
 	})
 }
 
+func TestALateMemberOfAFloodIsUnannouncedUntilTheDigestsNextMessage(t *testing.T) {
+	run(t, pagerDuty, func(t *testing.T, h *harness) {
+		alerts := distinct(12)
+		h.send(alerts[:11]...)
+		time.Sleep(time.Second)
+		h.send(alerts[11])
+		require.NotContains(t, h.hook.text(), alerts[11].LatestError)
+		assert.True(t, h.delivery("job-11:1").Unannounced)
+
+		time.Sleep(time.Minute)
+		require.Contains(t, h.hook.text(), alerts[11].LatestError)
+		assert.False(t, h.delivery("job-11:1").Unannounced)
+	})
+}
+
 func TestAnOutageDuringAFloodIsStillFourPagesAfterIt(t *testing.T) {
 	run(t, pagerDuty, func(t *testing.T, h *harness) {
 		h.send(distinct(10)...)

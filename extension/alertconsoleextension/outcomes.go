@@ -170,14 +170,14 @@ func (o outbox) outcomeOf(ctx context.Context, d console.Delivery) consoleapi.Ou
 	return outcome
 }
 
-// digestState goes by the digest's messages since the member joined it. Until one of those has ended,
-// an earlier one speaks for the member, which has the same cause.
+// digestState goes by the digest's messages since the member joined it. Until there is one,
+// an earlier one speaks for a member that has the same cause.
 func (o outbox) digestState(ctx context.Context, member console.Delivery) string {
 	messages, err := o.messages(ctx, console.Query{Limit: noLimit, Outline: true}, member.Into)
 	if err != nil {
 		return consoleapi.Unknown
 	}
-	since, ever := map[string]bool{}, map[string]bool{}
+	since, ever := map[string]bool{console.Pending: member.Unannounced}, map[string]bool{}
 	for _, message := range messages {
 		if message.Alert.Status == alert.Resolved || isAcknowledgement(message) {
 			continue // These name no failure.
@@ -188,7 +188,7 @@ func (o outbox) digestState(ctx context.Context, member console.Delivery) string
 		}
 	}
 	for _, states := range []map[string]bool{since, ever} {
-		for _, state := range []string{console.Delivered, console.Failed, console.Discarded, console.Silenced} {
+		for _, state := range []string{console.Delivered, console.Failed, console.Discarded, console.Silenced, console.Pending} {
 			if states[state] {
 				return state
 			}

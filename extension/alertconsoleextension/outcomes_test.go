@@ -35,6 +35,8 @@ func outboxOf(messages string) *fakeOutbox {
 			d.Alert.Status = alert.Resolved
 		case "into_digest":
 			d.Into = "digest"
+		case "other_cause":
+			d.Into, d.Unannounced = "digest", true
 		case console.Folded:
 			d.Into = "a"
 		}
@@ -62,6 +64,9 @@ func TestTheAnswerSaysWhetherAFiringEverArrivedAndThenTheRest(t *testing.T) {
 		"digest:delivered into_digest:folded digest:failed": "No one was told: not delivered to chat, in a digest.",
 		"into_digest:folded digest:failed digest:delivered": "Someone was told: sent to chat, in a digest.",
 
+		"digest:delivered other_cause:folded":                       "No one has been told yet: waiting for chat, in a digest.",
+		"digest:delivered into_digest:folded digest:pending":        "No one has been told yet: waiting for chat, in a digest.",
+		"digest:delivered other_cause:folded digest:delivered":      "Someone was told: sent to chat, in a digest.",
 		"into_digest:folded digest:failed digest_resolve:delivered": "No one was told: not delivered to chat, in a digest.",
 	} {
 		r := newHarness(t, outboxOf(messages), fakeIncidents{{Alert: alert.Alert{IncidentKey: "a", Status: alert.Firing, Version: 1}}})

@@ -214,6 +214,8 @@ type Delivery struct {
 	EndedAt     time.Time `json:"endedAt,omitzero"`
 	// Into is the incident key of the message that stands for a folded one.
 	Into string `json:"into,omitempty"`
+	// Unannounced means that its digest has news to send, and that the digest's members differ in cause.
+	Unannounced bool `json:"-"`
 	// Refused has the recipients whom a mail server has refused for good.
 	Refused []string `json:"refused,omitempty"`
 	// Hold says what keeps it from the destination.

@@ -35,6 +35,9 @@ func (o *Outbox) List(query console.Query) (listing Listing) {
 		if h := r.Hold; h != nil {
 			d.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until}
 		}
+		if into := o.digests.Get(r.Into); into != nil {
+			d.Unannounced = into.Changed && (into.Kind == related || into.Kind.mixed())
+		}
 		d.Refused = r.Recipients.Refused()
 		if !query.Outline {
 			listing.Wanted = append(listing.Wanted, o.blobKeys(r)...)
