@@ -27,7 +27,7 @@ export function noveltyFilters(route) {
 const episodeRow = ({ incidentKey, firstSeen, deployment, count, told, fixed }) => h('li', { 'data-key': incidentKey },
   h('div.what', null,
     h('a.title', { href: address('incidents', incidentKey) }, firstSeen ? ['Began ', when(firstSeen)] : incidentKey),
-    meta(deploymentLink(deployment), !told && 'not told', fixed && 'marked fixed')),
+    meta(deploymentLink(deployment), !told && 'held back', fixed && 'marked fixed')),
   h('b', null, number(count)));
 
 /** Lists the fault's other incidents. The page is of use without them. @param {Incident} incident */

@@ -38,7 +38,7 @@ func (a Alert) NoveltyText() string {
 	case a.Novelty == Regressed:
 		return "Back" + in(a.Deployment) + " after it was marked fixed"
 	case a.Novelty == New && seenBefore && (a.Deployment == "" || a.Deployment != a.FirstDeployment):
-		return "Seen before, but never told as " + string(a.Severity)
+		return "Seen before, but held back or less severe"
 	case a.Novelty == New:
 		return "New" + in(a.FirstDeployment)
 	case a.TimesThisWeek > 1:

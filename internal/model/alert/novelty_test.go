@@ -12,7 +12,7 @@ func TestNoveltyInWords(t *testing.T) {
 	for want, a := range map[string]Alert{
 		"New":                 {Novelty: New},
 		"New in 2026.10.18-4": {Novelty: New, FirstDeployment: "2026.10.18-4", Deployment: "2026.10.18-5"},
-		"Seen before, but never told as critical": {Novelty: New, Severity: Critical, PreviousAt: before},
+		"Seen before, but held back or less severe": {Novelty: New, Severity: Critical, PreviousAt: before},
 		"Back after it was marked fixed":          {Novelty: Regressed},
 		"Back in v2 after it was marked fixed":    {Novelty: Regressed, FirstDeployment: "v1", Deployment: "v2"},
 		"Last seen on 2026-10-02":                 {Novelty: Recurring, TimesThisWeek: 1, PreviousAt: before},
