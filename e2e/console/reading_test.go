@@ -21,6 +21,7 @@ func TestASearchFindsWhatARowShowsWordByWord(t *testing.T) {
 	b := s.browse()
 	for _, search := range []string{
 		"incidents?q=" + url.QueryEscape(s.waitForRows("q=payout", 1, 0)[0].Summary), "incidents?q=refused+ARENA-EU", "incidents?q=2026.10.18-4",
+		"incidents?q=new+in+2026.10.18-4",
 		"deliveries?q=" + url.QueryEscape(payout.Summary), "deliveries?q=payout+delivered+to+webhook",
 	} {
 		b.visit("#/actions")

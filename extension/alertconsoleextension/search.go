@@ -26,7 +26,7 @@ func (r *rows) searchingAlerts(query console.Query) console.Query {
 		h := holds[side{a.IncidentKey, a.Status}]
 		texts := append([]string{
 			a.Summary, a.LatestError, a.IncidentKey, string(a.Severity), a.ErrorClass, a.Game, a.Job, a.Type,
-			a.Host, a.Environment, a.Deployment, a.RunID, a.TraceID, string(h.Reason), h.Detail,
+			a.Host, a.Environment, a.Deployment, a.RunID, a.TraceID, a.NoveltyText(), string(h.Reason), h.Detail,
 		}, a.NodeNames...)
 		for name, value := range a.Labels {
 			texts = append(texts, name+"="+value)
