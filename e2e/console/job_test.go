@@ -112,3 +112,24 @@ func TestAFailingJobHasMetricsThoughTheCapIsReached(t *testing.T) {
 	assert.InDelta(t, time.Now().Unix(), only("job_last_success_seconds", `job_name="payout"`), 60)
 	assert.InDelta(t, 3, only("jobs_without_metrics", ""), 0)
 }
+
+func TestAJobWithoutAGameIsKeptApartFromOthersOfItsName(t *testing.T) {
+	s := newSite(t)
+	s.configure(`connectors: {heartbeat: {jobs: [{name: backup}, {name: backup, game: arena-eu}]}}`)
+	s.Start()
+	s.checkIn(checkin.CheckIn{Job: "backup", Status: checkin.Failure, Output: "disk full"},
+		checkin.CheckIn{Job: "backup", Game: game, Status: checkin.Failure, Output: "no route"})
+	s.waitForRows("", 2, 0)
+
+	b := s.browse()
+	b.visit("#/jobs/backup?game=" + game)
+	assert.Contains(t, b.text(), "no route")
+	assert.NotContains(t, b.text(), "disk full")
+	b.visit("#/jobs/backup")
+	b.waitForText("disk full")
+	assert.NotContains(t, b.text(), "no route")
+	b.click("Silence")
+	b.waitUntil("document.querySelector('.preview')")
+	b.waitForTextIn(".preview", "It would cover 1 open incident")
+	b.waitForTextIn(".preview", "disk full")
+}

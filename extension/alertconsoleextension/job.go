@@ -31,8 +31,13 @@ func (c *alertConsole) getJob(r *http.Request) (any, error) {
 			return nil, cmp.Or(c.checkGame(name, game), noSuchJob(name, game))
 		}
 	}
-	incidents := c.sources.rows().search(console.Query{Text: strings.ToLower(name), Match: isAbout, Limit: jobIncidents})
-	detail := consoleapi.JobDetail{Job: jobs.Items[0].Job, Incidents: c.describeRows(r.Context(), incidents)}
+	detail := consoleapi.JobDetail{Job: jobs.Items[0].Job}
+	detail.OtherGames = slices.DeleteFunc(c.gamesWith(name), func(other string) bool { return job.Fold(other) == job.Fold(detail.Game) })
+	isOwn := func(a alert.Alert) bool {
+		return isAbout(a) && !slices.ContainsFunc(detail.OtherGames, func(other string) bool { return job.Fold(other) == job.Fold(a.Game) })
+	}
+	incidents := c.sources.rows().search(console.Query{Text: strings.ToLower(name), Match: isOwn, Limit: jobIncidents})
+	detail.Incidents = c.describeRows(r.Context(), incidents)
 	if source, keepsRuns := jobs.Items[0].source.(console.RunSource); keepsRuns {
 		var err error
 		detail.History, err = source.JobHistory(r.Context(), detail.ID)
@@ -62,18 +67,22 @@ func jobPage[S console.JobSource](sources []S, l listing) console.List[sourcedJo
 	return pageOf(merge(lists, l.Limit, func(a, b sourcedJob) int { return console.CompareJobs(a.Job, b.Job) }), l)
 }
 
-// checkGame refuses a name without a game that could mean the jobs of several games.
-func (c *alertConsole) checkGame(name, game string) error {
-	if game != "" {
-		return nil
-	}
-	var games []string
+// gamesWith returns, in order, the games that have a job of a name. A job without a game gives "".
+func (c *alertConsole) gamesWith(name string) (games []string) {
 	isNamed := func(a alert.Alert) bool { return job.Fold(a.Job) == job.Fold(name) }
 	for _, j := range c.sources.jobs(console.Query{Limit: consoleapi.MaxLimit, Outline: true, Match: isNamed}).Items {
 		games = append(games, j.Game)
 	}
 	slices.Sort(games)
-	games = slices.Compact(games)
+	return slices.Compact(games)
+}
+
+// checkGame refuses a name without a game that could mean the jobs of several games.
+func (c *alertConsole) checkGame(name, game string) error {
+	if game != "" {
+		return nil
+	}
+	games := c.gamesWith(name)
 	if len(games) < 2 || games[0] == "" {
 		return nil
 	}

@@ -1,12 +1,12 @@
 // One job's page, and the pieces of it that its row shows too.
-import { get } from './api.js';
+import { explain, get } from './api.js';
 import { h } from './dom.js';
 import { fullTime, number, span, timeAndAge, words } from './format.js';
 import { incidentRow } from './incidents.js';
 import { address, badge, button, card, code, empty, facts, heading, more, rows, strip } from './parts.js';
 import { daysCard, runsCard, runsOf, timesCard } from './runs.js';
 import { openSilenceForm } from './silence-form.js';
-import { act } from './toast.js';
+import { act, toast } from './toast.js';
 
 /** @param {string} name @param {string} game @param {Status} status */
 export async function jobPage(name, game, status) {
@@ -60,9 +60,24 @@ export const legend = () => h('p.legend', null, ['success', 'failure', 'missed',
 export function jobButtons(job, status) {
   const paused = job.state === 'paused';
   return [
-    button('Silence', () => openSilenceForm(status, { game: job.game, job: job.name }), job.name),
+    button('Silence', () => silenceJob(job, status), job.name),
     button(paused ? 'Resume' : 'Pause', () => setPaused(job, !paused), job.name, 'pause'),
   ];
+}
+
+/**
+ * A job without a game may log errors that name one. So its name alone is proposed, unless that would cover other jobs.
+ * @param {Job} job @param {Status} status
+ */
+async function silenceJob({ name, game }, status) {
+  if (game) return openSilenceForm(status, { game, job: name });
+  try {
+    /** @type {JobDetail} */
+    const { otherGames } = await get('job', { name });
+    openSilenceForm(status, { game: otherGames && [''], job: name });
+  } catch (error) {
+    toast({ text: [name, ` cannot be silenced now: ${explain(error)}.`], tone: 'bad' });
+  }
 }
 
 /** @param {Job} job @param {boolean} paused @returns {Promise<void>} */

@@ -50,6 +50,7 @@ interface DayTotals extends Totals { date: string }
 
 interface JobDetail extends Job {
   incidents: List<Incident>; history: { runs?: RunDetail[]; days?: DayTotals[]; totals: Totals }; historyError?: string;
+  otherGames?: string[];
 }
 
 interface Poll { runId: string; at: string; seconds: number; rowsRead: number; rowsNew: number; error?: string; answer?: string }

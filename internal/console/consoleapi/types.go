@@ -74,8 +74,10 @@ type Incident struct {
 // JobDetail is one job and its first incidents, the open ones first.
 type JobDetail struct {
 	console.Job
-	Incidents console.List[Incident] `json:"incidents"`
-	History   console.JobHistory     `json:"history"`
+	// OtherGames have a job of the same name.
+	OtherGames []string               `json:"otherGames,omitempty"`
+	Incidents  console.List[Incident] `json:"incidents"`
+	History    console.JobHistory     `json:"history"`
 	// HistoryError says why its history could not be read.
 	HistoryError string `json:"historyError,omitempty"`
 }
