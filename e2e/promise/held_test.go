@@ -124,3 +124,14 @@ func TestAnAlertThatIsOfferedAgainKeepsToItsRoute(t *testing.T) {
 		assert.Equal(t, errorRule, errors.all()[0].Type)
 	})
 }
+
+func TestACausesErrorsAreNotHeldByItsJobsEarlierFailure(t *testing.T) {
+	config := inhibiting(`{while: {team: economy}, hold: {game: "*"}}`, "{name: payout, game: arena, labels: {team: economy}}")
+	watching(t, config, func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(jobFails("payout", "no seats"))
+		time.Sleep(time.Minute)
+		w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), jobFails("payout", corrupt))
+		assert.NotEmpty(t, saying(corrupt, out.firing()))
+		assert.NotContains(t, w.why("job=payout"), inhibited)
+	})
+}

@@ -102,7 +102,8 @@ func unreminded(d *day, seen transcript) (breaches []breach) {
 			if !d.isFollowed(s, i, due, holds) && !d.jobNamed(a.Job).hasLastRunWell(due) {
 				breaches = append(breaches, d.breachAt(witness, a, "a day passes with no reminder of"))
 			}
-			if i+1 == len(s) || !s[i+1].fires {
+			// A reminder of its errors does not put off the job's.
+			if i+1 == len(s) || !s[i+1].fires || !(spell{a}).isOfBrokenJob() {
 				continue
 			}
 			next := timeOf(s[i+1])

@@ -63,7 +63,10 @@ func (in *Inhibitor) Find(key string, alerts []alert.Alert, severity alert.Sever
 	self, rank := in.nodes[key], rankOf(severity)
 	var cause *node
 	for p := range in.index.asHeld(alerts) {
-		isCauseToo := func() bool { return slices.Contains(in.index.asCause(alerts), p) }
+		isCauseToo := func() bool {
+			// The alerts may be of one side of an incident whose other side is the cause.
+			return self != nil && hasPlace(self.causeOn, p) || slices.Contains(in.index.asCause(alerts), p)
+		}
 		isFit := func(n *node) bool {
 			return n.rank >= rank && !n.descendsFrom(self) && (n.job == "" || n.job != jobOf(alerts) || !isCauseToo())
 		}
