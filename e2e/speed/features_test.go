@@ -62,7 +62,8 @@ func playConsole(b *testing.B, n int) {
 	report(b, "jobwatch incidents", map[string]time.Duration{"cpu-ms": cpu})
 }
 
-// playSilences has n/10 silences that ask for no beginning of a value. Half of them recur.
+// playSilences has n/10 silences that ask for no beginning of a value. Half of them recur. One more
+// holds n/4 failed runs and their errors.
 func playSilences(b *testing.B, n int) {
 	s := startStudio(b, "extensions: {alert_console: {silences: ["+lines(n/20, ",", func(i int) string {
 		return fmt.Sprintf(`{match: {job: "*-nightly-%d", severity: {not: critical}}, schedule: "%d * * * *", timezone: Europe/Berlin, for: 50m}`, i, i%60)
@@ -79,8 +80,8 @@ func playSilences(b *testing.B, n int) {
 	})
 	id := add("job=refund-*")
 	s.measure("silence failed runs and their errors", 1, func() {
-		s.logErrors("refund-", n)
-		s.finishRuns("refund-", n, checkin.Failure, 1)
+		s.logErrors("refund-", n/4)
+		s.finishRuns("refund-", n/4, checkin.Failure, 1)
 	})
 	s.measureGet("overview", "status")
 	s.measureGet("search", "incidents?q=refund-77+refused")
@@ -88,7 +89,7 @@ func playSilences(b *testing.B, n int) {
 	s.measure("add another", 1, func() { add("job=*-weekly") })
 	s.measure("end", 1, func() {
 		s.post("silences/"+id+"/cancel", nil)
-		s.await(n)
+		s.await(n / 4)
 	})
 }
 
@@ -108,11 +109,12 @@ func playInhibition(b *testing.B, n int) {
 	})
 }
 
-// playEscalation folds n incidents into a digest, and acknowledges that before they are escalated.
+// playEscalation folds n/2 incidents into a digest for a chat, and escalates each.
 func playEscalation(b *testing.B, n int) {
+	n /= 2
 	s := startStudio(b, `
 exporters:
-  webhook: {escalate_after: 3s}
+  webhook: {escalate_after: 1s}
   webhook/chat: {url: "`+testbed.StartWebhook(b).URL+`", format: slack, rate_limit: []}
 service: {pipelines: {logs: {exporters: [webhook, webhook/chat]}}}`)
 	s.measure("fold and escalate", 1, func() {

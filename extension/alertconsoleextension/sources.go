@@ -147,6 +147,12 @@ func merge[T any](lists []console.List[T], limit int, compare func(a, b T) int) 
 	for _, list := range lists {
 		merged.Total, items = merged.Total+list.Total, items+len(list.Items)
 	}
+	for _, list := range lists {
+		if len(list.Items) == items && items > 0 { // The others are empty, as they mostly are.
+			merged.Items = list.Items[:min(items, limit)]
+			return merged
+		}
+	}
 	merged.Items = make([]T, 0, min(items, limit))
 	for len(merged.Items) < limit {
 		var first *console.List[T]

@@ -14,7 +14,7 @@ import (
 
 // undelivered has, in the form of deliveries with no destination, the alerts that no outbox has:
 // those that a silence holds at their source, and those that no destination takes.
-type undelivered []console.Delivery
+type undelivered []*console.Delivery
 
 // findUndelivered returns those that the query selects. Given a destination, it returns only the
 // held alerts that would have gone there.
@@ -34,14 +34,15 @@ func (c *alertConsole) findUndelivered(ctx context.Context, query console.Query,
 			}
 		}
 	}
-	found = slices.DeleteFunc(found, func(d console.Delivery) bool { return query.Key != "" && query.Key != d.Key })
-	slices.SortFunc(found, func(a, b console.Delivery) int { return cmp.Or(newestFirst(a, b), cmp.Compare(a.Key, b.Key)) })
+	found = slices.DeleteFunc(found, func(d *console.Delivery) bool { return query.Key != "" && query.Key != d.Key })
+	slices.SortFunc(found, func(a, b *console.Delivery) int { return cmp.Or(b.QueuedAt.Compare(a.QueuedAt), cmp.Compare(a.Key, b.Key)) })
 	return found
 }
 
 // Deliveries pages through the list, which has been selected already.
 func (u undelivered) Deliveries(_ context.Context, query console.Query) (console.List[console.Delivery], error) {
-	return console.List[console.Delivery]{Total: len(u), Items: u[min(len(u), query.Skip):min(len(u), query.Limit)]}, nil
+	page := console.List[*console.Delivery]{Total: len(u), Items: u[min(len(u), query.Skip):min(len(u), query.Limit)]}
+	return console.View(page, func(d *console.Delivery) console.Delivery { return *d }), nil
 }
 
 // incidentOf returns the incident key in a delivery's key.
@@ -50,7 +51,7 @@ func incidentOf(deliveryKey string) string {
 }
 
 // keptBack returns the rows whose news a silence keeps. That of a joined row may be on heartbeat's side alone.
-func (r *rows) keptBack(query console.Query) (kept []row) {
+func (r *rows) keptBack(query console.Query) []row {
 	silenced := map[string]bool{}
 	visitHeld(slices.Concat(r.errors, r.failures), func(held console.Held) {
 		if held.Hold.Reason == hold.Silenced {
@@ -59,10 +60,11 @@ func (r *rows) keptBack(query console.Query) (kept []row) {
 	})
 	query.Held, query.Keys = true, func(_ alert.Status, key string) bool { return silenced[key] }
 	listed := map[string]bool{}
-	for _, item := range r.list(query).Items {
-		if item.isKeptBack() || item.failure != nil && item.failure.isKeptBack() {
-			kept, listed[item.IncidentKey], listed[item.Joined] = append(kept, item), true, true
-		}
+	kept := slices.DeleteFunc(r.list(query).Items, func(item row) bool {
+		return !item.isKeptBack() && (item.failure == nil || !item.failure.isKeptBack())
+	})
+	for _, item := range kept {
+		listed[item.IncidentKey], listed[item.Joined] = true, true
 	}
 	wanted := query.Incident
 	query.Incident, query.Keys = "", func(status alert.Status, key string) bool {
@@ -92,13 +94,13 @@ func (r row) lastDecision(kind string) time.Time {
 }
 
 // heldDelivery returns the alert that would have come next.
-func (r row) heldDelivery() console.Delivery {
+func (r row) heldDelivery() *console.Delivery {
 	a := r.Alert
 	a.Status, a.Version = alert.Firing, a.Version+1
 	return undeliveredAlert(a, *r.Hold, cmp.Or(r.lastDecision("held"), r.LatestSeen))
 }
 
 // undeliveredAlert has the hold's reason as its state.
-func undeliveredAlert(a alert.Alert, h console.Hold, at time.Time) console.Delivery {
-	return console.Delivery{Key: a.IdempotencyKey(), State: string(h.Reason), Hold: &h, QueuedAt: at, EndedAt: at, Alert: a, Attempts: []console.Attempt{}}
+func undeliveredAlert(a alert.Alert, h console.Hold, at time.Time) *console.Delivery {
+	return &console.Delivery{Key: a.IdempotencyKey(), State: string(h.Reason), Hold: &h, QueuedAt: at, EndedAt: at, Alert: a, Attempts: []console.Attempt{}}
 }
