@@ -83,6 +83,7 @@ func playSilences(b *testing.B, n int) {
 		s.logErrors("refund-", n/4)
 		s.finishRuns("refund-", n/4, checkin.Failure, 1)
 	})
+	s.requireTotal("deliveries?state=silenced", n/4)
 	s.measureGet("overview", "status")
 	s.measureGet("search", "incidents?q=refund-77+refused")
 	s.measureGet("deliveries", "deliveries")
@@ -99,6 +100,7 @@ func playInhibition(b *testing.B, n int) {
 	s.finishRuns("postgres", 1, checkin.Failure, 1)
 	s.await(1)
 	s.measure("hold", 1, func() { s.logErrors("refund-", n) })
+	s.requireTotal("incidents?q=inhibited", n)
 	s.measureGet("overview", "status")
 	s.measureGet("search", "incidents?q=refund-77+refused")
 	s.measureGet("deliveries", "deliveries")
@@ -129,6 +131,7 @@ service: {pipelines: {logs: {exporters: [webhook, webhook/chat]}}}`)
 		time.Sleep(time.Until(end))
 	})
 	s.measure("resolve the digest", 1, func() { s.post("incidents/"+digest+"/resolve", nil) })
+	s.requireTotal("incidents?state=firing", 3)
 }
 
 // playRoutes sends 1,000 alerts, each to one of n/100 destinations or to the default.
@@ -172,6 +175,7 @@ func playJobs(b *testing.B, n int) {
 			s.finishRuns("sync-", jobs, checkin.Success, 1)
 		}
 	})
+	s.requireTotal("incidents?state=firing&match=flapping=true", jobs)
 }
 
 // playWaysInAndOut opens n/10 incidents through each of the other ways in, and sends n/100 e-mails.

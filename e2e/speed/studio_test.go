@@ -124,6 +124,11 @@ func (s *studio) list(path string) (total int, key string) {
 	return list.Total, key
 }
 
+func (s *studio) requireTotal(path string, want int) {
+	total, _ := s.list(path)
+	require.Equal(s.b, want, total, path)
+}
+
 // post returns the id in the answer, if it has one.
 func (s *studio) post(path string, body map[string]any) (id string) {
 	reply, err := consoleapi.Post[struct{ ID string }](s.b.Context(), s.client, path, body)

@@ -35,7 +35,9 @@ func (c *alertConsole) findUndelivered(ctx context.Context, query console.Query,
 		}
 	}
 	found = slices.DeleteFunc(found, func(d *console.Delivery) bool { return query.Key != "" && query.Key != d.Key })
-	slices.SortFunc(found, func(a, b *console.Delivery) int { return cmp.Or(b.QueuedAt.Compare(a.QueuedAt), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(found, func(a, b *console.Delivery) int {
+		return cmp.Or(b.QueuedAt.Compare(a.QueuedAt), cmp.Compare(a.Key, b.Key))
+	})
 	return found
 }
 
