@@ -148,8 +148,7 @@ func benchmarkFullGateway(b *testing.B) {
 	in.checkIns(share(maxRegistered), goodRun)
 	in.checkIns(share(maxRegistered), failedRun)
 	in.fillGroups()
-	gateway.WaitUntilIdle()
-	require.Zero(b, gateway.Metric("otelcol_exporter_queue_size"))
+	gateway.WaitUntilDrained("otelcol_heartbeat_pending", "otelcol_incident_pending", "otelcol_exporter_queue_size")
 	down.Store(true)
 	in.send(share(queueSize), 200, func(n int, log plog.LogRecord) {
 		alert.Alert{
@@ -157,7 +156,7 @@ func benchmarkFullGateway(b *testing.B) {
 			Summary: testbed.LongText(n)[:200], LatestError: testbed.LongText(n)[:200],
 		}.CopyTo(log)
 	})
-	gateway.WaitUntilIdle()
+	gateway.WaitUntilDrained("otelcol_incident_pending")
 	require.GreaterOrEqual(b, int(gateway.Metric("otelcol_exporter_queue_size")), share(queueSize)*99/100)
 	require.GreaterOrEqual(b, int(gateway.Metric("otelcol_incident_open")), share(counting.NewConfig().MaxGroups))
 

@@ -111,11 +111,11 @@ func BenchmarkWordyGroups(b *testing.B) {
 	for first := 0; first < groups; first += size {
 		testbed.PostLogs(b, collector.Address, testbed.EncodeErrors(b, first, size, testbed.Wordy))
 	}
-	collector.WaitUntilIdle()
+	collector.WaitUntilDrained("otelcol_incident_pending")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(peak(), "peak-anonymous-MiB")
 	b.ReportMetric(float64(collector.CPU().Microseconds())/groups, "CPU-µs/group")
 	b.ReportMetric(collector.MeasureRestart(), "restart-anonymous-MiB")
 	require.EqualValues(b, groups, collector.Metric("otelcol_incident_open"))
-	require.Zero(b, collector.Metric("otelcol_incident_pending"))
+	require.Positive(b, collector.Metric("otelcol_exporter_queue_size"))
 }

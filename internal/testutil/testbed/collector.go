@@ -99,18 +99,24 @@ func (c *Collector) MeasureRestart() (peakMiB float64) {
 	c.Kill()
 	peak := c.Launch().WatchAnonymous()
 	c.WaitForLog("Everything is ready")
-	c.WaitUntilIdle()
+	Eventually(c.t, "the collector is idle", func() bool {
+		before := c.CPU()
+		time.Sleep(2 * time.Second)
+		return c.CPU()-before < time.Second/10
+	})
 	return peak()
 }
 
-// WaitUntilIdle waits for a second in which the process uses under a twentieth of a core. A backlog can
-// outlast [Patience], so only the timeout of the test ends the wait.
-func (c *Collector) WaitUntilIdle() {
+// WaitUntilDrained waits until each of some gauges in turn is 0. Its [Patience] begins anew whenever one moves.
+func (c *Collector) WaitUntilDrained(gauges ...string) {
 	c.t.Helper()
-	for busy := true; busy; {
-		before := c.CPU()
-		time.Sleep(time.Second)
-		busy = c.CPU()-before >= time.Second/20
+	for _, name := range gauges {
+		for left := c.Metric(name); left > 0; left = c.Metric(name) {
+			Eventually(c.t, name+" moves", func() bool {
+				time.Sleep(time.Second / 2)
+				return c.Metric(name) != left
+			})
+		}
 	}
 }
 
