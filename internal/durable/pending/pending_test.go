@@ -203,7 +203,7 @@ func TestNothingIsEmittedBeforeItIsStored(t *testing.T) {
 func TestABacklogIsProbedGentlyAndDrainsInBatches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, storetest.NewHost(), refuseAll)
-		incidents := make([]string, 1250) // five batches
+		incidents := make([]string, 5000)
 		for i := range incidents {
 			incidents[i] = fmt.Sprint(i)
 		}

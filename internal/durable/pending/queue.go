@@ -139,7 +139,7 @@ type batch[M Message] struct {
 // take returns the messages of the first n streams in a lane, as far as they fit in a batch.
 func (q *Queue[M]) take(lane *list.List, n int) batch[M] {
 	b := batch[M]{retry: lane == &q.refused}
-	for lane.Len() > 0 && len(b.streams) < n {
+	for text := 0; lane.Len() > 0 && len(b.streams) < n && text < maxBatchText; {
 		s := lane.Front().Value.(*stream)
 		count := min(len(s.keys), maxBatch)
 		if len(b.messages)+count > maxBatch {
@@ -150,6 +150,7 @@ func (q *Queue[M]) take(lane *list.List, n int) batch[M] {
 		b.streams = append(b.streams, s)
 		for _, key := range s.keys[:count] {
 			b.messages = append(b.messages, *q.Get(key))
+			text += q.textSize(*q.Get(key))
 		}
 	}
 	b.messages = q.whole(b.messages)

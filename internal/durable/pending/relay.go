@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// maxBatch is small because each message is copied several times on its way into the next store.
-	maxBatch = 250
+	maxBatch = 1000
+	// A batch with that much text takes no further stream, since it is copied several times on its way.
+	maxBatchText = 512 << 10
 
 	// After refusalsPerRound refusals in a row, or one for each waiting stream, refused streams rest
 	// before they are offered again. The rest doubles with each such round.

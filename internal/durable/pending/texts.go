@@ -16,6 +16,8 @@ type Wordy[M any] interface {
 	Whole(*annex.Annex) M
 	// Texts returns what Shortened has put in the annex.
 	Texts() []annex.Text
+	// TextSize returns the length of the whole text.
+	TextSize() int
 }
 
 // KeepTextsIn has a queue of [Wordy] messages keep those of a long backlog in an annex of its store.
@@ -28,6 +30,13 @@ func (q *Queue[M]) shortened(message M) M {
 		return message
 	}
 	return wordy(message).Shortened(q.texts)
+}
+
+func (q *Queue[M]) textSize(message M) int {
+	if q.texts == nil {
+		return 0
+	}
+	return wordy(message).TextSize()
 }
 
 func (q *Queue[M]) whole(messages []M) (whole []M) {

@@ -15,8 +15,9 @@ type Message struct {
 	CheckIn *checkin.CheckIn `cbor:"checkIn,omitempty"`
 	// Report is an encoded report.
 	Report []byte `cbor:"report,omitempty"`
-	// Text is the alert's error or the check-in's output, if those have been cut while it waits.
+	// Text is the alert's error or the check-in's output, if those have been cut while it waits. Size is its length.
 	Text annex.Text `cbor:"text,omitzero"`
+	Size int        `cbor:"size,omitempty"`
 }
 
 // Outlet takes the processor's messages.
@@ -59,7 +60,7 @@ const maxShortened = 160
 func (m Message) Shortened(texts *annex.Annex) Message {
 	if text := m.ownText(); len(*text) > maxShortened {
 		texts.Write(&m.Text, *text)
-		*text = redact.Excerpt(*text, maxShortened)
+		m.Size, *text = len(*text), redact.Excerpt(*text, maxShortened)
 	}
 	return m
 }
@@ -75,6 +76,9 @@ func (m Message) Whole(texts *annex.Annex) Message {
 
 // Texts implements pending.Wordy.
 func (m Message) Texts() []annex.Text { return []annex.Text{m.Text} }
+
+// TextSize implements pending.Wordy.
+func (m Message) TextSize() int { return max(m.Size, len(*m.ownText())) }
 
 // ownText returns the message's long text, in a copy of its alert or check-in that may be changed.
 func (m *Message) ownText() *string {

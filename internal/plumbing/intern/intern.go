@@ -36,7 +36,7 @@ func (p *Pool) walk(v reflect.Value) {
 			p.walk(v.Elem())
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields describes each field, which would slow every start.
 			p.walk(v.Field(i))
 		}
 	case reflect.Slice:
