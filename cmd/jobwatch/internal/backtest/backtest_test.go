@@ -136,7 +136,7 @@ func TestEveryFormatOrderAndWayOfSavingGivesTheSameAlerts(t *testing.T) {
 		} {
 			alerts, totals := replayed(t, burst, logs...)
 			assert.Equal(t, want, alerts, "%s, %s", name, way)
-			assert.Equal(t, Totals{Records: 10, Incidents: 2, Alerts: 5, From: noon, To: noon.Add(5 * time.Hour)}, totals, "%s, %s", name, way)
+			assert.Equal(t, Totals{Records: 10, Incidents: 2, Alerts: 5, Recurring: 1, From: noon, To: noon.Add(5 * time.Hour)}, totals, "%s, %s", name, way)
 		}
 	}
 }
