@@ -152,6 +152,17 @@ func TestAFailureThatWasOnlyToleratedIsStillNew(t *testing.T) {
 	})
 }
 
+func TestAChatsQuietHoursDoNotPageForAKnownFault(t *testing.T) {
+	inTriage(t, "", func(_ *testing.T, tr *triage) {
+		tr.silence(pairs{"destination": "webhook/chat"}, 9*time.Hour)
+		tr.sendEach(serverLogs(corrupt))
+		tr.quiet()
+		tr.expect(1, "firing new", "resolved new")
+		tr.sendEach(serverLogs(corrupt))
+		tr.expect(0, "firing recurring")
+	})
+}
+
 func TestASilenceOnRecurringFaultsLetsNewOnesThrough(t *testing.T) {
 	inTriage(t, payoutConfig, func(_ *testing.T, tr *triage) {
 		tr.silence(pairs{"novelty": "recurring"}, 24*time.Hour)

@@ -38,6 +38,7 @@ type alertConsole struct {
 	// These are set before the pipelines start, and never changed.
 	wiring        wiring.Wiring
 	warnings      []wiring.Warning
+	noveltyRoutes []string
 	rosterChanges rosterChanges
 
 	// routesBySource caches a wiring.Route for each component.ID.
@@ -134,6 +135,7 @@ func (c *alertConsole) NotifyConfigSnapshot(ctx context.Context, snapshot extens
 	if err := c.poolRedaction(c.wiring); err != nil {
 		return err
 	}
+	c.noveltyRoutes = routing.ByNovelty(c.wiring)
 	c.warnings = append(c.wiring.Warnings(), routing.Warnings(c.wiring, os.ReadFile)...)
 	for _, warning := range c.warnings {
 		c.settings.Logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
@@ -187,7 +189,7 @@ func (c *alertConsole) Silences(from, to time.Time) silence.List {
 	if c.openLedger() != nil {
 		return silence.List{}
 	}
-	return c.ledger.silences().indexed.Between(from, to)
+	return c.ledger.silences().indexed.Between(from, to).WithNoveltyRoutes(c.noveltyRoutes)
 }
 
 func (c *alertConsole) Pauses() *console.Pauses { return &c.pauses }

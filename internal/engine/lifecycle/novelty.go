@@ -25,11 +25,11 @@ func (r *review) judge() {
 }
 
 // rememberTold notes that the incident's faults have been told. That does not count while a silence
-// keeps them from some destination, which may be the pager that takes only new ones.
+// keeps them from a destination such as the pager that takes only new ones.
 func (r *review) rememberTold() {
 	verdict := &r.incident.Verdict
 	verdict.Risen = false
-	if slices.ContainsFunc(r.described, r.console.Silences(r.now, r.now).Anywhere().Cover) {
+	if slices.ContainsFunc(r.described, r.console.Silences(r.now, r.now).CoverWhereNoveltyMatters) {
 		return
 	}
 	for _, a := range r.described {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 )
 
@@ -70,6 +72,26 @@ func NewTable(w wiring.Wiring) (*Table, error) {
 		}
 	}
 	return t, nil
+}
+
+// ByNovelty returns the destinations that take an alert, or hear it through their silences, by its novelty.
+func ByNovelty(w wiring.Wiring) (names []string) {
+	const field = "novelty"
+	silences, _ := Silences(w) // The console says what is wrong with them.
+	for _, c := range w.Components() {
+		if !c.Is(wiring.Webhook) {
+			continue
+		}
+		isSilencedByIt := func(s silence.Silence) bool {
+			return slices.Contains(s.Match.Names(), field) && s.Match[matcher.Destination].Matches(c.ID.String())
+		}
+		route, err := read(c)
+		if err != nil || slices.Contains(route.Match.Names(), field) || strings.Contains(strings.Join(route.Conditions, " "), field) ||
+			slices.ContainsFunc(silences, isSilencedByIt) {
+			names = append(names, c.ID.String())
+		}
+	}
+	return names
 }
 
 // CheckDefaults refuses a default in a collector that has no console.

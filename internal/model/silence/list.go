@@ -18,7 +18,8 @@ type List struct {
 	sets        []*set
 	from, to    time.Time
 	destination []string
-	anywhere    bool
+	// byNovelty has the destinations whose routes ask about an alert's novelty.
+	byNovelty []string
 }
 
 // A set is never changed once it is made.
@@ -48,7 +49,7 @@ func (l List) Join(other List) List {
 	if len(l.sets) == 0 {
 		return other
 	}
-	l.sets = slices.Concat(l.sets, other.sets)
+	l.sets, l.byNovelty = slices.Concat(l.sets, other.sets), slices.Concat(l.byNovelty, other.byNovelty)
 	return l
 }
 
@@ -64,14 +65,20 @@ func (l List) At(names ...string) List {
 	return l
 }
 
-// Anywhere adds those that name any destination.
-func (l List) Anywhere() List {
-	l.anywhere = true
+// WithNoveltyRoutes names the destinations for [List.CoverWhereNoveltyMatters].
+func (l List) WithNoveltyRoutes(destinations []string) List {
+	l.byNovelty = destinations
 	return l
 }
 
+// CoverWhereNoveltyMatters reports whether a silence keeps the alert from a destination that may
+// not take it once its fault is known.
+func (l List) CoverWhereNoveltyMatters(a alert.Alert) bool {
+	return l.Cover(a) || slices.ContainsFunc(l.byNovelty, func(name string) bool { return l.At(name).Cover(a) })
+}
+
 func (l List) window(s *Silence) (window Silence, inForce bool) {
-	if !l.anywhere && !s.appliesAt(l.destination) {
+	if !s.appliesAt(l.destination) {
 		return window, false
 	}
 	if l.to.IsZero() {
