@@ -21,7 +21,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
 
-var capsPercent = flag.Int("caps", 100, "the percentage of each cap that BenchmarkEveryCap fills")
+var capsPercent = flag.Int("caps", 20, "the percentage of each cap that BenchmarkEveryCap fills; 100 takes a quarter of an hour")
 
 // The caps that no package exports: heartbeat's max_registered, and webhook's queue_size.
 const maxRegistered, queueSize = 10_000, 100_000
@@ -96,7 +96,7 @@ func failedRun(n int) checkin.CheckIn {
 	return c
 }
 
-// BenchmarkEveryCap fills all the default caps of the example agent, and then of the example gateway.
+// BenchmarkEveryCap fills a share of every default cap of the example agent, and then of the example gateway.
 // Each has its manifest's GOMEMLIMIT, and is then killed and started again.
 func BenchmarkEveryCap(b *testing.B) {
 	b.Run("agent", benchmarkFullAgent)
