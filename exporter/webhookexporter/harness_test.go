@@ -2,6 +2,7 @@ package webhookexporter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -142,11 +143,13 @@ func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	latency := s.latency
 	s.mu.Unlock()
 
-	select {
-	case <-time.After(latency):
-	case <-r.Context().Done():
-		a.err = r.Context().Err()
+	if latency > 0 { // Timers that are due at once can crash the race detector under synctest.
+		select {
+		case <-time.After(latency):
+		case <-r.Context().Done():
+		}
 	}
+	a.err = cmp.Or(r.Context().Err(), a.err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.inFlight--; a.err != nil {

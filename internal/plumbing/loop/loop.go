@@ -31,7 +31,11 @@ func (l *Loop) Start(step func(context.Context) time.Time) {
 		for ctx.Err() == nil {
 			var due <-chan time.Time
 			if next := step(ctx); !next.IsZero() {
-				due = time.After(min(time.Until(next), maxSleep))
+				wait := time.Until(next)
+				if wait <= 0 {
+					continue // Timers that are due at once can crash the race detector under synctest.
+				}
+				due = time.After(min(wait, maxSleep))
 			}
 			select {
 			case <-ctx.Done():
