@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -130,6 +131,7 @@ func (w *tortureHarness) sendErrors(n int, random *rand.Rand) {
 	for i := range 1 + random.IntN(20) {
 		log, job := records.AppendEmpty(), fmt.Sprint("otlp-", n/20+random.IntN(3))
 		log.SetSeverityNumber(plog.SeverityNumberError)
+		log.Body().SetStr(strings.Repeat("timed out ", 1+n%2*50)) // A long text is stored apart from its row.
 		_ = log.Attributes().FromRaw(map[string]any{record.UID: fmt.Sprint(n, "/", i), record.Job: job, record.ErrorType: "Timeout"})
 		counts[job]++
 	}
@@ -195,6 +197,9 @@ func (w *tortureHarness) finish() {
 		if first, repeat := bodies[r.Key()]; repeat {
 			assert.Equal(w.t, string(first), string(r.Body), "one key has one body")
 			continue
+		}
+		if strings.HasPrefix(r.Alert.Job, "otlp-") {
+			assert.Contains(w.t, []int{1, 51}, strings.Count(r.Alert.LatestError, "timed out"), "%s has its whole text", r.Key())
 		}
 		versions[r.Alert.IncidentKey]++
 		bodies[r.Key()] = r.Body
