@@ -74,7 +74,7 @@ func (f silenceFlags) request(matchers []string, now time.Time) (consoleapi.NewS
 	var matchErr, startErr, endErr, zoneErr error
 	request.Match, matchErr = matcher.Parse(matchers)
 	if f.schedule != "" && f.timezone == "" {
-		request.Timezone, zoneErr = localZone()
+		request.Timezone, zoneErr = zoneName(os.Getenv("TZ"))
 	}
 	if f.start != "" {
 		request.Start, startErr = parseMoment(f.start, now)
@@ -156,11 +156,4 @@ func printSilences(p printer, silences []consoleapi.Silence) {
 	printTable(p, "SILENCE, STATE, MATCH, START, END, RECURS, COMMENT", silences, func(s consoleapi.Silence) []any {
 		return []any{s.ID, s.State, s.Matchers, localTime(s.Start), localTime(s.End), s.Recurrence(), s.Comment}
 	})
-}
-
-func localZone() (string, error) {
-	if name := strings.TrimPrefix(os.Getenv("TZ"), ":"); name != "" {
-		return name, nil
-	}
-	return systemZone("/etc/localtime")
 }

@@ -49,7 +49,7 @@ func (r Rule) Validate() error {
 func equalValues(a *alert.Alert, names []string) (values string, complete bool) {
 	var text strings.Builder
 	for _, name := range names {
-		value := matcher.Value(a, name)
+		value := a.Text(name)
 		// Two masks are alike whatever they hide.
 		if value == "" || redact.HasMask(value) {
 			return "", false

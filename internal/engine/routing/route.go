@@ -130,7 +130,7 @@ func (r *Route) filter(ctx context.Context, subject Subject) Verdict {
 func mismatch(m matcher.Matcher, a *alert.Alert) string {
 	name := m.Mismatch(a)
 	has := "no " + name
-	if value := matcher.Value(a, name); value != "" {
+	if value := a.Text(name); value != "" {
 		has = matcher.Of(map[string]string{name: value}).String()
 	}
 	return fmt.Sprintf("it takes %s, and the alert has %s", matcher.Matcher{name: m[name]}, has)

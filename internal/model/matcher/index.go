@@ -138,7 +138,7 @@ func (x *Index[T]) Candidates(a *alert.Alert) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		found := slices.Clone(x.unfiled)
 		for name, s := range x.byName {
-			value := Value(a, name) + endOfValue
+			value := a.Text(name) + endOfValue
 			for _, length := range s.lengths {
 				if length <= len(value) {
 					found = append(found, s.byPrefix[value[:length]]...)

@@ -31,7 +31,7 @@ func Of(values map[string]string) Matcher {
 // Matches reports whether every pattern holds for the alert.
 func (m Matcher) Matches(a *alert.Alert) bool {
 	for name, pattern := range m {
-		if !pattern.Matches(Value(a, name)) {
+		if !pattern.Matches(a.Text(name)) {
 			return false
 		}
 	}
@@ -41,7 +41,7 @@ func (m Matcher) Matches(a *alert.Alert) bool {
 // Mismatch returns the first name, in order, whose pattern does not hold, or "".
 func (m Matcher) Mismatch(a *alert.Alert) string {
 	for _, name := range m.Names() {
-		if !m[name].Matches(Value(a, name)) {
+		if !m[name].Matches(a.Text(name)) {
 			return name
 		}
 	}

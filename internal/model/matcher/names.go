@@ -41,6 +41,3 @@ func Name(typed string) string {
 
 // IsField reports whether a name is that of a field, and not of a label.
 func IsField(name string) bool { return fields[strings.ToLower(name)] != "" }
-
-// Value returns what a pattern under that name is compared with.
-func Value(a *alert.Alert, name string) string { return a.Text(name) }

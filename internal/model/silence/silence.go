@@ -45,7 +45,7 @@ func (s Silence) covers(a *alert.Alert) bool {
 		if name == matcher.Destination {
 			continue
 		}
-		value := matcher.Value(a, name)
+		value := a.Text(name)
 		if !pattern.MatchesFunc(func(glob string) bool { return matcher.Glob(glob, value) || s.matchesPseudonym(glob, name, a) }) {
 			return false
 		}
@@ -59,7 +59,7 @@ func (s Silence) matchesPseudonym(glob, name string, a *alert.Alert) bool {
 	if !redact.HasPseudonym(glob) {
 		return false
 	}
-	key, text := alert.AttributeOf(name), matcher.Value(a, name)
+	key, text := alert.AttributeOf(name), a.Text(name)
 	return matcher.Glob(glob, a.Pseudonyms[key]) ||
 		matcher.Glob(glob, s.Redactor.Pseudonym(key, text)) || matcher.Glob(glob, s.Redactor.Wary().Pseudonym(key, text))
 }
