@@ -20,7 +20,7 @@ const (
 	// insertEntry takes the name of a file of file_storage without its last underscore, a key and a value.
 	insertEntry = `
 INSERT INTO jobwatch_entries (store, digest, key, value)
-SELECT id, sha256($2), $2, $3 FROM jobwatch_stores WHERE lower(kind) || '_' || component = $1`
+SELECT id, sha256($2), $2, $3 FROM jobwatch_stores WHERE lower(kind) || '_' || replace(component, '/', '_') = $1`
 )
 
 func TestTheStoreOfEveryReleaseOpensWholeOnPostgreSQL(t *testing.T) {
