@@ -116,10 +116,14 @@ func New(settings Settings, layout store.Layout) *Outbox {
 
 // Resume takes up what was loaded, after the gap since the last run.
 func (o *Outbox) Resume(gap clock.Gap) {
-	o.lastRunSequence = o.sequence.Get()
 	for key, r := range o.rows.All() {
 		r.key = key
+		// If the counter was unreadable, a new row must not take a stored one's number, and so its alert.
+		if r.Sequence > o.sequence.Get() {
+			o.sequence.Set(r.Sequence)
+		}
 	}
+	o.lastRunSequence = o.sequence.Get()
 	rows := o.rowsInSequence()
 	for _, r := range rows {
 		o.join(r)
