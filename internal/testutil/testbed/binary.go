@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -55,19 +56,32 @@ func SkipIfShort(t testing.TB) {
 }
 
 var (
-	building sync.Mutex // Parallel tests would each compile the same packages.
-	built    = map[string]string{}
+	building  sync.Mutex // Parallel tests would each compile the same packages.
+	built     = map[string]string{}
+	installed = map[string]string{}
 )
 
 // Binary builds a main package of the repository, with the race detector if the test has it.
+// A benchmark is given an installed copy.
 func Binary(t testing.TB, pkg string) string {
 	t.Helper()
 	SkipIfShort(t)
 	building.Lock()
 	defer building.Unlock()
-	if binary, ok := built[pkg]; ok {
-		return binary
+	if built[pkg] == "" {
+		built[pkg] = build(t, pkg)
 	}
+	if _, measured := t.(*testing.B); !measured {
+		return built[pkg]
+	}
+	if installed[pkg] == "" {
+		installed[pkg] = install(t, built[pkg])
+	}
+	return installed[pkg]
+}
+
+func build(t testing.TB, pkg string) string {
+	t.Helper()
 	dir, args := Path("bin/test"), []string{"build", "-ldflags=-w"} // Without DWARF it links in half the time.
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		dir, args = Path("bin/race"), append(args, "-race")
@@ -76,12 +90,26 @@ func Binary(t testing.TB, pkg string) string {
 	// Test packages share the output, so it is linked once. Linking beside it makes its
 	// replacement a rename, which is safe while another package runs it.
 	binary := filepath.Join(dir, filepath.Base(pkg))
-	build := exec.Command("go", append(args, "-o", binary, "./"+pkg)...)
-	build.Dir, build.Env = Path("."), append(os.Environ(), "GOTMPDIR="+dir)
-	output, err := build.CombinedOutput()
+	cmd := exec.Command("go", append(args, "-o", binary, "./"+pkg)...)
+	cmd.Dir, cmd.Env = Path("."), append(os.Environ(), "GOTMPDIR="+dir)
+	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "build %s: %s", pkg, output)
-	built[pkg] = binary
 	return binary
+}
+
+// install copies a binary as a user would. The linker leaves its output in the page cache in huge
+// pieces, each of which is mapped whole, and so adds tens of MiB to the resident size.
+func install(t testing.TB, binary string) string {
+	t.Helper()
+	dir := filepath.Join(filepath.Dir(binary), "installed")
+	require.NoError(t, os.MkdirAll(dir, 0o755))
+	copied := filepath.Join(dir, filepath.Base(binary))
+	// The rename is safe while another package runs the former copy.
+	unfinished := copied + "." + strconv.Itoa(os.Getpid())
+	output, err := exec.Command("install", binary, unfinished).CombinedOutput()
+	require.NoError(t, err, "install %s: %s", binary, output)
+	require.NoError(t, os.Rename(unfinished, copied))
+	return copied
 }
 
 // Program returns the path of an outside program, or skips the test and says how to get it.

@@ -37,6 +37,9 @@ type Collector struct {
 	Data string
 	// ScrapeAt is for Args that move the metrics to another address.
 	ScrapeAt string
+	// CapMiB, if set, ends the process with "out of memory" once it asks for more. The kernel counts all the
+	// private memory that was ever mapped for writing, whether or not it is resident, and no mapped file.
+	CapMiB int
 
 	t              testing.TB
 	metricsAddress string
@@ -72,10 +75,21 @@ func (c *Collector) Launch() *Collector {
 	host, port, err := net.SplitHostPort(c.metricsAddress)
 	require.NoError(c.t, err)
 	args := []string{"--config", config, "--config", fmt.Sprintf(metricsConfig, host, port)}
-	cmd := exec.Command(c.Binary, append(args, c.Args...)...)
+	command := slices.Concat(c.capCommand(), []string{c.Binary}, args, c.Args)
+	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env = slices.Concat(os.Environ(), []string{"JOBWATCH_DATA=" + c.Data}, c.Env)
 	c.Process = StartProcess(c.t, cmd)
 	return c
+}
+
+// capCommand returns the words that put the command after them under CapMiB, in the same process.
+func (c *Collector) capCommand() []string {
+	if c.CapMiB == 0 {
+		return nil
+	}
+	// A build with cgo maps a stack of this size for each thread, which by default would count 8 MiB.
+	const stack = 512 << 10
+	return []string{Program(c.t, "prlimit", "install util-linux"), fmt.Sprint("--data=", c.CapMiB<<20), fmt.Sprint("--stack=", stack)}
 }
 
 // Start starts the process and waits until its pipelines run.
