@@ -25,17 +25,20 @@ func (s *Store) Scan(read func(giveWay func())) {
 	})
 }
 
-// A Cursor returns the next row of a table, or nil after the last, when it is spent. The table may change between calls,
+// A Cursor returns the next key of a table, and false after the last, when it is spent. The table may change between calls,
 // as it may within a range over a map: a row that is added meanwhile may be left out.
-type Cursor[V any] func() *V
+type Cursor func() (key string, ok bool)
 
-// Cursor returns one that is before the first row of a table that is not packed. Unlike iter.Pull's, it need not be stopped.
-func (t *Table[V]) Cursor() Cursor[V] {
+// Cursor returns one that is before the first key. Unlike iter.Pull's, it need not be stopped.
+func (t *Table[V]) Cursor() Cursor {
 	rows := reflect.ValueOf(t.rows).MapRange()
-	return func() *V {
+	if t.packed != nil {
+		rows = reflect.ValueOf(t.packed).MapRange()
+	}
+	return func() (string, bool) {
 		if !rows.Next() {
-			return nil
+			return "", false
 		}
-		return rows.Value().Interface().(*V)
+		return rows.Key().String(), true
 	}
 }

@@ -23,8 +23,10 @@ var pools = sync.Pool{New: func() any { return new(intern.Pool) }}
 type Table[V any] struct {
 	rows    map[string]*V
 	changed map[string]struct{}
-	// packed is nil without [Table.KeepPacked]. With it, it has every key, and rows only those in use.
-	packed map[string]string
+	// packed is nil without [Table.KeepPacked]. With it, it has every key, and rows only those in use. A row
+	// that has changed since it was packed has "".
+	packed         map[string]string
+	packsOnRequest bool
 }
 
 // change is one stored row. A nil Row deletes the key.
@@ -37,12 +39,15 @@ type change[V any] struct {
 // Get returns the row, or nil. After changing a row in place, Put it again.
 func (t *Table[V]) Get(key string) *V {
 	row := t.rows[key]
-	if row == nil && t.packed[key] != "" {
-		row = t.unpack(key)
-		t.set(key, row)
+	if row == nil {
+		row = t.Peek(key)
+		t.use(key, row)
 	}
 	return row
 }
+
+// Has reports whether there is a row.
+func (t *Table[V]) Has(key string) bool { return t.rows[key] != nil || t.packed[key] != "" }
 
 // Put sets the row, which is stored as it stands when the update ends.
 func (t *Table[V]) Put(key string, row *V) {
@@ -55,7 +60,7 @@ func (t *Table[V]) Put(key string, row *V) {
 
 // Delete removes the row, if there is one.
 func (t *Table[V]) Delete(key string) {
-	if t.rows[key] != nil || t.packed[key] != "" {
+	if t.Has(key) {
 		t.Put(key, nil)
 	}
 }
@@ -63,14 +68,14 @@ func (t *Table[V]) Delete(key string) {
 // Len returns the number of rows.
 func (t *Table[V]) Len() int { return max(len(t.rows), len(t.packed)) }
 
-// All yields the rows in no particular order.
+// All yields the rows in no particular order, as [Table.Peek] returns them.
 func (t *Table[V]) All() iter.Seq2[string, *V] {
 	if t.packed == nil {
 		return maps.All(t.rows)
 	}
 	return func(yield func(string, *V) bool) {
 		for key := range t.packed {
-			if !yield(key, cmp.Or(t.rows[key], t.unpack(key))) {
+			if !yield(key, t.Peek(key)) {
 				return
 			}
 		}
@@ -131,12 +136,15 @@ func (t *Table[V]) Replay(data []byte) (unreadable error) {
 		}
 		data, rowErr = rest, exceptOddTime(rowErr)
 		if rowErr == nil {
-			pool.ShareFields(c.Row)
+			if t.packed == nil {
+				pool.ShareFields(c.Row)
+			}
 			t.set(c.Key, c.Row)
 		}
 		unreadable = cmp.Or(unreadable, rowErr)
 	}
-	return cmp.Or(unreadable, t.pack())
+	t.Pack()
+	return unreadable
 }
 
 func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
@@ -144,8 +152,8 @@ func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
 	if len(t.changed) > 0 {
 		t.changed = make(map[string]struct{}, min(len(t.changed), maxExpectedChanges))
 	}
-	if err := t.pack(); err != nil {
-		return err
+	if !t.packsOnRequest {
+		t.Pack()
 	}
 	var c change[V]
 	for key := range keys {
@@ -157,13 +165,20 @@ func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
 }
 
 func (t *Table[V]) set(key string, row *V) {
-	if t.packed != nil {
-		t.packed[key] = ""
-	}
 	switch {
 	case row == nil:
 		delete(t.rows, key)
 		delete(t.packed, key)
+	case t.packed != nil:
+		t.packed[key] = ""
+	}
+	t.use(key, row)
+}
+
+// use keeps a row, if there is one, unpacked.
+func (t *Table[V]) use(key string, row *V) {
+	switch {
+	case row == nil:
 	case t.rows == nil:
 		t.rows = map[string]*V{key: row}
 	default:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"reflect"
 	"time"
 )
@@ -12,9 +13,15 @@ type TimeMapper interface {
 
 // MapTimes implements [TimeMapper]. It passes over fields that are tagged `clock:"fixed"`.
 func (t *Table[V]) MapTimes(move func(time.Time) time.Time) {
+	var buf bytes.Buffer
 	for key, row := range t.All() {
-		if mapTimes(reflect.ValueOf(row).Elem(), move) {
-			t.Put(key, row)
+		if !mapTimes(reflect.ValueOf(row).Elem(), move) {
+			continue
+		}
+		wasPacked := t.rows[key] == nil
+		t.Put(key, row)
+		if wasPacked {
+			t.packRow(key, &buf)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"hash/maphash"
-	"iter"
 	"slices"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/record"
-	"github.com/jobwatch/jobwatch/internal/plumbing/intern"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -51,12 +49,14 @@ type Counter struct {
 	tallies  store.Table[Tally]
 	affected store.Table[affected]
 
+	// byHash has the unpacked groups that records have come for, and keysByHash the packed ones.
+	byHash     map[uint64]*Group
+	keysByHash map[uint64]string
+
 	keyed   *keyedHash
 	seed    maphash.Seed
-	byHash  map[uint64]*Group
 	intake  intake
 	sampler sampler
-	strings intern.Pool
 	text    *textReader
 	// onlyErrors is [Config.CountsOnlyErrors].
 	onlyErrors bool
@@ -76,8 +76,11 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 			Attributes: append([]string{config.PlayerAttribute}, config.Redaction.Attributes...),
 		}),
 		seed: maphash.MakeSeed(), sampler: newSampler(), byHash: map[uint64]*Group{}, byName: map[string]*rule{},
-		notices: newNotices(), Texts: annex.New("texts", parts),
+		keysByHash: map[uint64]string{}, notices: newNotices(), Texts: annex.New("texts", parts),
 	}
+	c.groups.PackOnRequest()
+	c.tallies.PackOnRequest()
+	c.affected.PackOnRequest()
 	parts["secret"], parts["groups"], parts["tallies"], parts["affected"] = &c.secret, &c.groups, &c.tallies, &c.affected
 	if len(config.Rules) == 0 {
 		config.Rules = []Rule{NewRule()}
@@ -96,32 +99,22 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 	return c, err
 }
 
-// Resume takes up the loaded groups, under rules that may have changed. It returns the groups whose
-// rule is gone, for the caller to forget.
-func (c *Counter) Resume() (orphans []*Group) {
+// Resume takes up the loaded groups, under rules that may have changed. It returns the keys of the groups
+// whose rule is gone, for the caller to forget.
+func (c *Counter) Resume() (orphans []string) {
 	if c.secret.Get() == "" {
 		c.secret.Set(rand.Text())
 	}
 	c.keyed = newKeyedHash(string(c.config.PlayerKey), c.secret.Get())
 	c.redactLabels()
 	for key, g := range c.groups.All() {
-		g.key, g.rule, g.tally, g.affected = key, c.ruleOf(g.Rule, g.Names), c.tallies.Get(key), c.affected.Get(key)
-		if g.tally == nil {
-			g.tally = &Tally{} // Its row was unreadable.
+		if rule := c.ruleOf(g.Rule, g.Names); rule != nil {
+			rule.groups++
+		} else {
+			orphans = append(orphans, key)
 		}
-		if g.rule == nil {
-			g.rule = builtIn(g.Rule, alert.Error, 0, "")
-			orphans = append(orphans, g)
-		}
-		c.enrol(g)
 	}
 	return orphans
-}
-
-// enrol counts a group as one of its rule's. The rule knows the annex, which spares each group a pointer.
-func (c *Counter) enrol(g *Group) {
-	g.rule.groups++
-	g.rule.texts = c.Texts
 }
 
 // ruleOf returns the rule of a stored or reported group, or nil if there is none.
@@ -138,17 +131,6 @@ func (c *Counter) ruleOf(name string, names Names) *rule {
 // Len returns the number of groups.
 func (c *Counter) Len() int { return c.groups.Len() }
 
-// Group returns the group with that key, or nil.
-func (c *Counter) Group(key string) *Group { return c.groups.Get(key) }
-
-// Groups yields them in no particular order.
-func (c *Counter) Groups() iter.Seq2[string, *Group] { return c.groups.All() }
-
-// GroupsWithTexts is [Counter.Groups] for a caller that may read the texts of each.
-func (c *Counter) GroupsWithTexts() iter.Seq[*Group] {
-	return annex.ReadAhead(c.Texts, c.groups.Rows(), (*Group).Texts)
-}
-
 // Forget removes a group. A further record of its kind begins a new one.
 func (c *Counter) Forget(g *Group) {
 	c.Texts.Clear(&g.Sample.Error, &g.Sample.Stack)
@@ -156,6 +138,7 @@ func (c *Counter) Forget(g *Group) {
 	c.tallies.Delete(g.key)
 	c.affected.Delete(g.key)
 	delete(c.byHash, g.hash)
+	delete(c.keysByHash, g.hash)
 	g.rule.groups--
 }
 

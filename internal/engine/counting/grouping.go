@@ -44,6 +44,11 @@ func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 	if g := c.byHash[hash]; g != nil {
 		return g
 	}
+	if key, known := c.keysByHash[hash]; known && c.groups.Has(key) {
+		g := c.Group(key)
+		c.setHash(g, hash)
+		return g
+	}
 	key, names := c.describe(rule, r)
 	g := c.findOrAdd(rule, key, names)
 	if g.rule == rule {
@@ -51,11 +56,15 @@ func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 			g.Names.Labels, g.Names.Pseudonyms, g.Names.Fault = names.Labels, names.Pseudonyms, names.Fault
 			c.groups.Put(key, g)
 		}
-		// An error.type that spells a fingerprint is a second hash for one key, and Forget removes only one.
-		delete(c.byHash, g.hash)
-		g.hash, c.byHash[hash] = hash, g
+		c.setHash(g, hash)
 	}
 	return g
+}
+
+func (c *Counter) setHash(g *Group, hash uint64) {
+	// An error.type that spells a fingerprint is a second hash for one key, and Forget removes only one.
+	delete(c.byHash, g.hash)
+	g.hash, c.byHash[hash] = hash, g
 }
 
 func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
@@ -97,7 +106,7 @@ func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 	if len(fault) < len(parts) {
 		n.Fault = alert.GroupKey(fault...)
 	}
-	if !slices.Equal(parts, plain) && c.groups.Get(alert.GroupKey(plain...)) != nil {
+	if !slices.Equal(parts, plain) && c.groups.Has(alert.GroupKey(plain...)) {
 		return alert.GroupKey(plain...), n
 	}
 	return alert.GroupKey(parts...), n
@@ -106,15 +115,15 @@ func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 // findOrAdd returns the group with that key, a new one, or past the cap the rule's overflow group.
 // Each rule is sure of an equal share of the cap, so that none can starve another.
 func (c *Counter) findOrAdd(rule *rule, key string, n Names) *Group {
-	if g := c.groups.Get(key); g != nil {
+	if g := c.Group(key); g != nil {
 		return g
 	}
 	if limit := c.config.MaxGroups; rule.overflow != nil && c.groups.Len() >= limit && rule.groups*len(c.rules) >= limit {
 		return c.findOrAdd(rule.overflow, alert.GroupKey(alert.TypeOverflow, rule.Name), Names{Labels: []string{overflowLabel, rule.Name}})
 	}
 	g := &Group{Rule: rule.Name, Names: n, key: key, rule: rule, tally: &Tally{}}
-	c.strings.ShareFields(&g.Names)
-	c.enrol(g)
+	rule.groups++
+	rule.texts = c.Texts // The rule knows the annex, which spares each group a pointer.
 	c.groups.Put(key, g)
 	c.intake.touch(g) // The end of the batch stores its tally.
 	return g

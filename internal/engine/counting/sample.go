@@ -112,12 +112,10 @@ func (c *Counter) TakeSample(g *Group) {
 }
 
 func (c *Counter) keepSample(g *Group, s Sample) {
-	c.strings.Share(&s.Class, &s.Deployment, &s.Host, &s.Environment, &s.Source, &s.PollID)
 	g.Sample.Circumstances = s.Circumstances
 	c.Texts.Write(&g.Sample.Error, s.Error)
 	c.Texts.Write(&g.Sample.Stack, s.Stack)
 	g.Why = cause.Why(alert.Alert{LatestError: s.Error, ErrorClass: s.Class})
-	c.strings.Share(&g.Why)
 	c.groups.Put(g.key, g)
 }
 

@@ -74,7 +74,7 @@ func (c *Counter) Merge(s *Summary, node string) {
 
 func (c *Counter) groupOfSummary(s *Summary) *Group {
 	key := redact.Cut(s.Key, redact.MaxLabel)
-	if g := c.groups.Get(key); g != nil {
+	if g := c.Group(key); g != nil {
 		return g
 	}
 	if rule := c.ruleOf(s.Rule, s.Names); rule != nil {

@@ -82,6 +82,12 @@ func (c *Counter) FindBreach(g *Group) {
 	}
 }
 
+// KeepAlive starts a group's quiet time again.
+func (c *Counter) KeepAlive(g *Group, now clock.Awake) {
+	g.tally.Active = now
+	c.tallies.Put(g.key, g.tally)
+}
+
 // QuietAt returns when a group has been quiet for long enough to resolve, or below its threshold to
 // be forgotten.
 func (g *Group) QuietAt() clock.Awake {

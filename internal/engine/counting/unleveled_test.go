@@ -41,7 +41,7 @@ func counted(t *testing.T, logs plog.Logs, conditions ...string) (groups []strin
 		})
 	}
 	assert.EqualValues(t, 2*logs.LogRecordCount(), c.Stats.Records)
-	for _, g := range c.Groups() {
+	for g := range c.PeekWithTexts(c.Keys()) {
 		groups = append(groups, fmt.Sprint(g.Tally().Count, " ", g.LatestError()))
 	}
 	slices.Sort(groups)

@@ -130,7 +130,7 @@ func (a *Agent) report(now time.Time) {
 	a.first = cmp.Or(a.first, identity.Reported)
 	r := report{Agent: identity.ID, Node: a.settings.Node, Number: identity.Reported, Run: a.run, First: a.first, Rules: a.digests, Thresholds: a.thresholds}
 	size := 0
-	for g := range a.counter.GroupsWithTexts() {
+	for g := range a.counter.PeekWithTexts(a.counter.Keys()) {
 		summary := g.Summary()
 		r.Summaries = append(r.Summaries, summary)
 		if a.settings.SameThresholds {

@@ -54,7 +54,7 @@ type Watch struct {
 	console   *console.Link
 	lifecycle *lifecycle.Lifecycle
 	holds     lifecycle.HoldWatch
-	sweep     lifecycle.Sweep[incident]
+	sweep     lifecycle.Sweep
 	clock     *clock.Clock
 
 	// These are stored.
@@ -186,8 +186,8 @@ func (w *Watch) Tick(now time.Time) {
 	if w.holds.Update(w.console, now) {
 		w.sweep.AddAll()
 	}
-	for _, inc := range w.sweep.Take(&w.incidents) {
-		w.agenda.Set(inc, now)
+	for _, key := range w.sweep.Take(&w.incidents) {
+		w.agenda.Set(w.incidents.Get(key), now)
 	}
 	for range maxPerTick {
 		item, ok := w.agenda.PopDue(now)

@@ -18,7 +18,7 @@ func (e *Engine) Act(keys []string, action alert.Action, now time.Time) {
 		if f := runs.failures.Get(key); f != nil && f.isOpen() {
 			runs.act(f, action, now)
 		}
-		if inc := incidents.rows.Get(key); inc != nil && inc.Group != "" {
+		if inc := incidents.get(key); inc != nil && inc.Group != "" {
 			incidents.act(inc, action, now)
 		}
 	}

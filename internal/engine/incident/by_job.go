@@ -1,45 +1,45 @@
 package incident
 
-import "iter"
+import (
+	"maps"
+	"slices"
+)
 
-// byJob lists the incidents that have a group, by the folded name of its job. The lists run through
-// the incidents themselves, since most jobs have only one.
-type byJob map[string]*incident
-
-type jobLinks struct{ previous, next *incident }
-
-func (b byJob) add(inc *incident) {
-	if first := b[inc.job]; first != nil {
-		inc.sameJob.next, first.sameJob.previous = first, inc
-	}
-	b[inc.job] = inc
+// byJob has the keys of the incidents that have a group, by the folded name of its job. Most jobs have
+// only one, and are spared a set.
+type byJob struct {
+	first  map[string]string
+	others map[string]map[string]struct{}
 }
 
-func (b byJob) remove(inc *incident) {
-	links := inc.sameJob
-	inc.sameJob = jobLinks{}
-	if links.next != nil {
-		links.next.sameJob.previous = links.previous
-	}
+func newByJob() byJob { return byJob{map[string]string{}, map[string]map[string]struct{}{}} }
+
+func (b byJob) add(job, key string) {
 	switch {
-	case links.previous != nil:
-		links.previous.sameJob.next = links.next
-	case links.next != nil:
-		b[inc.job] = links.next
+	case b.first[job] == "":
+		b.first[job] = key
+	case b.others[job] == nil:
+		b.others[job] = map[string]struct{}{key: {}}
 	default:
-		delete(b, inc.job)
+		b.others[job][key] = struct{}{}
 	}
 }
 
-// of yields a job's incidents. The caller may remove the one that it is given.
-func (b byJob) of(job string) iter.Seq[*incident] {
-	return func(yield func(*incident) bool) {
-		for inc := b[job]; inc != nil; {
-			next := inc.sameJob.next
-			if !yield(inc) {
-				return
-			}
-			inc = next
-		}
+func (b byJob) remove(job, key string) {
+	if b.first[job] == key {
+		delete(b.first, job)
 	}
+	delete(b.others[job], key)
+	if len(b.others[job]) == 0 {
+		delete(b.others, job)
+	}
+}
+
+// of returns the keys of a job's incidents.
+func (b byJob) of(job string) []string {
+	keys := slices.Sorted(maps.Keys(b.others[job]))
+	if first := b.first[job]; first != "" {
+		keys = append(keys, first)
+	}
+	return keys
 }

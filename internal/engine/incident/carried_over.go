@@ -11,19 +11,14 @@ import (
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
-// carriedOver has the incidents that were open at an upgrade, by what their groups are about. The
-// new release may give the same errors another group key, and their incident must then follow them,
+// carriedOver has the keys of the incidents that were open at an upgrade, by what their groups are about.
+// The new release may give the same errors another group key, and their incident must then follow them,
 // or it would resolve while they page anew.
-type carriedOver map[string][]*incident
+type carriedOver map[string][]string
 
-func findCarriedOver(s *incidents) carriedOver {
-	c := carriedOver{}
-	for g, inc := range s.byGroup {
-		if inc.CarriedOver {
-			c[subjectOf(g)] = append(c[subjectOf(g)], inc)
-		}
-	}
-	return c
+func (c carriedOver) add(inc *incident) {
+	subject := subjectOf(inc.group)
+	c[subject] = append(c[subject], inc.State.Key)
 }
 
 // subjectOf leaves out the parts of a group's key that an upgrade can change.
@@ -38,17 +33,20 @@ func subjectOf(g *counting.Group) string {
 }
 
 // take returns the incident that a new group continues, or nil.
-func (c carriedOver) take(g *counting.Group) *incident {
+func (c carriedOver) take(g *counting.Group, open *incidents) *incident {
 	if len(c) == 0 {
 		return nil
 	}
 	subject := subjectOf(g)
-	c[subject] = slices.DeleteFunc(c[subject], func(inc *incident) bool { return !inc.CarriedOver || inc.group == nil })
+	c[subject] = slices.DeleteFunc(c[subject], func(key string) bool {
+		inc := open.get(key)
+		return inc == nil || !inc.CarriedOver || inc.group == nil
+	})
 	if len(c[subject]) == 0 {
 		delete(c, subject)
 	}
-	for _, inc := range c[subject] {
-		if continues(g.WholeSample(), inc.group.WholeSample()) {
+	for _, key := range c[subject] {
+		if inc := open.get(key); continues(g.WholeSample(), inc.group.WholeSample()) {
 			inc.CarriedOver = false
 			return inc
 		}

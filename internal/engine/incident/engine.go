@@ -170,6 +170,7 @@ func (e *Engine) Consume(ctx context.Context, logs plog.Logs, now time.Time) {
 			e.role.TakeAlert(a.Redacted(e.counter.Redactor), now)
 		}
 	}
+	e.gateway.incidents.packIfMany()
 }
 
 // TellLoss raises store_lost, which an agent leaves to its gateway.
@@ -192,6 +193,7 @@ func (e *Engine) Tick(now time.Time) {
 	e.gateway.incidents.resolved.Expire(now)
 	e.Faults().Expire(now)
 	e.role.Tick(now)
+	e.gateway.incidents.packIfDue(now)
 }
 
 // Next returns when Tick is next due, or the zero time. Consume can bring that forward.

@@ -134,7 +134,7 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	inc.Failure = &a
 	r.incidents.lifecycle.Faults.Adopt(&inc.State.Verdict, a, now)
 	f.Incidents = append(slices.DeleteFunc(f.Incidents, func(key string) bool {
-		return key == inc.State.Key || r.incidents.rows.Get(key) == nil
+		return key == inc.State.Key || !r.incidents.rows.Has(key)
 	}), inc.State.Key)
 	r.incidents.save(inc)
 	r.markApart(f)
@@ -154,7 +154,7 @@ func (r *failedRuns) joinFailure(inc *incident, now time.Time) {
 func (r *failedRuns) markApart(f *failure) {
 	own := f.Alert.IncidentKey
 	for _, key := range f.Incidents {
-		inc := r.incidents.rows.Get(key)
+		inc := r.incidents.get(key)
 		if apart := key != own && slices.Contains(f.Incidents, own); apart != inc.FailureApart {
 			inc.FailureApart = apart
 			r.incidents.save(inc)
@@ -169,10 +169,10 @@ func (r *failedRuns) incidentFor(f, former *failure) *incident {
 	if inc := r.lastLogged(f); inc != nil && (!inc.jobIsBroken() || inc.Failure.IncidentKey == a.IncidentKey) {
 		return inc
 	}
-	if inc := r.incidents.rows.Get(f.latestKey()); inc != nil && cause.Repeats(a.LatestError, former.Alert.LatestError) {
+	if inc := r.incidents.get(f.latestKey()); inc != nil && cause.Repeats(a.LatestError, former.Alert.LatestError) {
 		return inc
 	}
-	if inc := r.incidents.rows.Get(a.IncidentKey); inc != nil {
+	if inc := r.incidents.get(a.IncidentKey); inc != nil {
 		return inc
 	}
 	inc := &incident{State: lifecycle.Incident{Key: a.IncidentKey}}
@@ -203,8 +203,8 @@ func byLastError(a, b *counting.Group) int {
 // errorsOf yields the open incidents of a job's errors.
 func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
 	return func(yield func(*incident) bool) {
-		for inc := range r.incidents.byJob.of(job.Fold(f.Alert.Job)) {
-			if f.concerns(inc.group) && !yield(inc) {
+		for _, key := range r.incidents.byJob.of(job.Fold(f.Alert.Job)) {
+			if inc := r.incidents.get(key); f.concerns(inc.group) && !yield(inc) {
 				return
 			}
 		}
@@ -215,7 +215,7 @@ func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
 func (r *failedRuns) incidentsOf(f *failure) iter.Seq[*incident] {
 	return func(yield func(*incident) bool) {
 		for _, key := range f.Incidents {
-			inc := r.incidents.rows.Get(key)
+			inc := r.incidents.get(key)
 			if inc != nil && inc.Failure != nil && inc.Failure.IncidentKey == f.Alert.IncidentKey && !yield(inc) {
 				return
 			}
@@ -226,7 +226,7 @@ func (r *failedRuns) incidentsOf(f *failure) iter.Seq[*incident] {
 // visitErrors has the incidents of a job's errors looked at, now that its failure no longer keeps them open.
 func (r *failedRuns) visitErrors(f *failure, now time.Time) {
 	for inc := range r.errorsOf(f) {
-		r.incidents.agenda.Advance(inc, now)
+		r.incidents.agenda.Advance(inc.State.Key, now)
 	}
 }
 
@@ -250,7 +250,7 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 		if a.Type == alert.TypeFailed && inc.group.Tally().Last <= lastFailed && !r.isBroken(inc.group) {
 			r.incidents.resolve(inc, jobRecovered, now)
 		} else {
-			r.incidents.agenda.Advance(inc, now)
+			r.incidents.agenda.Advance(inc.State.Key, now)
 		}
 	}
 }

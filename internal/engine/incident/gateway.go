@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -31,8 +32,8 @@ type gateway struct {
 	carried   carriedOver
 	holds     lifecycle.HoldWatch
 
-	// unbreached has the groups that are under their threshold, by when they may be forgotten.
-	unbreached agenda.Agenda[*counting.Group]
+	// unbreached has the keys of the groups that are under their threshold, by when they may be forgotten.
+	unbreached agenda.Agenda[string]
 }
 
 func newGateway(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *gateway {
@@ -44,12 +45,12 @@ func newGateway(config Config, counter *counting.Counter, around Surroundings, p
 }
 
 // load indexes what was stored, and forgets the groups whose rule is gone.
-func (gw *gateway) load(orphans []*counting.Group, now time.Time) {
-	gw.incidents.load(now)
+func (gw *gateway) load(orphans []string, now time.Time) {
+	gw.carried = gw.incidents.load(now)
 	gw.runs.load()
-	gw.carried = findCarriedOver(gw.incidents)
-	for _, g := range orphans {
-		gw.forget(g, "its rule has been removed", now)
+	for _, key := range orphans {
+		gw.forget(gw.counter.Group(key), "its rule has been removed", now)
+		gw.incidents.packIfMany()
 	}
 }
 
@@ -57,34 +58,47 @@ func (gw *gateway) Resume(gap clock.Gap) {
 	gw.agents.Resume()
 	// A lower threshold, or what this store counted as an agent's, may be a breach now. A breach also
 	// lacks its incident if that row was unreadable.
-	for _, g := range gw.counter.Groups() {
+	for key := range gw.withoutIncidents(nil) {
+		g := gw.counter.Group(key)
 		if !g.Breached {
 			gw.counter.FindBreach(g)
 		}
-		if g.Breached && gw.incidents.byGroup[g] == nil {
-			g.Tally().Active = gw.clock.Awake(gap.To)
+		if g.Breached {
+			gw.counter.KeepAlive(g, gw.clock.Awake(gap.To))
 			gw.incidents.open(g, gap.To)
 		}
+		gw.incidents.packIfMany()
 	}
 	gw.Skip(gap)
 }
 
-// Skip visits everything, since each wait on the awake clock now ends at another wall time.
-func (gw *gateway) Skip(gap clock.Gap) {
-	for _, g := range gw.counter.Groups() {
-		gw.visitSoon(g, gap.To)
-	}
-	for _, inc := range gw.incidents.rows.All() {
-		gw.incidents.agenda.Advance(inc, gap.To)
+// withoutIncidents yields the keys of the groups that have none.
+func (gw *gateway) withoutIncidents(giveWay console.GiveWay) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for key := range gw.counter.Keys() {
+			if gw.incidents.byGroup[key] == "" && !yield(key) {
+				return
+			}
+			giveWay.Call()
+		}
 	}
 }
 
-func (gw *gateway) visitSoon(g *counting.Group, now time.Time) {
-	switch inc := gw.incidents.byGroup[g]; {
-	case inc != nil:
-		gw.incidents.agenda.Advance(inc, now)
-	case gw.counter.Group(g.Key()) == g:
-		gw.unbreached.Advance(g, now)
+// Skip visits everything, since each wait on the awake clock now ends at another wall time.
+func (gw *gateway) Skip(gap clock.Gap) {
+	for key := range gw.withoutIncidents(nil) {
+		gw.unbreached.Advance(key, gap.To)
+	}
+	for key := range gw.incidents.rows.Keys() {
+		gw.incidents.agenda.Advance(key, gap.To)
+	}
+}
+
+func (gw *gateway) visitSoon(group string, now time.Time) {
+	if key := gw.incidents.byGroup[group]; key != "" {
+		gw.incidents.agenda.Advance(key, now)
+	} else {
+		gw.unbreached.Advance(group, now)
 	}
 }
 
@@ -93,11 +107,13 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 	for _, g := range groups {
 		wasBreached := g.Breached
 		gw.counter.ApplyThreshold(g, gw.clock.Awake(now))
-		if g.Breached && !wasBreached {
+		switch {
+		case g.Breached && !wasBreached:
 			gw.counter.TakeSample(g)
-			gw.unbreached.Remove(g)
+			gw.unbreached.Remove(g.Key())
 			breached = append(breached, g)
-		} else if inc := gw.incidents.byGroup[g]; inc != nil && inc.isUnheardOf() {
+		case gw.incidents.isIdle(g, now):
+		case gw.incidents.hasUnheardOf(g):
 			gw.counter.OfferSample(g) // It has the run's id.
 			unheardOf = append(unheardOf, g)
 		}
@@ -108,18 +124,25 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 		gw.runs.joinLateErrors(g, unheardOf, now)
 	}
 	for g := range annex.ReadAhead(gw.counter.Texts, slices.Values(groups), (*counting.Group).Texts) {
-		switch inc := gw.incidents.byGroup[g]; {
-		case inc != nil && inc.awaitsReminder(now):
-			if gw.counter.OfferSample(g) {
-				gw.incidents.addToChart(inc, now)
-			}
-		case inc != nil:
-			gw.incidents.counted(inc, now)
-			gw.incidents.agenda.Advance(inc, gw.clock.Wall(g.QuietAt()))
-		case !g.Breached:
-			gw.counter.OfferSample(g)
-			gw.unbreached.Advance(g, gw.clock.Wall(g.QuietAt()))
+		gw.counted(g, now)
+	}
+}
+
+// counted acts on what a batch has added to a group.
+func (gw *gateway) counted(g *counting.Group, now time.Time) {
+	if gw.incidents.isIdle(g, now) {
+		if gw.counter.OfferSample(g) {
+			gw.incidents.addToChart(gw.incidents.ofGroup(g), now)
 		}
+		return
+	}
+	switch inc := gw.incidents.ofGroup(g); {
+	case inc != nil:
+		gw.incidents.counted(inc, now)
+		gw.incidents.agenda.Advance(inc.State.Key, gw.clock.Wall(g.QuietAt()))
+	case !g.Breached:
+		gw.counter.OfferSample(g)
+		gw.unbreached.Advance(g.Key(), gw.clock.Wall(g.QuietAt()))
 	}
 }
 
@@ -130,11 +153,10 @@ func (gw *gateway) open(breached []*counting.Group, now time.Time) {
 		gw.incidents.lifecycle.Faults.Expect(g.FaultKey(), now)
 	}
 	for _, g := range breached {
-		if inc := gw.carried.take(g); inc != nil {
+		if inc := gw.carried.take(g, gw.incidents); inc != nil {
 			gw.incidents.regroup(inc, g)
 		} else if !gw.runs.joinLateErrors(g, breached, now) {
-			gw.incidents.open(g, now)
-			gw.incidents.byGroup[g].StartsFlapping = gw.runs.startsFlapping(g, now)
+			gw.incidents.open(g, now).StartsFlapping = gw.runs.startsFlapping(g, now)
 		}
 	}
 }
@@ -169,11 +191,13 @@ func (gw *gateway) Tick(now time.Time) {
 	if next := gw.incidents.agenda.Next(); next.IsZero() || next.After(now) {
 		gw.visitNextSlice(now)
 	}
-	for inc := range gw.incidents.withTexts(gw.incidents.agenda.Due(now, lifecycle.Slice)) {
+	for inc := range gw.incidents.each(gw.incidents.agenda.Due(now, lifecycle.Slice)) {
 		gw.visit(inc, now)
 	}
-	for g := range gw.unbreached.Due(now, lifecycle.Slice) {
-		gw.unbreached.Advance(g, gw.forgetIfQuiet(g, now))
+	for key := range gw.unbreached.Due(now, lifecycle.Slice) {
+		if g := gw.counter.Group(key); g != nil {
+			gw.unbreached.Advance(key, gw.forgetIfQuiet(g, now))
+		}
 	}
 	gw.incidents.untold.tick(now)
 	awake := gw.clock.Awake(now)
@@ -184,10 +208,8 @@ func (gw *gateway) Tick(now time.Time) {
 
 func (gw *gateway) visitNextSlice(now time.Time) {
 	s := gw.incidents
-	for _, inc := range s.sweep.Take(&s.rows) {
-		if s.isOpen(inc) {
-			s.agenda.Advance(inc, now)
-		}
+	for _, key := range s.sweep.Take(&s.rows) {
+		s.agenda.Advance(key, now)
 	}
 }
 
@@ -208,7 +230,7 @@ func (gw *gateway) visit(inc *incident, now time.Time) {
 	}
 	// Tolerated errors outlast their quiet time, since the run that decides about them may come later.
 	if inc.group != nil && !inc.isTolerated() {
-		gw.incidents.agenda.Advance(inc, gw.forgetIfQuiet(inc.group, now))
+		gw.incidents.agenda.Advance(inc.State.Key, gw.forgetIfQuiet(inc.group, now))
 	}
 	if !untold && gw.incidents.isOpen(inc) {
 		gw.incidents.review(inc, now)
@@ -233,7 +255,7 @@ func (gw *gateway) forgetIfQuiet(g *counting.Group, now time.Time) time.Time {
 }
 
 func (gw *gateway) forget(g *counting.Group, why string, now time.Time) {
-	if inc := gw.incidents.byGroup[g]; inc != nil {
+	if inc := gw.incidents.ofGroup(g); inc != nil {
 		gw.incidents.endErrors(inc, why, now)
 	} else {
 		gw.counter.Forget(g)

@@ -58,9 +58,8 @@ type incident struct {
 	// remindAt, in Unix seconds, is set while a reminder is on the agenda and nothing holds the incident.
 	remindAt uint32
 
-	group   *counting.Group
-	job     string // under which it is indexed
-	sameJob jobLinks
+	group *counting.Group
+	job   string // under which it is indexed
 }
 
 func (inc *incident) jobIsBroken() bool {
@@ -87,14 +86,6 @@ func (inc *incident) withUntold(a alert.Alert) alert.Alert {
 		a.LatestError = cause.UntoldIn(inc.Failure.LatestError).Before(a.ErrorClass, a.LatestError)
 	}
 	return a
-}
-
-// texts returns those that its alerts and its view read, for [annex.ReadAhead].
-func (inc *incident) texts() []annex.Text {
-	if inc.group == nil {
-		return nil
-	}
-	return inc.group.Texts()
 }
 
 // errorsAlert describes the group alone.

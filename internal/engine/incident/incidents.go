@@ -2,12 +2,10 @@ package incident
 
 import (
 	"cmp"
-	"iter"
 	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
@@ -33,13 +31,16 @@ type incidents struct {
 	rows     store.Table[incident]
 	resolved *history.History
 
-	byGroup map[*counting.Group]*incident
+	outlines map[string]outline
+	packedAt time.Time
+	// These have incidents' keys, byGroup by their groups' keys.
+	byGroup map[string]string
 	byJob   byJob
-	agenda  agenda.Agenda[*incident]
+	agenda  agenda.Agenda[string]
 
 	inhibitor *inhibition.Inhibitor
 	// sweep has the incidents that are yet to be reviewed since their cause, a silence or a pause changed.
-	sweep lifecycle.Sweep[incident]
+	sweep lifecycle.Sweep
 	// relayed counts the incidents that are followed only for inhibition.
 	relayed, maxRelayed int
 }
@@ -47,22 +48,22 @@ type incidents struct {
 func newIncidents(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
 	s := &incidents{
 		counter: counter, console: around.Console, resolved: history.New(config.Retention, parts), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
-		byGroup: map[*counting.Group]*incident{}, byJob: byJob{},
+		outlines: map[string]outline{}, byGroup: map[string]string{}, byJob: newByJob(),
 	}
 	s.maxRelayed = config.Counting.MaxGroups
-	s.inhibitor = inhibition.New(config.Inhibit, func(key string) { s.sweep.Add(s.rows.Get(key)) })
+	s.inhibitor = inhibition.New(config.Inhibit, s.sweep.Add)
 	s.lifecycle = lifecycle.New(lifecycle.Settings{Console: around.Console, Emit: s.emit, Inhibitor: s.inhibitor, Log: around.Log}, parts)
 	s.untold = untoldList{incidents: s, console: around.Console}
+	s.rows.PackOnRequest()
 	parts["incidents"] = &s.rows
 	return s
 }
 
-func (s *incidents) load(now time.Time) {
+func (s *incidents) load(now time.Time) carriedOver {
+	carried := carriedOver{}
 	s.lifecycle.Faults.Seed(s.resolved.Alerts, now)
-	for key, inc := range s.rows.All() {
-		inc.State.Key = key // One copy of each key will do.
+	for inc := range s.each(s.rows.Keys()) {
 		if g := s.counter.Group(inc.Group); g != nil && !inc.GroupEnded {
-			inc.Group = g.Key()
 			s.index(inc, g)
 		} else if inc.Failure == nil {
 			s.resolveUnreadable(inc, now)
@@ -71,10 +72,12 @@ func (s *incidents) load(now time.Time) {
 		if inc.Relayed {
 			s.relayed++
 		}
-	}
-	for inc := range s.withTexts(s.rows.Rows()) {
+		if inc.CarriedOver && inc.group != nil {
+			carried.add(inc)
+		}
 		s.lifecycle.RestoreCause(&inc.State, inc.wholeFacts(), now)
 	}
+	return carried
 }
 
 // resolveUnreadable ends an incident whose group's row was unreadable. Its next error opens another.
@@ -85,24 +88,15 @@ func (s *incidents) resolveUnreadable(inc *incident, now time.Time) {
 	s.remove(inc)
 }
 
-func (s *incidents) isOpen(inc *incident) bool { return s.rows.Get(inc.State.Key) == inc }
-
-// withTexts yields those of the incidents that are still open at their turn, to a caller that may read their texts.
-func (s *incidents) withTexts(all iter.Seq[*incident]) iter.Seq[*incident] {
-	return func(yield func(*incident) bool) {
-		for inc := range annex.ReadAhead(s.counter.Texts, all, (*incident).texts) {
-			if s.isOpen(inc) && !yield(inc) {
-				return
-			}
-		}
-	}
-}
+func (s *incidents) isOpen(inc *incident) bool { return s.rows.Unpacked()[inc.State.Key] == inc }
 
 func (s *incidents) save(inc *incident) { s.rows.Put(inc.State.Key, inc) }
 
 // open begins the incident of a group that has met its threshold.
-func (s *incidents) open(g *counting.Group, now time.Time) {
-	s.attach(&incident{State: s.lifecycle.Open(g.Rule, g.Key(), "its errors have met the rule's threshold", now)}, g)
+func (s *incidents) open(g *counting.Group, now time.Time) *incident {
+	inc := &incident{State: s.lifecycle.Open(g.Rule, g.Key(), "its errors have met the rule's threshold", now)}
+	s.attach(inc, g)
+	return inc
 }
 
 // attach makes a group the incident's errors.
@@ -114,7 +108,7 @@ func (s *incidents) attach(inc *incident, g *counting.Group) {
 
 // release drops a group's incident, if it has one, and keeps the group. No one must have been told of it.
 func (s *incidents) release(g *counting.Group) {
-	if inc := s.byGroup[g]; inc != nil {
+	if inc := s.ofGroup(g); inc != nil {
 		s.unindex(inc)
 		s.remove(inc)
 	}
@@ -132,16 +126,16 @@ func (s *incidents) regroup(inc *incident, g *counting.Group) {
 }
 
 func (s *incidents) index(inc *incident, g *counting.Group) {
-	inc.group, inc.job, s.byGroup[g] = g, job.Fold(g.Names.Job), inc
+	inc.group, inc.job, s.byGroup[g.Key()] = g, job.Fold(g.Names.Job), inc.State.Key
 	if inc.job != "" {
-		s.byJob.add(inc)
+		s.byJob.add(inc.job, inc.State.Key)
 	}
 }
 
 func (s *incidents) unindex(inc *incident) {
-	delete(s.byGroup, inc.group)
+	delete(s.byGroup, inc.group.Key())
 	if inc.job != "" {
-		s.byJob.remove(inc)
+		s.byJob.remove(inc.job, inc.State.Key)
 	}
 	inc.group, inc.job = nil, ""
 }
@@ -161,10 +155,28 @@ func (s *incidents) counted(inc *incident, now time.Time) {
 	s.review(inc, now)
 }
 
-// awaitsReminder reports whether further errors can change nothing before the reminder that is already
-// on the agenda. In a storm that is so for nearly every incident and batch.
-func (inc *incident) awaitsReminder(now time.Time) bool {
-	return now.Unix() < int64(inc.remindAt) && !inc.CarriedOver && !inc.owesErrors() && !inc.State.Verdict.AwaitsDeployment()
+// idleUntil returns the Unix time before which further errors can change nothing, since a reminder is
+// on the agenda for then, or else 0. In a storm that is so for nearly every incident and batch.
+func (inc *incident) idleUntil() uint32 {
+	if inc.CarriedOver || inc.owesErrors() || inc.State.Verdict.AwaitsDeployment() {
+		return 0
+	}
+	return inc.remindAt
+}
+
+// isIdle reports whether a group has an incident for which the errors that it was just given change nothing.
+func (s *incidents) isIdle(g *counting.Group, now time.Time) bool {
+	key := s.byGroup[g.Key()]
+	if inc := s.rows.Unpacked()[key]; inc != nil {
+		return now.Unix() < int64(inc.idleUntil())
+	}
+	o := s.outlines[key]
+	return now.Unix() < int64(o.idleUntil) && o.firstSeen == g.Tally().First
+}
+
+func (s *incidents) hasUnheardOf(g *counting.Group) bool {
+	inc := s.ofGroup(g)
+	return inc != nil && inc.isUnheardOf()
 }
 
 func (s *incidents) addToChart(inc *incident, now time.Time) {
@@ -228,9 +240,9 @@ func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) 
 	if !inc.State.Hold.Holds() {
 		inc.remindAt = uint32(max(0, outcome.Next.Unix()))
 	}
-	s.agenda.Advance(inc, outcome.Next)
+	s.agenda.Advance(inc.State.Key, outcome.Next)
 	if inc.isTolerated() {
-		s.agenda.Advance(inc, now.Add(tolerancePoll))
+		s.agenda.Advance(inc.State.Key, now.Add(tolerancePoll))
 	}
 	return outcome.Told
 }
@@ -279,11 +291,12 @@ func (s *incidents) remove(inc *incident) {
 	s.counter.Texts.Clear(&inc.ToldError)
 	s.inhibitor.Forget(inc.State.Key)
 	s.rows.Delete(inc.State.Key)
-	s.agenda.Remove(inc)
+	delete(s.outlines, inc.State.Key)
+	s.agenda.Remove(inc.State.Key)
 }
 
 func (s *incidents) resolveAll(why string, now time.Time) {
-	for inc := range s.withTexts(s.rows.Rows()) {
+	for inc := range s.each(s.rows.Keys()) {
 		s.resolve(inc, why, now)
 	}
 }

@@ -24,7 +24,7 @@ func (r *failedRuns) joinLateErrors(g *counting.Group, others []*counting.Group,
 	}) {
 		return false
 	}
-	inc := cmp.Or(r.incidents.rows.Get(key), f.ended(key))
+	inc := cmp.Or(r.incidents.get(key), f.ended(key))
 	hasEnded := inc != nil && !r.incidents.isOpen(inc)
 	switch {
 	case inc == nil:

@@ -15,7 +15,7 @@ import (
 // relay passes on an alert from upstream that is not joined to errors. If it could be a cause or be
 // held, it goes through an incident of its own here, which only its source's alerts change.
 func (s *incidents) relay(a alert.Alert, now time.Time) {
-	inc := s.rows.Get(a.IncidentKey)
+	inc := s.get(a.IncidentKey)
 	if inc == nil && s.mustFollow(&a) {
 		inc = &incident{State: lifecycle.Incident{Key: a.IncidentKey, Version: a.Version - 1}, Relayed: true}
 		s.relayed++
@@ -34,7 +34,7 @@ func (s *incidents) mustFollow(a *alert.Alert) bool {
 }
 
 func (s *incidents) isRelayed(key string) bool {
-	inc := s.rows.Get(key)
+	inc := s.get(key)
 	return inc != nil && inc.Relayed
 }
 
@@ -73,7 +73,7 @@ func (s *incidents) expireRelayed(inc *incident, now time.Time) {
 	last := inc.State.Timeline[len(inc.State.Timeline)-1] // Its first review has noted one.
 	forgetAt := time.UnixMilli(last.At).Add(openFailureLife)
 	if now.Before(forgetAt) {
-		s.agenda.Advance(inc, forgetAt)
+		s.agenda.Advance(inc.State.Key, forgetAt)
 	} else {
 		s.remove(inc)
 	}
@@ -83,7 +83,7 @@ func (s *incidents) expireRelayed(inc *incident, now time.Time) {
 func (e *Engine) Relayed(keys []string) map[string]console.Incident {
 	s, views := e.gateway.incidents, map[string]console.Incident{}
 	for _, key := range keys {
-		switch inc := s.rows.Get(key); {
+		switch inc := s.peek(key); {
 		case inc == nil:
 			if view, kept := s.resolved.Relayed(key); kept {
 				views[key] = view

@@ -28,18 +28,18 @@ type source struct {
 	GoneAt clock.Awake `cbor:"goneAt"`
 
 	reportedAt clock.Awake
-	waiting    map[*counting.Group]bool
+	waiting    map[string]bool // groups' keys
 }
 
 // sources knows whether a group is quiet, or only unheard. Blindness is not recovery.
 type sources struct {
 	clock *clock.Clock
 	// wake is called for each group that waited for a source, once that has been heard from.
-	wake func(*counting.Group, time.Time)
+	wake func(group string, now time.Time)
 	rows *retention.Table[source]
 }
 
-func newSources(c *clock.Clock, wake func(*counting.Group, time.Time), parts map[string]store.Part) *sources {
+func newSources(c *clock.Clock, wake func(group string, now time.Time), parts map[string]store.Part) *sources {
 	s := &sources{clock: c, wake: wake, rows: retention.NewTable(retention.Policy[source]{
 		Since: func(row *source) time.Time { return row.GoneAt.Time() }, Limit: maxSources,
 	})}
@@ -103,8 +103,8 @@ func (s *sources) nodeStopped(node string, now time.Time) {
 
 func (s *sources) save(key string, row *source, now time.Time) {
 	s.rows.Put(key, row)
-	for g := range row.waiting {
-		s.wake(g, now)
+	for group := range row.waiting {
+		s.wake(group, now)
 	}
 	row.waiting = nil
 }
@@ -128,9 +128,9 @@ func (s *sources) blindSource(g *counting.Group, now time.Time) *source {
 // await has the group woken when the source is next heard from, and returns when that will count as gone.
 func (s *sources) await(row *source, g *counting.Group) time.Time {
 	if row.waiting == nil {
-		row.waiting = map[*counting.Group]bool{}
+		row.waiting = map[string]bool{}
 	}
-	row.waiting[g] = true
+	row.waiting[g.Key()] = true
 	return s.clock.Wall(row.GoneAt)
 }
 

@@ -41,7 +41,7 @@ func (u *untoldList) tick(now time.Time) {
 	}
 	u.at = time.Time{}
 	var untold []alert.Alert
-	for _, inc := range u.incidents.byGroup {
+	for inc := range u.incidents.each(u.incidents.keysWhere(outline.isHeld, nil)) {
 		if inc.awaitsListing() {
 			untold = append(untold, inc.State.Stamp(inc.group.Outline(), alert.Firing))
 			inc.Listed = true

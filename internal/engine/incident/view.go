@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
-	"github.com/jobwatch/jobwatch/internal/durable/annex"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
@@ -14,20 +13,13 @@ import (
 // Incidents implements [console.IncidentSource]. It leaves to heartbeat a failure that has no errors.
 func (e *Engine) Incidents(query console.Query, now time.Time) console.List[console.Incident] {
 	gw := e.gateway
-	top := console.NewTop(query.Limit, func(a, b ranked) int {
-		return cmp.Or(b.severity.Compare(a.severity), cmp.Compare(b.firstSeen, a.firstSeen), cmp.Compare(a.inc.State.Key, b.inc.State.Key))
-	})
-	for inc := range gw.incidents.withTexts(gw.incidents.rows.Rows()) {
-		if inc.Group != "" && query.SelectsHold(inc.State.Hold) && inc.isSelected(query) {
-			top.Add(ranked{inc, inc.severity(), inc.firstSeen()})
-		}
-		query.GiveWay.Call()
-	}
-	open := top.Sorted()
-	open.Items = slices.DeleteFunc(open.Items, func(r ranked) bool { return !gw.incidents.isOpen(r.inc) })
+	open := gw.incidents.find(query)
 	list := console.List[console.Incident]{Total: open.Total, Items: make([]console.Incident, 0, len(open.Items))}
-	for r := range annex.ReadAhead(e.counter.Texts, slices.Values(open.Items), func(r ranked) []annex.Text { return r.inc.texts() }) {
-		inc := r.inc
+	for key := range gw.incidents.withTexts(slices.Values(open.Items)) {
+		inc := gw.incidents.peek(key)
+		if inc == nil {
+			continue // It has ended since it was found.
+		}
 		view := gw.incidents.view(inc, alert.Firing, now)
 		switch g := inc.group; {
 		case g != nil && e.clock.Awake(now) < g.QuietAt():
@@ -44,33 +36,56 @@ func (e *Engine) Incidents(query console.Query, now time.Time) console.List[cons
 	return gw.incidents.resolved.List(query, list)
 }
 
-// ranked is an incident as it was when a list came to it. It may have ended since.
-type ranked struct {
-	inc       *incident
-	severity  alert.Severity
-	firstSeen int64
+// find returns the keys of the open incidents that a query selects, the most severe and then the newest first.
+func (s *incidents) find(query console.Query) console.List[string] {
+	type ranked struct {
+		key string
+		outline
+	}
+	top := console.NewTop(query.Limit, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(b.severity, a.severity), cmp.Compare(b.firstSeen, a.firstSeen), cmp.Compare(a.key, b.key))
+	})
+	for key := range s.withTexts(s.rows.Keys()) {
+		if o := s.outline(key); o.hasErrors && (o.held || !query.Held) && s.isSelected(key, o, query) {
+			top.Add(ranked{key, o})
+		}
+		query.GiveWay.Call()
+	}
+	return console.View(top.Sorted(), func(r ranked) string { return r.key })
+}
+
+// isSelected unpacks an incident only if its key and outline do not decide.
+func (s *incidents) isSelected(key string, o outline, query console.Query) bool {
+	byKey := query
+	byKey.Text = ""
+	switch {
+	case o.hasFailure && query.Incident != "":
+	case !byKey.SelectsIncident(alert.Firing, key):
+		return false
+	case query.Text == "" && query.Match == nil:
+		return true
+	}
+	return s.peek(key).isSelected(query)
 }
 
 // Joins implements [console.Joiner].
 func (e *Engine) Joins(giveWay console.GiveWay) (joins []console.Join) {
-	for key, inc := range e.gateway.incidents.rows.All() {
-		if inc.Group != "" && inc.joined() != "" {
-			joins = append(joins, console.Join{Failure: inc.joined(), Into: key, Status: alert.Firing})
+	s := e.gateway.incidents
+	for key := range s.keysWhere(func(o outline) bool { return o.hasErrors && o.hasFailure }, giveWay) {
+		if joined := s.peek(key).joined(); joined != "" {
+			joins = append(joins, console.Join{Failure: joined, Into: key, Status: alert.Firing})
 		}
-		giveWay.Call()
 	}
-	return append(joins, e.gateway.incidents.resolved.Joins()...)
+	return append(joins, s.resolved.Joins()...)
 }
 
 // VisitHeld implements [console.IncidentSource].
 func (e *Engine) VisitHeld(visit func(console.Held), giveWay console.GiveWay) {
-	for _, inc := range e.gateway.incidents.rows.All() {
-		if inc.State.Hold.Holds() {
-			visit(inc.held())
-		}
-		giveWay.Call()
+	s := e.gateway.incidents
+	for key := range s.keysWhere(outline.isHeld, giveWay) {
+		visit(s.peek(key).held())
 	}
-	e.gateway.incidents.resolved.VisitHeld(visit)
+	s.resolved.VisitHeld(visit)
 }
 
 func (inc *incident) held() console.Held {
@@ -140,15 +155,17 @@ func (e *Engine) Groups(query console.Query) console.List[console.Group] {
 	top := console.NewTop(query.Limit, func(a, b *counting.Group) int {
 		return cmp.Or(cmp.Compare(b.Sample.At, a.Sample.At), cmp.Compare(a.Key(), b.Key()))
 	})
-	for g := range e.counter.GroupsWithTexts() {
+	for g := range e.counter.PeekWithTexts(e.gateway.withoutIncidents(query.GiveWay)) {
 		hasFailed := g.Sample.At != 0
 		if e.role == e.gateway && !g.Breached && hasFailed && isGroupSelected(g, query) {
 			top.Add(g)
 		}
-		query.GiveWay.Call()
 	}
 	found := top.Sorted()
-	found.Items = slices.DeleteFunc(found.Items, func(g *counting.Group) bool { return g.Breached || e.counter.Group(g.Key()) != g })
+	found.Items = slices.DeleteFunc(found.Items, func(g *counting.Group) bool {
+		current := e.counter.Peek(g.Key())
+		return current == nil || current.Breached
+	})
 	return console.View(found, func(g *counting.Group) console.Group {
 		shortfall, latest := g.Shortfall()
 		view := console.Group{Alert: g.Alert(), Shortfall: shortfall}

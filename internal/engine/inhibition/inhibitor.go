@@ -19,12 +19,14 @@ type Inhibitor struct {
 	wake func(key string)
 }
 
-// A node is an incident that is a cause, is held, or waits.
+// A node is an incident that may be a cause, is held, or waits.
 type node struct {
 	key  string
 	rank int // of its severity, as a cause or while it waits
 	job  string
 
+	// mayExplain means that it matched a rule's `while` when it was last offered.
+	mayExplain bool
 	// summary, causeOn and held are those of a cause.
 	summary string
 	causeOn []entry
@@ -158,17 +160,17 @@ func (n *node) release() {
 	n.cause, n.element, n.waitsOn = nil, nil, nil
 }
 
-// Offer makes an incident that is being told, or has been, a cause under the rules that it matches. It
-// reports whether there are any.
-func (in *Inhibitor) Offer(key string, alerts []alert.Alert, severity alert.Severity) (matches bool) {
+// Offer makes an incident that is being told, or has been, a cause under the rules that it matches.
+func (in *Inhibitor) Offer(key string, alerts []alert.Alert, severity alert.Severity) {
 	places := in.index.asCause(alerts)
 	if len(places) == 0 {
-		in.Withdraw(key)
-		return false
+		in.disqualify(key)
+		return
 	}
 	n, rank := in.node(key), rankOf(severity)
+	n.mayExplain = true
 	if n.rank == rank && slices.EqualFunc(n.causeOn, places, func(e entry, p place) bool { return e.place == p }) {
-		return true
+		return
 	}
 	remove(n.causeOn)
 	n.causeOn, n.rank, n.job, n.summary = nil, rank, jobOf(alerts), alerts[0].Summary
@@ -183,7 +185,20 @@ func (in *Inhibitor) Offer(key string, alerts []alert.Alert, severity alert.Seve
 	for held := range nodesOf(&n.held) {
 		in.wake(held.key)
 	}
-	return true
+}
+
+// MayExplain reports whether an incident matched a rule when it was last offered, even if it has been
+// withdrawn since. It is safe on nil.
+func (in *Inhibitor) MayExplain(key string) bool {
+	return in != nil && in.nodes[key] != nil && in.nodes[key].mayExplain
+}
+
+// disqualify is [Inhibitor.Withdraw] for good.
+func (in *Inhibitor) disqualify(key string) {
+	if n := in.nodes[key]; n != nil {
+		n.mayExplain = false
+		in.Withdraw(key)
+	}
 }
 
 // IsCause reports whether an incident has been offered, and not withdrawn.
@@ -211,7 +226,7 @@ func (in *Inhibitor) Withdraw(key string) {
 // Forget is for an incident that has ended. It is safe on nil.
 func (in *Inhibitor) Forget(key string) {
 	if in != nil {
-		in.Withdraw(key)
+		in.disqualify(key)
 		in.Release(key)
 	}
 }
@@ -232,7 +247,7 @@ func (in *Inhibitor) node(key string) *node {
 }
 
 func (in *Inhibitor) dropIfIdle(n *node) {
-	if n.cause == nil && len(n.causeOn)+len(n.waitsOn) == 0 {
+	if !n.mayExplain && n.cause == nil && len(n.waitsOn) == 0 {
 		delete(in.nodes, n.key)
 	}
 }

@@ -65,7 +65,7 @@ func (l *Lifecycle) offerAsCause(r *review) {
 	} else if alerts == nil {
 		alerts = inc.stampAll(r.facts.Alerts())
 	}
-	inc.mayExplain = inhibitor.Offer(inc.Key, alerts, inc.ToldSeverity)
+	inhibitor.Offer(inc.Key, alerts, inc.ToldSeverity)
 }
 
 func (inc *Incident) stampAll(alerts []alert.Alert) []alert.Alert {
@@ -82,7 +82,7 @@ func (l *Lifecycle) reviewInhibition(r *review) time.Time {
 	if inhibitor != nil && !inc.IsInhibited() {
 		inhibitor.Release(inc.Key)
 	}
-	if !inc.mayExplain {
+	if !inhibitor.MayExplain(inc.Key) {
 		return time.Time{}
 	}
 	staleAt := r.staleAt()

@@ -38,9 +38,6 @@ type Incident struct {
 	Action               *alert.Action  `cbor:"30,keyasint,omitempty"`
 	AcknowledgedSeverity alert.Severity `cbor:"31,keyasint,omitempty"`
 
-	// mayExplain means that it has been told, and matches an inhibition rule's `while`.
-	mayExplain bool
-
 	Verdict novelty.Verdict `cbor:"20,keyasint,omitzero"`
 }
 

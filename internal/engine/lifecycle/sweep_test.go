@@ -12,7 +12,7 @@ import (
 func TestASweepReachesAllThoughItIsAskedForAgainAndTheTableGrows(t *testing.T) {
 	const count = 10 * Slice
 	var open store.Table[int]
-	var sweep Sweep[int]
+	var sweep Sweep
 	sweep.AddAll()
 	assert.Empty(t, sweep.Take(&open))
 	assert.Zero(t, sweep.Next())
@@ -25,8 +25,8 @@ func TestASweepReachesAllThoughItIsAskedForAgainAndTheTableGrows(t *testing.T) {
 		sweep.AddAll()
 		slice := sweep.Take(&open)
 		assert.LessOrEqual(t, len(slice), Slice)
-		for _, n := range slice {
-			reached[*n] = true
+		for _, key := range slice {
+			reached[*open.Get(key)] = true
 		}
 		for n := range Slice / 2 {
 			open.Put(strconv.Itoa(turn*count+n), new(0))
@@ -34,7 +34,6 @@ func TestASweepReachesAllThoughItIsAskedForAgainAndTheTableGrows(t *testing.T) {
 	}
 	assert.Len(t, reached, count)
 
-	urgent := new(-1)
-	sweep.Add(urgent)
-	assert.Equal(t, []*int{urgent}, sweep.Take(&open))
+	sweep.Add("urgent")
+	assert.Equal(t, []string{"urgent"}, sweep.Take(&open))
 }

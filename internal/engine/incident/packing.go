@@ -1,0 +1,136 @@
+package incident
+
+import (
+	"iter"
+	"time"
+
+	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/annex"
+	"github.com/jobwatch/jobwatch/internal/engine/counting"
+)
+
+// Groups and incidents are kept packed, and unpacked when they are needed. All are packed again at once, when
+// there are many or after a while, so whatever outlasts a call of the engine refers to them by key.
+const (
+	maxUnpacked = 4096
+	packPeriod  = time.Minute
+)
+
+// An outline is what stays unpacked of an incident: the fields that are not stored, and enough to rank
+// it or pass over it.
+type outline struct {
+	job       string
+	firstSeen int64
+	// idleUntil, in Unix seconds, is the reminder before which further errors can change nothing.
+	idleUntil uint32
+	severity  uint8
+
+	hasErrors, hasFailure, held bool
+}
+
+func (inc *incident) outline() outline {
+	return outline{
+		job: inc.job, firstSeen: inc.firstSeen(), idleUntil: inc.idleUntil(), severity: uint8(inc.severity().Number()),
+		hasErrors: inc.Group != "", hasFailure: inc.Failure != nil, held: inc.State.Hold.Holds(),
+	}
+}
+
+func (o outline) isHeld() bool { return o.held }
+
+// outline returns that of an open incident.
+func (s *incidents) outline(key string) outline {
+	if inc := s.rows.Unpacked()[key]; inc != nil {
+		return inc.outline()
+	}
+	return s.outlines[key]
+}
+
+// get returns the open incident with that key, or nil.
+func (s *incidents) get(key string) *incident {
+	if inc := s.rows.Unpacked()[key]; inc != nil {
+		return inc
+	}
+	return s.restore(key, s.rows.Get(key), s.counter.Group)
+}
+
+// peek is get for a caller that only reads. It leaves the incident packed.
+func (s *incidents) peek(key string) *incident {
+	if inc := s.rows.Unpacked()[key]; inc != nil {
+		return inc
+	}
+	return s.restore(key, s.rows.Peek(key), s.counter.Peek)
+}
+
+// restore fills the fields that are not stored.
+func (s *incidents) restore(key string, inc *incident, groupOf func(key string) *counting.Group) *incident {
+	if inc == nil {
+		return nil
+	}
+	o := s.outlines[key]
+	inc.State.Key, inc.job, inc.remindAt = key, o.job, o.idleUntil // One copy of each key will do.
+	if s.byGroup[inc.Group] == key {
+		inc.group = groupOf(inc.Group)
+	}
+	return inc
+}
+
+// ofGroup returns a group's incident, or nil.
+func (s *incidents) ofGroup(g *counting.Group) *incident { return s.get(s.byGroup[g.Key()]) }
+
+// each yields those of the incidents that are still open at their turn, to a caller that may change them.
+// It packs between them, so the caller must keep no pointer from one to the next.
+func (s *incidents) each(keys iter.Seq[string]) iter.Seq[*incident] {
+	return func(yield func(*incident) bool) {
+		for key := range s.withTexts(keys) {
+			if inc := s.get(key); inc != nil && !yield(inc) {
+				return
+			}
+			s.packIfMany()
+		}
+	}
+}
+
+// withTexts yields keys to a caller that may read the texts of their incidents.
+func (s *incidents) withTexts(keys iter.Seq[string]) iter.Seq[string] {
+	return annex.ReadAhead(s.counter.Texts, keys, func(key string) []annex.Text {
+		if inc := s.rows.Peek(key); inc != nil {
+			return s.counter.TextsOf(inc.Group)
+		}
+		return nil
+	})
+}
+
+// keysWhere yields the keys of the open incidents whose outlines pass a test.
+func (s *incidents) keysWhere(test func(outline) bool, giveWay console.GiveWay) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for key := range s.rows.Keys() {
+			if test(s.outline(key)) && !yield(key) {
+				return
+			}
+			giveWay.Call()
+		}
+	}
+}
+
+func (s *incidents) packIfMany() {
+	if max(len(s.rows.Unpacked()), s.counter.Unpacked()) > maxUnpacked {
+		s.pack()
+	}
+}
+
+func (s *incidents) packIfDue(now time.Time) {
+	if now.Sub(s.packedAt).Abs() < packPeriod {
+		s.packIfMany()
+		return
+	}
+	s.packedAt = now
+	s.pack()
+}
+
+func (s *incidents) pack() {
+	for key, inc := range s.rows.Unpacked() {
+		s.outlines[key] = inc.outline()
+	}
+	s.rows.Pack()
+	s.counter.Pack()
+}
