@@ -8,31 +8,49 @@ import (
 )
 
 // KeepPacked has an empty table hold its rows as they are stored, which takes a fraction of the memory
-// where most fields are empty. It unpacks those that are asked for, until the next write. So it
+// and none of the garbage collector's time. It unpacks those that are asked for, until the next write. So it
 // suits rows that have only stored fields, and to which nothing points from one update to the next.
-func (t *Table[V]) KeepPacked() { t.packed = map[string]string{} }
+func (t *Table[V]) KeepPacked() { t.packed = newArena() }
 
 // PackOnRequest is [Table.KeepPacked] for rows that are used again and again. They stay unpacked until
 // their owner calls [Table.Pack].
-func (t *Table[V]) PackOnRequest() { t.packed, t.packsOnRequest = map[string]string{}, true }
+func (t *Table[V]) PackOnRequest() { t.packed, t.packsOnRequest = newArena(), true }
 
 // Unpacked returns the rows that are in use, in a map that the caller must not change.
 func (t *Table[V]) Unpacked() map[string]*V { return t.rows }
 
+// KeyOf reverses [RefOf] for a row of a packed table.
+func (t *Table[V]) KeyOf(ref Ref) (key string, found bool) {
+	e, found := t.packed.find(ref)
+	return string(e.key), found
+}
+
 // Peek is [Table.Get] for a caller that only reads. It returns a copy of a packed row, and leaves that packed.
 func (t *Table[V]) Peek(key string) *V {
-	if row := t.rows[key]; row != nil {
+	if row := t.rows[key]; row != nil || !t.isPacked(key) {
 		return row
 	}
-	data := t.packed[key]
-	if data == "" {
-		return nil
-	}
 	row := new(V)
-	if err := Unmarshal([]byte(data), row); err != nil {
+	if err := Unmarshal(t.packed.get(key), row); err != nil {
 		panic(fmt.Sprintf("decode %T: %v", row, err)) // It was encoded from that type, in this process.
 	}
 	return row
+}
+
+// isPacked reports whether there is a packed row, and it is up to date.
+func (t *Table[V]) isPacked(key string) bool {
+	if t.packed == nil {
+		return false
+	}
+	e, _ := t.packed.find(RefOf(key))
+	return len(e.value) > 0
+}
+
+// outdate leaves only the key of a row that has changed.
+func (t *Table[V]) outdate(key string) {
+	if e, found := t.packed.find(RefOf(key)); !found || len(e.value) > 0 {
+		t.packed.put(key, nil)
+	}
 }
 
 // Pack packs the rows that are in use. Their unexported fields are lost, and no pointer to one may be used again.
@@ -41,29 +59,28 @@ func (t *Table[V]) Pack() {
 		return
 	}
 	var buf bytes.Buffer
-	for key := range t.rows {
-		t.packRow(key, &buf)
+	for key, row := range t.rows {
+		if !t.isPacked(key) {
+			t.packRow(key, row, &buf)
+		}
 	}
 	t.rows = nil
 }
 
-// packRow packs a row that is in use. buf is scratch space.
-func (t *Table[V]) packRow(key string, buf *bytes.Buffer) {
-	if t.packed[key] == "" {
-		buf.Reset()
-		if err := encoding.MarshalToBuffer(t.rows[key], buf); err != nil {
-			panic(fmt.Sprintf("encode %T: %v", t.rows[key], err)) // Rows are plain data.
-		}
-		t.packed[key] = buf.String()
+// packRow replaces a packed row. buf is scratch space.
+func (t *Table[V]) packRow(key string, row *V, buf *bytes.Buffer) {
+	buf.Reset()
+	if err := encoding.MarshalToBuffer(row, buf); err != nil {
+		panic(fmt.Sprintf("encode %T: %v", row, err)) // Rows are plain data.
 	}
-	delete(t.rows, key)
+	t.packed.put(key, buf.Bytes())
 }
 
 // writeRow writes a row or its deletion. c is scratch space.
 func (t *Table[V]) writeRow(buf *bytes.Buffer, key string, c *change[V]) error {
-	if data := t.packed[key]; data != "" {
-		return encoding.MarshalToBuffer(change[cbor.RawMessage]{Key: key, Row: new(cbor.RawMessage(data))}, buf)
-	}
 	c.Key, c.Row = key, t.rows[key]
+	if c.Row == nil && t.isPacked(key) {
+		return encoding.MarshalToBuffer(change[cbor.RawMessage]{Key: key, Row: new(cbor.RawMessage(t.packed.get(key)))}, buf)
+	}
 	return encoding.MarshalToBuffer(c, buf)
 }

@@ -31,14 +31,21 @@ type Cursor func() (key string, ok bool)
 
 // Cursor returns one that is before the first key. Unlike iter.Pull's, it need not be stopped.
 func (t *Table[V]) Cursor() Cursor {
-	rows := reflect.ValueOf(t.rows).MapRange()
-	if t.packed != nil {
-		rows = reflect.ValueOf(t.packed).MapRange()
+	if t.packed == nil {
+		return cursorOver(t.rows, reflect.Value.String)
 	}
+	return cursorOver(t.packed.places, func(ref reflect.Value) string {
+		key, _ := t.KeyOf(Ref(ref.Uint()))
+		return key
+	})
+}
+
+func cursorOver(rows any, keyOf func(reflect.Value) string) Cursor {
+	at := reflect.ValueOf(rows).MapRange()
 	return func() (string, bool) {
-		if !rows.Next() {
+		if !at.Next() {
 			return "", false
 		}
-		return rows.Key().String(), true
+		return keyOf(at.Key()), true
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/fxamacker/cbor/v2"
@@ -24,8 +23,8 @@ type Table[V any] struct {
 	rows    map[string]*V
 	changed map[string]struct{}
 	// packed is nil without [Table.KeepPacked]. With it, it has every key, and rows only those in use. A row
-	// that has changed since it was packed has "".
-	packed         map[string]string
+	// that has changed since it was packed has no value there.
+	packed         *arena
 	packsOnRequest bool
 }
 
@@ -47,11 +46,15 @@ func (t *Table[V]) Get(key string) *V {
 }
 
 // Has reports whether there is a row.
-func (t *Table[V]) Has(key string) bool { return t.rows[key] != nil || t.packed[key] != "" }
+func (t *Table[V]) Has(key string) bool { return t.rows[key] != nil || t.isPacked(key) }
 
 // Put sets the row, which is stored as it stands when the update ends.
 func (t *Table[V]) Put(key string, row *V) {
 	t.set(key, row)
+	t.noteChange(key)
+}
+
+func (t *Table[V]) noteChange(key string) {
 	if t.changed == nil {
 		t.changed = map[string]struct{}{}
 	}
@@ -66,7 +69,12 @@ func (t *Table[V]) Delete(key string) {
 }
 
 // Len returns the number of rows.
-func (t *Table[V]) Len() int { return max(len(t.rows), len(t.packed)) }
+func (t *Table[V]) Len() int {
+	if t.packed == nil {
+		return len(t.rows)
+	}
+	return len(t.packed.places)
+}
 
 // All yields the rows in no particular order, as [Table.Peek] returns them.
 func (t *Table[V]) All() iter.Seq2[string, *V] {
@@ -74,7 +82,7 @@ func (t *Table[V]) All() iter.Seq2[string, *V] {
 		return maps.All(t.rows)
 	}
 	return func(yield func(string, *V) bool) {
-		for key := range t.packed {
+		for key := range t.Keys() {
 			if !yield(key, t.Peek(key)) {
 				return
 			}
@@ -87,7 +95,13 @@ func (t *Table[V]) Keys() iter.Seq[string] {
 	if t.packed == nil {
 		return maps.Keys(t.rows)
 	}
-	return maps.Keys(t.packed)
+	return func(yield func(string) bool) {
+		for ref := range t.packed.places {
+			if key, _ := t.KeyOf(ref); !yield(key) {
+				return
+			}
+		}
+	}
 }
 
 // Rows is [Table.All] without the keys.
@@ -109,14 +123,16 @@ func (t *Table[V]) WriteSnapshot(buf *bytes.Buffer) error { return t.write(buf, 
 
 // sliceSnapshot implements [slicedPart]. A row that comes or goes meanwhile is in the journal.
 func (t *Table[V]) sliceSnapshot() rowWriter {
-	keys := slices.AppendSeq(make([]string, 0, t.Len()), t.Keys())
+	next := t.Cursor()
 	return func(buf *bytes.Buffer, size int) (more bool, err error) {
 		var c change[V]
-		// At least one row is written, whatever the size.
-		for full := false; len(keys) > 0 && !full && err == nil; keys, full = keys[1:], buf.Len() >= size {
-			err = t.writeRow(buf, keys[0], &c)
+		for key, ok := next(); ok; key, ok = next() {
+			err = t.writeRow(buf, key, &c)
+			if err != nil || buf.Len() >= size {
+				return true, err
+			}
 		}
-		return len(keys) > 0, err
+		return false, nil
 	}
 }
 
@@ -165,14 +181,17 @@ func (t *Table[V]) write(buf *bytes.Buffer, keys iter.Seq[string]) error {
 }
 
 func (t *Table[V]) set(key string, row *V) {
-	switch {
-	case row == nil:
+	if row == nil {
 		delete(t.rows, key)
-		delete(t.packed, key)
-	case t.packed != nil:
-		t.packed[key] = ""
 	}
 	t.use(key, row)
+	switch {
+	case t.packed == nil:
+	case row == nil:
+		t.packed.delete(key)
+	default:
+		t.outdate(key)
+	}
 }
 
 // use keeps a row, if there is one, unpacked.

@@ -15,13 +15,13 @@ type TimeMapper interface {
 func (t *Table[V]) MapTimes(move func(time.Time) time.Time) {
 	var buf bytes.Buffer
 	for key, row := range t.All() {
-		if !mapTimes(reflect.ValueOf(row).Elem(), move) {
-			continue
-		}
-		wasPacked := t.rows[key] == nil
-		t.Put(key, row)
-		if wasPacked {
-			t.packRow(key, &buf)
+		switch {
+		case !mapTimes(reflect.ValueOf(row).Elem(), move):
+		case t.rows[key] == row:
+			t.Put(key, row)
+		default: // It stays packed.
+			t.packRow(key, row, &buf)
+			t.noteChange(key)
 		}
 	}
 }

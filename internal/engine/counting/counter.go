@@ -49,9 +49,9 @@ type Counter struct {
 	tallies  store.Table[Tally]
 	affected store.Table[affected]
 
-	// byHash has the unpacked groups that records have come for, and keysByHash the packed ones.
+	// byHash has the unpacked groups that records have come for, and refsByHash the packed ones.
 	byHash     map[uint64]*Group
-	keysByHash map[uint64]string
+	refsByHash map[uint64]store.Ref
 
 	keyed   *keyedHash
 	seed    maphash.Seed
@@ -76,7 +76,7 @@ func New(config Config, keep Keep, parts map[string]store.Part) (*Counter, error
 			Attributes: append([]string{config.PlayerAttribute}, config.Redaction.Attributes...),
 		}),
 		seed: maphash.MakeSeed(), sampler: newSampler(), byHash: map[uint64]*Group{}, byName: map[string]*rule{},
-		keysByHash: map[uint64]string{}, notices: newNotices(), Texts: annex.New("texts", parts),
+		refsByHash: map[uint64]store.Ref{}, notices: newNotices(), Texts: annex.New("texts", parts),
 	}
 	c.groups.PackOnRequest()
 	c.tallies.PackOnRequest()
@@ -138,7 +138,7 @@ func (c *Counter) Forget(g *Group) {
 	c.tallies.Delete(g.key)
 	c.affected.Delete(g.key)
 	delete(c.byHash, g.hash)
-	delete(c.keysByHash, g.hash)
+	delete(c.refsByHash, g.hash)
 	g.rule.groups--
 }
 

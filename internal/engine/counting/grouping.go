@@ -44,8 +44,7 @@ func (c *Counter) groupOf(rule *rule, r record.Record) *Group {
 	if g := c.byHash[hash]; g != nil {
 		return g
 	}
-	if key, known := c.keysByHash[hash]; known && c.groups.Has(key) {
-		g := c.Group(key)
+	if g := c.GroupAt(c.refsByHash[hash]); g != nil {
 		c.setHash(g, hash)
 		return g
 	}

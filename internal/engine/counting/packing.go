@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/jobwatch/jobwatch/internal/durable/annex"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
@@ -19,6 +20,17 @@ func (c *Counter) Group(key string) *Group {
 	}
 	return g
 }
+
+// GroupAt is [Counter.Group] by [Group.Ref].
+func (c *Counter) GroupAt(ref store.Ref) *Group {
+	if key, found := c.groups.KeyOf(ref); found {
+		return c.Group(key)
+	}
+	return nil
+}
+
+// Ref stands for the group's key in an index.
+func (g *Group) Ref() store.Ref { return store.RefOf(g.key) }
 
 // Peek is [Counter.Group] for a caller that only reads the group, or forgets it. It leaves it packed.
 func (c *Counter) Peek(key string) *Group {
@@ -67,12 +79,15 @@ func (c *Counter) Unpacked() int { return len(c.groups.Unpacked()) }
 // Pack packs every group. It must not be called within a batch, and no pointer to a group may be used again.
 func (c *Counter) Pack() {
 	for hash, g := range c.byHash {
-		c.keysByHash[hash] = g.key
+		c.refsByHash[hash] = g.Ref()
 	}
 	clear(c.byHash)
 	// A group that is forgotten while it is packed does not know its hash, and leaves that behind.
-	if len(c.keysByHash) > 2*c.Len() {
-		maps.DeleteFunc(c.keysByHash, func(_ uint64, key string) bool { return !c.groups.Has(key) })
+	if len(c.refsByHash) > 2*c.Len() {
+		maps.DeleteFunc(c.refsByHash, func(_ uint64, ref store.Ref) bool {
+			_, found := c.groups.KeyOf(ref)
+			return !found
+		})
 	}
 	c.groups.Pack()
 	c.tallies.Pack()

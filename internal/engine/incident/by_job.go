@@ -1,45 +1,55 @@
 package incident
 
 import (
-	"maps"
-	"slices"
+	"iter"
+
+	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
-// byJob has the keys of the incidents that have a group, by the folded name of its job. Most jobs have
-// only one, and are spared a set.
+// byJob lists the incidents that have a group, by its job. Most jobs have only one, and are spared a set.
 type byJob struct {
-	first  map[string]string
-	others map[string]map[string]struct{}
+	first  map[store.Ref]store.Ref
+	others map[store.Ref]map[store.Ref]struct{}
 }
 
-func newByJob() byJob { return byJob{map[string]string{}, map[string]map[string]struct{}{}} }
+func newByJob() byJob {
+	return byJob{map[store.Ref]store.Ref{}, map[store.Ref]map[store.Ref]struct{}{}}
+}
 
-func (b byJob) add(job, key string) {
+func jobRef(name string) store.Ref { return store.RefOf(job.Fold(name)) }
+
+func (b byJob) add(job, inc store.Ref) {
 	switch {
-	case b.first[job] == "":
-		b.first[job] = key
+	case b.first[job] == 0:
+		b.first[job] = inc
 	case b.others[job] == nil:
-		b.others[job] = map[string]struct{}{key: {}}
+		b.others[job] = map[store.Ref]struct{}{inc: {}}
 	default:
-		b.others[job][key] = struct{}{}
+		b.others[job][inc] = struct{}{}
 	}
 }
 
-func (b byJob) remove(job, key string) {
-	if b.first[job] == key {
+func (b byJob) remove(job, inc store.Ref) {
+	if b.first[job] == inc {
 		delete(b.first, job)
 	}
-	delete(b.others[job], key)
+	delete(b.others[job], inc)
 	if len(b.others[job]) == 0 {
 		delete(b.others, job)
 	}
 }
 
-// of returns the keys of a job's incidents.
-func (b byJob) of(job string) []string {
-	keys := slices.Sorted(maps.Keys(b.others[job]))
-	if first := b.first[job]; first != "" {
-		keys = append(keys, first)
+// of yields a job's incidents, in no particular order.
+func (b byJob) of(job store.Ref) iter.Seq[store.Ref] {
+	return func(yield func(store.Ref) bool) {
+		if first := b.first[job]; first != 0 && !yield(first) {
+			return
+		}
+		for inc := range b.others[job] {
+			if !yield(inc) {
+				return
+			}
+		}
 	}
-	return keys
 }

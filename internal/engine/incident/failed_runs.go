@@ -203,7 +203,7 @@ func byLastError(a, b *counting.Group) int {
 // errorsOf yields the open incidents of a job's errors.
 func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
 	return func(yield func(*incident) bool) {
-		for _, key := range r.incidents.byJob.of(job.Fold(f.Alert.Job)) {
+		for _, key := range slices.Sorted(r.incidents.keysOf(r.incidents.byJob.of(jobRef(f.Alert.Job)))) {
 			if inc := r.incidents.get(key); f.concerns(inc.group) && !yield(inc) {
 				return
 			}
@@ -226,7 +226,7 @@ func (r *failedRuns) incidentsOf(f *failure) iter.Seq[*incident] {
 // visitErrors has the incidents of a job's errors looked at, now that its failure no longer keeps them open.
 func (r *failedRuns) visitErrors(f *failure, now time.Time) {
 	for inc := range r.errorsOf(f) {
-		r.incidents.agenda.Advance(inc.State.Key, now)
+		r.incidents.agenda.Advance(inc.ref(), now)
 	}
 }
 
@@ -250,7 +250,7 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 		if a.Type == alert.TypeFailed && inc.group.Tally().Last <= lastFailed && !r.isBroken(inc.group) {
 			r.incidents.resolve(inc, jobRecovered, now)
 		} else {
-			r.incidents.agenda.Advance(inc.State.Key, now)
+			r.incidents.agenda.Advance(inc.ref(), now)
 		}
 	}
 }

@@ -32,8 +32,8 @@ type gateway struct {
 	carried   carriedOver
 	holds     lifecycle.HoldWatch
 
-	// unbreached has the keys of the groups that are under their threshold, by when they may be forgotten.
-	unbreached agenda.Agenda[string]
+	// unbreached has the groups that are under their threshold, by when they may be forgotten.
+	unbreached agenda.Agenda[store.Ref]
 }
 
 func newGateway(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *gateway {
@@ -76,7 +76,7 @@ func (gw *gateway) Resume(gap clock.Gap) {
 func (gw *gateway) withoutIncidents(giveWay console.GiveWay) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for key := range gw.counter.Keys() {
-			if gw.incidents.byGroup[key] == "" && !yield(key) {
+			if gw.incidents.byGroup[store.RefOf(key)] == 0 && !yield(key) {
 				return
 			}
 			giveWay.Call()
@@ -87,16 +87,16 @@ func (gw *gateway) withoutIncidents(giveWay console.GiveWay) iter.Seq[string] {
 // Skip visits everything, since each wait on the awake clock now ends at another wall time.
 func (gw *gateway) Skip(gap clock.Gap) {
 	for key := range gw.withoutIncidents(nil) {
-		gw.unbreached.Advance(key, gap.To)
+		gw.unbreached.Advance(store.RefOf(key), gap.To)
 	}
 	for key := range gw.incidents.rows.Keys() {
-		gw.incidents.agenda.Advance(key, gap.To)
+		gw.incidents.agenda.Advance(store.RefOf(key), gap.To)
 	}
 }
 
-func (gw *gateway) visitSoon(group string, now time.Time) {
-	if key := gw.incidents.byGroup[group]; key != "" {
-		gw.incidents.agenda.Advance(key, now)
+func (gw *gateway) visitSoon(group store.Ref, now time.Time) {
+	if inc := gw.incidents.byGroup[group]; inc != 0 {
+		gw.incidents.agenda.Advance(inc, now)
 	} else {
 		gw.unbreached.Advance(group, now)
 	}
@@ -110,7 +110,7 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 		switch {
 		case g.Breached && !wasBreached:
 			gw.counter.TakeSample(g)
-			gw.unbreached.Remove(g.Key())
+			gw.unbreached.Remove(g.Ref())
 			breached = append(breached, g)
 		case gw.incidents.isIdle(g, now):
 		case gw.incidents.hasUnheardOf(g):
@@ -139,10 +139,10 @@ func (gw *gateway) counted(g *counting.Group, now time.Time) {
 	switch inc := gw.incidents.ofGroup(g); {
 	case inc != nil:
 		gw.incidents.counted(inc, now)
-		gw.incidents.agenda.Advance(inc.State.Key, gw.clock.Wall(g.QuietAt()))
+		gw.incidents.agenda.Advance(inc.ref(), gw.clock.Wall(g.QuietAt()))
 	case !g.Breached:
 		gw.counter.OfferSample(g)
-		gw.unbreached.Advance(g.Key(), gw.clock.Wall(g.QuietAt()))
+		gw.unbreached.Advance(g.Ref(), gw.clock.Wall(g.QuietAt()))
 	}
 }
 
@@ -191,12 +191,12 @@ func (gw *gateway) Tick(now time.Time) {
 	if next := gw.incidents.agenda.Next(); next.IsZero() || next.After(now) {
 		gw.visitNextSlice(now)
 	}
-	for inc := range gw.incidents.each(gw.incidents.agenda.Due(now, lifecycle.Slice)) {
+	for inc := range gw.incidents.each(gw.incidents.keysOf(gw.incidents.agenda.Due(now, lifecycle.Slice))) {
 		gw.visit(inc, now)
 	}
-	for key := range gw.unbreached.Due(now, lifecycle.Slice) {
-		if g := gw.counter.Group(key); g != nil {
-			gw.unbreached.Advance(key, gw.forgetIfQuiet(g, now))
+	for ref := range gw.unbreached.Due(now, lifecycle.Slice) {
+		if g := gw.counter.GroupAt(ref); g != nil {
+			gw.unbreached.Advance(ref, gw.forgetIfQuiet(g, now))
 		}
 	}
 	gw.incidents.untold.tick(now)
@@ -209,7 +209,7 @@ func (gw *gateway) Tick(now time.Time) {
 func (gw *gateway) visitNextSlice(now time.Time) {
 	s := gw.incidents
 	for _, key := range s.sweep.Take(&s.rows) {
-		s.agenda.Advance(key, now)
+		s.agenda.Advance(store.RefOf(key), now)
 	}
 }
 
@@ -230,7 +230,7 @@ func (gw *gateway) visit(inc *incident, now time.Time) {
 	}
 	// Tolerated errors outlast their quiet time, since the run that decides about them may come later.
 	if inc.group != nil && !inc.isTolerated() {
-		gw.incidents.agenda.Advance(inc.State.Key, gw.forgetIfQuiet(inc.group, now))
+		gw.incidents.agenda.Advance(inc.ref(), gw.forgetIfQuiet(inc.group, now))
 	}
 	if !untold && gw.incidents.isOpen(inc) {
 		gw.incidents.review(inc, now)

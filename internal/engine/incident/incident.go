@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/annex"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/engine/history"
@@ -59,8 +60,10 @@ type incident struct {
 	remindAt uint32
 
 	group *counting.Group
-	job   string // under which it is indexed
+	job   store.Ref // under which it is indexed, or 0
 }
+
+func (inc *incident) ref() store.Ref { return store.RefOf(inc.State.Key) }
 
 func (inc *incident) jobIsBroken() bool {
 	return inc.Failure != nil && inc.Failure.Status == alert.Firing
@@ -68,7 +71,7 @@ func (inc *incident) jobIsBroken() bool {
 
 // isUnheardOf reports whether it is errors of a job that have only ever been held.
 func (inc *incident) isUnheardOf() bool {
-	return inc.job != "" && inc.Failure == nil && inc.State.Version == 0
+	return inc.job != 0 && inc.Failure == nil && inc.State.Version == 0
 }
 
 func (inc *incident) owesErrors() bool { return inc.group != nil && inc.ErrorsTold == 0 }

@@ -14,7 +14,6 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/inhibition"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
-	"github.com/jobwatch/jobwatch/internal/model/job"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
@@ -31,12 +30,14 @@ type incidents struct {
 	rows     store.Table[incident]
 	resolved *history.History
 
-	outlines map[string]outline
-	packedAt time.Time
-	// These have incidents' keys, byGroup by their groups' keys.
-	byGroup map[string]string
+	byGroup map[store.Ref]store.Ref
 	byJob   byJob
-	agenda  agenda.Agenda[string]
+	agenda  agenda.Agenda[store.Ref]
+
+	// unpacked is byGroup for the incidents that are in use, and outlines describes the others.
+	unpacked map[*counting.Group]*incident
+	outlines map[store.Ref]outline
+	packedAt time.Time
 
 	inhibitor *inhibition.Inhibitor
 	// sweep has the incidents that are yet to be reviewed since their cause, a silence or a pause changed.
@@ -48,7 +49,7 @@ type incidents struct {
 func newIncidents(config Config, counter *counting.Counter, around Surroundings, parts map[string]store.Part) *incidents {
 	s := &incidents{
 		counter: counter, console: around.Console, resolved: history.New(config.Retention, parts), emit: func(a alert.Alert) { around.Out.Add(fleet.Message{Alert: &a}) },
-		outlines: map[string]outline{}, byGroup: map[string]string{}, byJob: newByJob(),
+		byGroup: map[store.Ref]store.Ref{}, byJob: newByJob(), unpacked: map[*counting.Group]*incident{}, outlines: map[store.Ref]outline{},
 	}
 	s.maxRelayed = config.Counting.MaxGroups
 	s.inhibitor = inhibition.New(config.Inhibit, s.sweep.Add)
@@ -126,18 +127,18 @@ func (s *incidents) regroup(inc *incident, g *counting.Group) {
 }
 
 func (s *incidents) index(inc *incident, g *counting.Group) {
-	inc.group, inc.job, s.byGroup[g.Key()] = g, job.Fold(g.Names.Job), inc.State.Key
-	if inc.job != "" {
-		s.byJob.add(inc.job, inc.State.Key)
+	inc.group, s.byGroup[g.Ref()], s.unpacked[g] = g, inc.ref(), inc
+	if g.Names.Job != "" {
+		inc.job = jobRef(g.Names.Job)
+		s.byJob.add(inc.job, inc.ref())
 	}
 }
 
 func (s *incidents) unindex(inc *incident) {
-	delete(s.byGroup, inc.group.Key())
-	if inc.job != "" {
-		s.byJob.remove(inc.job, inc.State.Key)
-	}
-	inc.group, inc.job = nil, ""
+	delete(s.byGroup, inc.group.Ref())
+	delete(s.unpacked, inc.group)
+	s.byJob.remove(inc.job, inc.ref())
+	inc.group, inc.job = nil, 0
 }
 
 // counted acts on what a batch has added to an incident's group.
@@ -166,11 +167,10 @@ func (inc *incident) idleUntil() uint32 {
 
 // isIdle reports whether a group has an incident for which the errors that it was just given change nothing.
 func (s *incidents) isIdle(g *counting.Group, now time.Time) bool {
-	key := s.byGroup[g.Key()]
-	if inc := s.rows.Unpacked()[key]; inc != nil {
+	if inc := s.unpacked[g]; inc != nil {
 		return now.Unix() < int64(inc.idleUntil())
 	}
-	o := s.outlines[key]
+	o := s.outlines[s.byGroup[g.Ref()]]
 	return now.Unix() < int64(o.idleUntil) && o.firstSeen == g.Tally().First
 }
 
@@ -212,7 +212,7 @@ func (s *incidents) review(inc *incident, now time.Time) {
 }
 
 func (s *incidents) noteToldError(inc *incident) {
-	if inc.job != "" {
+	if inc.job != 0 {
 		s.counter.Texts.Write(&inc.ToldError, inc.group.LatestError())
 	}
 }
@@ -240,9 +240,9 @@ func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) 
 	if !inc.State.Hold.Holds() {
 		inc.remindAt = uint32(max(0, outcome.Next.Unix()))
 	}
-	s.agenda.Advance(inc.State.Key, outcome.Next)
+	s.agenda.Advance(inc.ref(), outcome.Next)
 	if inc.isTolerated() {
-		s.agenda.Advance(inc.State.Key, now.Add(tolerancePoll))
+		s.agenda.Advance(inc.ref(), now.Add(tolerancePoll))
 	}
 	return outcome.Told
 }
@@ -291,8 +291,8 @@ func (s *incidents) remove(inc *incident) {
 	s.counter.Texts.Clear(&inc.ToldError)
 	s.inhibitor.Forget(inc.State.Key)
 	s.rows.Delete(inc.State.Key)
-	delete(s.outlines, inc.State.Key)
-	s.agenda.Remove(inc.State.Key)
+	delete(s.outlines, inc.ref())
+	s.agenda.Remove(inc.ref())
 }
 
 func (s *incidents) resolveAll(why string, now time.Time) {

@@ -6,11 +6,12 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/annex"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 )
 
 // Groups and incidents are kept packed, and unpacked when they are needed. All are packed again at once, when
-// there are many or after a while, so whatever outlasts a call of the engine refers to them by key.
+// there are many or after a while, so whatever outlasts a call of the engine refers to them by key or ref.
 const (
 	maxUnpacked = 4096
 	packPeriod  = time.Minute
@@ -19,7 +20,7 @@ const (
 // An outline is what stays unpacked of an incident: the fields that are not stored, and enough to rank
 // it or pass over it.
 type outline struct {
-	job       string
+	job       store.Ref
 	firstSeen int64
 	// idleUntil, in Unix seconds, is the reminder before which further errors can change nothing.
 	idleUntil uint32
@@ -42,7 +43,7 @@ func (s *incidents) outline(key string) outline {
 	if inc := s.rows.Unpacked()[key]; inc != nil {
 		return inc.outline()
 	}
-	return s.outlines[key]
+	return s.outlines[store.RefOf(key)]
 }
 
 // get returns the open incident with that key, or nil.
@@ -50,7 +51,11 @@ func (s *incidents) get(key string) *incident {
 	if inc := s.rows.Unpacked()[key]; inc != nil {
 		return inc
 	}
-	return s.restore(key, s.rows.Get(key), s.counter.Group)
+	inc := s.restore(s.rows.Get(key), s.counter.Group)
+	if inc != nil && inc.group != nil {
+		s.unpacked[inc.group] = inc
+	}
+	return inc
 }
 
 // peek is get for a caller that only reads. It leaves the incident packed.
@@ -58,24 +63,41 @@ func (s *incidents) peek(key string) *incident {
 	if inc := s.rows.Unpacked()[key]; inc != nil {
 		return inc
 	}
-	return s.restore(key, s.rows.Peek(key), s.counter.Peek)
+	return s.restore(s.rows.Peek(key), s.counter.Peek)
 }
 
 // restore fills the fields that are not stored.
-func (s *incidents) restore(key string, inc *incident, groupOf func(key string) *counting.Group) *incident {
+func (s *incidents) restore(inc *incident, groupOf func(key string) *counting.Group) *incident {
 	if inc == nil {
 		return nil
 	}
-	o := s.outlines[key]
-	inc.State.Key, inc.job, inc.remindAt = key, o.job, o.idleUntil // One copy of each key will do.
-	if s.byGroup[inc.Group] == key {
+	ref := inc.ref()
+	inc.job, inc.remindAt = s.outlines[ref].job, s.outlines[ref].idleUntil
+	if s.byGroup[store.RefOf(inc.Group)] == ref {
 		inc.group = groupOf(inc.Group)
 	}
 	return inc
 }
 
 // ofGroup returns a group's incident, or nil.
-func (s *incidents) ofGroup(g *counting.Group) *incident { return s.get(s.byGroup[g.Key()]) }
+func (s *incidents) ofGroup(g *counting.Group) *incident {
+	if inc := s.unpacked[g]; inc != nil {
+		return inc
+	}
+	key, _ := s.rows.KeyOf(s.byGroup[g.Ref()])
+	return s.get(key)
+}
+
+// keysOf yields the keys of those of the incidents that are open.
+func (s *incidents) keysOf(refs iter.Seq[store.Ref]) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for ref := range refs {
+			if key, found := s.rows.KeyOf(ref); found && !yield(key) {
+				return
+			}
+		}
+	}
+}
 
 // each yields those of the incidents that are still open at their turn, to a caller that may change them.
 // It packs between them, so the caller must keep no pointer from one to the next.
@@ -128,9 +150,10 @@ func (s *incidents) packIfDue(now time.Time) {
 }
 
 func (s *incidents) pack() {
-	for key, inc := range s.rows.Unpacked() {
-		s.outlines[key] = inc.outline()
+	for _, inc := range s.rows.Unpacked() {
+		s.outlines[inc.ref()] = inc.outline()
 	}
+	clear(s.unpacked)
 	s.rows.Pack()
 	s.counter.Pack()
 }

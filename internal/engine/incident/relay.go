@@ -73,7 +73,7 @@ func (s *incidents) expireRelayed(inc *incident, now time.Time) {
 	last := inc.State.Timeline[len(inc.State.Timeline)-1] // Its first review has noted one.
 	forgetAt := time.UnixMilli(last.At).Add(openFailureLife)
 	if now.Before(forgetAt) {
-		s.agenda.Advance(inc.State.Key, forgetAt)
+		s.agenda.Advance(inc.ref(), forgetAt)
 	} else {
 		s.remove(inc)
 	}

@@ -28,18 +28,18 @@ type source struct {
 	GoneAt clock.Awake `cbor:"goneAt"`
 
 	reportedAt clock.Awake
-	waiting    map[string]bool // groups' keys
+	waiting    map[store.Ref]bool // groups
 }
 
 // sources knows whether a group is quiet, or only unheard. Blindness is not recovery.
 type sources struct {
 	clock *clock.Clock
 	// wake is called for each group that waited for a source, once that has been heard from.
-	wake func(group string, now time.Time)
+	wake func(group store.Ref, now time.Time)
 	rows *retention.Table[source]
 }
 
-func newSources(c *clock.Clock, wake func(group string, now time.Time), parts map[string]store.Part) *sources {
+func newSources(c *clock.Clock, wake func(group store.Ref, now time.Time), parts map[string]store.Part) *sources {
 	s := &sources{clock: c, wake: wake, rows: retention.NewTable(retention.Policy[source]{
 		Since: func(row *source) time.Time { return row.GoneAt.Time() }, Limit: maxSources,
 	})}
@@ -128,9 +128,9 @@ func (s *sources) blindSource(g *counting.Group, now time.Time) *source {
 // await has the group woken when the source is next heard from, and returns when that will count as gone.
 func (s *sources) await(row *source, g *counting.Group) time.Time {
 	if row.waiting == nil {
-		row.waiting = map[string]bool{}
+		row.waiting = map[store.Ref]bool{}
 	}
-	row.waiting[g.Key()] = true
+	row.waiting[g.Ref()] = true
 	return s.clock.Wall(row.GoneAt)
 }
 
