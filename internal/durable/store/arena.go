@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/binary"
 	"hash/maphash"
+	"math"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -26,6 +27,8 @@ func RefOf(key string) Ref { return Ref(maphash.String(refSeed, key)) }
 // block, and empties another once a third of that is unused.
 type arena struct {
 	places map[Ref]place
+	// bare has the keys without a value, whose place is nowhere. They soon get one, so they would only litter the blocks.
+	bare   map[Ref]string
 	blocks map[uint32]*block
 	last   uint32
 	// suspects are the blocks that may need emptying.
@@ -37,6 +40,8 @@ type arena struct {
 }
 
 type place struct{ block, offset uint32 }
+
+var nowhere = place{math.MaxUint32, 0}
 
 type block struct {
 	entries []byte
@@ -70,19 +75,34 @@ func readEntry(data []byte) (e entry, size int) {
 	return e, size + 1
 }
 
-func newArena() *arena { return &arena{places: map[Ref]place{}, blocks: map[uint32]*block{0: {}}} }
-
-func (a *arena) find(ref Ref) (e entry, found bool) {
-	at, found := a.places[ref]
-	if found {
-		e, _ = readEntry(a.blocks[at.block].entries[at.offset:])
-	}
-	return e, found
+func newArena() *arena {
+	return &arena{places: map[Ref]place{}, bare: map[Ref]string{}, blocks: map[uint32]*block{0: {}}}
 }
 
-// get returns a value that is valid until the next call, or nil.
+// hasValue reports whether a key is there, and not bare.
+func (a *arena) hasValue(ref Ref) bool {
+	at, found := a.places[ref]
+	return found && at != nowhere
+}
+
+// entryOf returns the entry of a key that has a value, and its size.
+func (a *arena) entryOf(ref Ref) (e entry, size int) {
+	at := a.places[ref]
+	return readEntry(a.blocks[at.block].entries[at.offset:])
+}
+
+func (a *arena) keyOf(ref Ref) (key string, found bool) {
+	if !a.hasValue(ref) {
+		key, found = a.bare[ref]
+		return key, found
+	}
+	e, _ := a.entryOf(ref)
+	return string(e.key), true
+}
+
+// get returns the value of a key that has one. It is valid until the next call.
 func (a *arena) get(key string) []byte {
-	e, _ := a.find(RefOf(key))
+	e, _ := a.entryOf(RefOf(key))
 	if !e.compressed {
 		return e.value
 	}
@@ -100,6 +120,15 @@ func (a *arena) put(key string, value []byte) {
 	a.release(ref)
 	a.add(ref, e)
 	a.compact()
+}
+
+// putBare keeps a key without a value.
+func (a *arena) putBare(key string) {
+	if ref := RefOf(key); a.places[ref] != nowhere {
+		a.release(ref)
+		a.places[ref], a.bare[ref] = nowhere, key
+		a.compact()
+	}
 }
 
 func (a *arena) delete(key string) {
@@ -126,14 +155,16 @@ func (a *arena) add(ref Ref, e entry) {
 	b.used += len(b.entries) - offset
 }
 
-// release counts a key's entry, if it has one, as unused.
+// release frees what a key takes up, all but its place.
 func (a *arena) release(ref Ref) {
-	if at, found := a.places[ref]; found {
-		b := a.blocks[at.block]
-		_, size := readEntry(b.entries[at.offset:])
-		b.used -= size
-		a.suspects = append(a.suspects, at.block)
+	if !a.hasValue(ref) {
+		delete(a.bare, ref)
+		return
 	}
+	_, size := a.entryOf(ref)
+	number := a.places[ref].block
+	a.blocks[number].used -= size
+	a.suspects = append(a.suspects, number)
 }
 
 func (a *arena) compact() {

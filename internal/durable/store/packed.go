@@ -20,10 +20,7 @@ func (t *Table[V]) PackOnRequest() { t.packed, t.packsOnRequest = newArena(), tr
 func (t *Table[V]) Unpacked() map[string]*V { return t.rows }
 
 // KeyOf reverses [RefOf] for a row of a packed table.
-func (t *Table[V]) KeyOf(ref Ref) (key string, found bool) {
-	e, found := t.packed.find(ref)
-	return string(e.key), found
-}
+func (t *Table[V]) KeyOf(ref Ref) (key string, found bool) { return t.packed.keyOf(ref) }
 
 // Peek is [Table.Get] for a caller that only reads. It returns a copy of a packed row, and leaves that packed.
 func (t *Table[V]) Peek(key string) *V {
@@ -38,20 +35,7 @@ func (t *Table[V]) Peek(key string) *V {
 }
 
 // isPacked reports whether there is a packed row, and it is up to date.
-func (t *Table[V]) isPacked(key string) bool {
-	if t.packed == nil {
-		return false
-	}
-	e, _ := t.packed.find(RefOf(key))
-	return len(e.value) > 0
-}
-
-// outdate leaves only the key of a row that has changed.
-func (t *Table[V]) outdate(key string) {
-	if e, found := t.packed.find(RefOf(key)); !found || len(e.value) > 0 {
-		t.packed.put(key, nil)
-	}
-}
+func (t *Table[V]) isPacked(key string) bool { return t.packed != nil && t.packed.hasValue(RefOf(key)) }
 
 // Pack packs the rows that are in use. Their unexported fields are lost, and no pointer to one may be used again.
 func (t *Table[V]) Pack() {

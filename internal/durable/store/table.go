@@ -190,7 +190,7 @@ func (t *Table[V]) set(key string, row *V) {
 	case row == nil:
 		t.packed.delete(key)
 	default:
-		t.outdate(key)
+		t.packed.putBare(key)
 	}
 }
 
