@@ -186,25 +186,29 @@ func (r *failedRuns) incidentFor(f, former *failure) *incident {
 	return inc
 }
 
-func (r *failedRuns) lastLogged(f *failure) (last *incident) {
-	for inc := range r.errorsOf(f) {
+func (r *failedRuns) lastLogged(f *failure) *incident {
+	var last *incident
+	for inc := range r.peekAtErrors(f) {
 		isItsOwn := f.logged(inc.group) || inc.Failure == nil && inc.ledUpTo(&f.Alert)
 		if isItsOwn && (last == nil || byLastError(inc.group, last.group) > 0) {
 			last = inc
 		}
 	}
-	return last
+	if last == nil {
+		return nil
+	}
+	return r.incidents.get(last.State.Key)
 }
 
 func byLastError(a, b *counting.Group) int {
 	return cmp.Or(cmp.Compare(a.Tally().Last, b.Tally().Last), a.Config().Severity.Compare(b.Config().Severity), cmp.Compare(a.Key(), b.Key()))
 }
 
-// errorsOf yields the open incidents of a job's errors.
-func (r *failedRuns) errorsOf(f *failure) iter.Seq[*incident] {
+// peekAtErrors yields the open incidents of a job's errors, to be read and not changed.
+func (r *failedRuns) peekAtErrors(f *failure) iter.Seq[*incident] {
 	return func(yield func(*incident) bool) {
 		for _, key := range slices.Sorted(r.incidents.keysOf(r.incidents.byJob.of(jobRef(f.Alert.Job)))) {
-			if inc := r.incidents.get(key); f.concerns(inc.group) && !yield(inc) {
+			if inc := r.incidents.peek(key); f.concerns(inc.group) && !yield(inc) {
 				return
 			}
 		}
@@ -225,7 +229,7 @@ func (r *failedRuns) incidentsOf(f *failure) iter.Seq[*incident] {
 
 // visitErrors has the incidents of a job's errors looked at, now that its failure no longer keeps them open.
 func (r *failedRuns) visitErrors(f *failure, now time.Time) {
-	for inc := range r.errorsOf(f) {
+	for inc := range r.peekAtErrors(f) {
 		r.incidents.agenda.Advance(inc.ref(), now)
 	}
 }
@@ -246,9 +250,9 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 		}
 	}
 	lastFailed := min(job.FailedRun(a).To.UnixNano(), now.UnixNano())
-	for inc := range r.errorsOf(f) {
+	for inc := range r.peekAtErrors(f) {
 		if a.Type == alert.TypeFailed && inc.group.Tally().Last <= lastFailed && !r.isBroken(inc.group) {
-			r.incidents.resolve(inc, jobRecovered, now)
+			r.incidents.resolve(r.incidents.get(inc.State.Key), jobRecovered, now)
 		} else {
 			r.incidents.agenda.Advance(inc.ref(), now)
 		}
