@@ -42,7 +42,7 @@ spec:
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             # Near the limit below, Go collects garbage sooner. Change the two together.
-            - {name: GOMEMLIMIT, value: 1840MiB}
+            - {name: GOMEMLIMIT, value: 900MiB}
             - {name: JOBWATCH_LISTEN, value: "0.0.0.0:4319"}
             - {name: JOBWATCH_DSN, valueFrom: {secretKeyRef: {name: jobwatch, key: dsn}}}
             - {name: ALERT_WEBHOOK, valueFrom: {secretKeyRef: {name: jobwatch, key: webhook}}}
@@ -56,7 +56,7 @@ spec:
             periodSeconds: 1
           resources:
             requests: {cpu: 250m, memory: 256Mi}
-            limits: {memory: 2Gi}
+            limits: {memory: 1024Mi}
           securityContext:
             runAsNonRoot: true
             allowPrivilegeEscalation: false

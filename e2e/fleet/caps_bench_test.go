@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -28,11 +29,17 @@ const maxRegistered, queueSize = 10_000, 100_000
 
 func share(limit int) int { return limit * *capsPercent / 100 }
 
-// memoryLimit returns the GOMEMLIMIT that a manifest sets, as an entry of the environment.
-func memoryLimit(b *testing.B, manifest string) string {
-	found := regexp.MustCompile(`name: GOMEMLIMIT, value: (\w+)`).FindStringSubmatch(testbed.Read(b, "deploy/kubernetes/"+manifest))
-	require.NotNil(b, found)
-	return "GOMEMLIMIT=" + found[1]
+// underLimitsOf gives a collector that is not running a manifest's GOMEMLIMIT, and its container's limit as a cap.
+func underLimitsOf(b *testing.B, manifest string, c *testbed.Collector) *testbed.Collector {
+	text := testbed.Read(b, "deploy/kubernetes/"+manifest)
+	soft := regexp.MustCompile(`name: GOMEMLIMIT, value: (\w+)`).FindStringSubmatch(text)
+	hard := regexp.MustCompile(`limits: \{memory: (\d+)Mi`).FindStringSubmatch(text)
+	require.NotNil(b, soft)
+	require.NotNil(b, hard)
+	capMiB, err := strconv.Atoi(hard[1])
+	require.NoError(b, err)
+	c.Env, c.CapMiB = append(c.Env, "GOMEMLIMIT="+soft[1]), capMiB
+	return c
 }
 
 // A feed posts batches of records to a collector.
@@ -97,7 +104,7 @@ func failedRun(n int) checkin.CheckIn {
 }
 
 // BenchmarkEveryCap fills a share of every default cap of the example agent, and then of the example gateway.
-// Each has its manifest's GOMEMLIMIT, and is then killed and started again.
+// Each has its manifest's GOMEMLIMIT, dies if it passes its manifest's limit, and is then killed and started again.
 func BenchmarkEveryCap(b *testing.B) {
 	b.Run("agent", benchmarkFullAgent)
 	b.Run("gateway", benchmarkFullGateway)
@@ -106,8 +113,9 @@ func BenchmarkEveryCap(b *testing.B) {
 // benchmarkFullAgent has no gateway, and so fills the queue too. In the end it stops as in a rollout.
 func benchmarkFullAgent(b *testing.B) {
 	f := newFleet(b)
-	f.env = append(f.env, memoryLimit(b, "agent.yaml"))
 	agent := f.startAgent("node-0")
+	agent.Stop()
+	underLimitsOf(b, "agent.yaml", agent.Collector).Start()
 	peak := agent.WatchAnonymous()
 	in := &feed{post: func(logs plog.Logs) { testbed.SendLogs(b, agent.otlp, logs) }}
 	in.fillGroups()
@@ -131,8 +139,8 @@ func benchmarkFullGateway(b *testing.B) {
 		}
 	}))
 	f := newFleet(b)
-	gateway := f.gateway
-	gateway.Env = append(gateway.Env, memoryLimit(b, "gateway.yaml"), "ALERT_WEBHOOK="+hook)
+	gateway := underLimitsOf(b, "gateway.yaml", f.gateway)
+	gateway.Env = append(gateway.Env, "ALERT_WEBHOOK="+hook)
 	gateway.Args = []string{"--config", "yaml:processors::incident::rules: [{resolve_after: 24h}]", "--set=exporters.webhook.sending_queue.num_consumers=64"}
 	peak := gateway.Start().WatchAnonymous()
 	in := &feed{post: func(logs plog.Logs) { f.post(f.client, testbed.EncodeLogs(b, logs)) }}
