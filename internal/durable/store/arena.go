@@ -11,7 +11,7 @@ import (
 const (
 	blockSize = 64 << 10
 	// minCompressed is the shortest value that is worth compressing.
-	minCompressed = 128
+	minCompressed = 48
 )
 
 // A Ref stands for a key until the process ends. Unlike a string, it gives the garbage collector

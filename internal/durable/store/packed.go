@@ -28,10 +28,24 @@ func (t *Table[V]) Peek(key string) *V {
 		return row
 	}
 	row := new(V)
-	if err := Unmarshal(t.packed.get(key), row); err != nil {
-		panic(fmt.Sprintf("decode %T: %v", row, err)) // It was encoded from that type, in this process.
-	}
+	t.unpack(key, row)
 	return row
+}
+
+// PeekInto fills a struct that has only some of a row's fields, which is faster than [Table.Peek]. It
+// reports false if the row is in use, or absent.
+func (t *Table[V]) PeekInto(key string, part any) bool {
+	packed := t.rows[key] == nil && t.isPacked(key)
+	if packed {
+		t.unpack(key, part)
+	}
+	return packed
+}
+
+func (t *Table[V]) unpack(key string, into any) {
+	if err := Unmarshal(t.packed.get(key), into); err != nil {
+		panic(fmt.Sprintf("decode %T: %v", into, err)) // It was encoded from such a type, in this process.
+	}
 }
 
 // isPacked reports whether there is a packed row, and it is up to date.
