@@ -22,7 +22,7 @@ type tailer struct {
 	files  *follow.Set
 
 	sources map[*follow.File]*source
-	turns   agenda.Agenda[*source]
+	turns   agenda.Steady[*source]
 	chunk   []byte
 
 	// changed has the files whose rows are to be stored, by ID. Nil stands for one that has ended.

@@ -32,12 +32,22 @@ type Table[V any] struct {
 	store.Table[V]
 
 	policy  Policy[V]
-	ages    agenda.Agenda[string]
+	ages    agenda.Agenda[store.Ref]
 	indexed bool
+	// keys has those of the rows that are ageing. It is nil in a packed table, which finds them itself.
+	keys map[store.Ref]string
 }
 
 // NewTable returns an empty table.
-func NewTable[V any](policy Policy[V]) *Table[V] { return &Table[V]{policy: policy} }
+func NewTable[V any](policy Policy[V]) *Table[V] {
+	return &Table[V]{policy: policy, keys: map[store.Ref]string{}}
+}
+
+// KeepPacked is [store.Table.KeepPacked].
+func (t *Table[V]) KeepPacked() {
+	t.Table.KeepPacked()
+	t.keys = nil
+}
 
 // Put sets the row. A nil row deletes the key.
 func (t *Table[V]) Put(key string, row *V) {
@@ -46,13 +56,13 @@ func (t *Table[V]) Put(key string, row *V) {
 		return
 	}
 	t.Table.Put(key, row)
-	t.index().Set(key, t.policy.Since(row))
+	t.setAge(key, t.policy.Since(row))
 }
 
 // Delete removes the row, if there is one.
 func (t *Table[V]) Delete(key string) {
 	t.Table.Delete(key)
-	t.index().Remove(key)
+	t.setAge(key, time.Time{})
 }
 
 // Replay implements [store.Part].
@@ -87,12 +97,13 @@ func (t *Table[V]) Expire(now time.Time, removed func(key string, row *V)) {
 		if t.overLimit() {
 			cutoff = t.ages.Next()
 		}
-		key, due := t.index().PopDue(cutoff)
+		ref, due := t.index().PopDue(cutoff)
 		if !due {
 			return
 		}
+		key := t.keyOf(ref)
 		row := t.Get(key)
-		t.Table.Delete(key)
+		t.Delete(key)
 		if removed != nil {
 			removed(key, row)
 		}
@@ -125,12 +136,32 @@ func (t *Table[V]) byAge() []dated {
 func (t *Table[V]) overLimit() bool { return t.policy.Limit > 0 && t.index().Len() > t.policy.Limit }
 
 // index orders the rows on first use after they were loaded or their times were moved.
-func (t *Table[V]) index() *agenda.Agenda[string] {
+func (t *Table[V]) index() *agenda.Agenda[store.Ref] {
 	if !t.indexed {
-		t.indexed, t.ages = true, agenda.Agenda[string]{}
+		t.indexed, t.ages = true, agenda.Agenda[store.Ref]{}
+		clear(t.keys)
 		for _, row := range t.byAge() {
-			t.ages.Set(row.key, row.since)
+			t.setAge(row.key, row.since)
 		}
 	}
 	return &t.ages
+}
+
+// setAge has a row age from that time, or with the zero time not at all.
+func (t *Table[V]) setAge(key string, since time.Time) {
+	ref := store.RefOf(key)
+	t.index().Set(ref, since)
+	if since.IsZero() {
+		delete(t.keys, ref)
+	} else if t.keys != nil {
+		t.keys[ref] = key
+	}
+}
+
+func (t *Table[V]) keyOf(ref store.Ref) string {
+	if t.keys != nil {
+		return t.keys[ref]
+	}
+	key, _ := t.KeyOf(ref)
+	return key
 }

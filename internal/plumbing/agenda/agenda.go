@@ -10,10 +10,13 @@ import (
 
 // Agenda orders keys by deadline, and those with equal deadlines by when they were set. The zero
 // value is empty. It is not stored: owners rebuild it from their state.
+//
+// Deadlines are read on the wall clock. If keys hold no pointers, the garbage collector has none to follow.
 type Agenda[K comparable] struct {
-	byKey map[K]*entry[K]
+	slots map[K]int32 // into queue.entries
 	queue queue[K]
 	sets  uint64
+	zone  *time.Location // of the deadline that was set last
 }
 
 // Set gives key its deadline. The zero time removes it.
@@ -22,53 +25,59 @@ func (a *Agenda[K]) Set(key K, at time.Time) {
 		a.Remove(key)
 		return
 	}
+	slot, found := a.slots[key]
+	if !found {
+		if a.slots == nil {
+			a.slots = map[K]int32{}
+		}
+		slot = a.queue.add(key)
+		a.slots[key] = slot
+	}
 	a.sets++
-	if e := a.byKey[key]; e != nil {
-		e.at, e.order = at, a.sets
-		heap.Fix(&a.queue, e.index)
-		return
-	}
-	if a.byKey == nil {
-		a.byKey = map[K]*entry[K]{}
-	}
-	e := &entry[K]{key: key, at: at, order: a.sets}
-	a.byKey[key] = e
-	heap.Push(&a.queue, e)
+	a.zone = at.Location()
+	e := &a.queue.entries[slot]
+	e.seconds, e.nanoseconds, e.order = at.Unix(), int32(at.Nanosecond()), a.sets
+	heap.Fix(&a.queue, int(e.position))
 }
 
 // Advance is [Agenda.Set] that only ever brings a deadline forward, and ignores the zero time. An
 // owner that sets the next deadline when one comes too early is spared most changes to the order.
 func (a *Agenda[K]) Advance(key K, at time.Time) {
-	if e := a.byKey[key]; !at.IsZero() && (e == nil || at.Before(e.at)) {
+	if slot, found := a.slots[key]; !at.IsZero() && (!found || at.Before(a.queue.entries[slot].at())) {
 		a.Set(key, at)
 	}
 }
 
 // Remove drops key's deadline, if it has one.
 func (a *Agenda[K]) Remove(key K) {
-	if e := a.byKey[key]; e != nil {
-		delete(a.byKey, key)
-		heap.Remove(&a.queue, e.index)
+	slot, found := a.slots[key]
+	if !found {
+		return
+	}
+	delete(a.slots, key)
+	a.queue.remove(slot)
+	if int(slot) < a.Len() {
+		a.slots[a.queue.entries[slot].key] = slot
 	}
 }
 
 // Len returns the number of deadlines.
-func (a *Agenda[K]) Len() int { return len(a.queue) }
+func (a *Agenda[K]) Len() int { return a.queue.Len() }
 
 // Next returns the earliest deadline, or the zero time.
 func (a *Agenda[K]) Next() time.Time {
-	if len(a.queue) == 0 {
+	if a.Len() == 0 {
 		return time.Time{}
 	}
-	return a.queue[0].at
+	return a.queue.entryAt(0).at().In(a.zone)
 }
 
 // PopDue removes and returns the earliest key whose deadline is not after now.
 func (a *Agenda[K]) PopDue(now time.Time) (key K, ok bool) {
-	if len(a.queue) == 0 || a.queue[0].at.After(now) {
+	if a.Len() == 0 || a.Next().After(now) {
 		return key, false
 	}
-	key = a.queue[0].key
+	key = a.queue.entryAt(0).key
 	a.Remove(key)
 	return key, true
 }
@@ -96,41 +105,3 @@ func Earliest(times ...time.Time) (earliest time.Time) {
 
 // Latest returns the latest of the times.
 func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
-
-type entry[K comparable] struct {
-	key   K
-	at    time.Time
-	order uint64
-	index int
-}
-
-// queue implements [heap.Interface].
-type queue[K comparable] []*entry[K]
-
-func (q queue[K]) Len() int { return len(q) }
-
-func (q queue[K]) Less(i, j int) bool {
-	if c := q[i].at.Compare(q[j].at); c != 0 {
-		return c < 0
-	}
-	return q[i].order < q[j].order
-}
-
-func (q queue[K]) Swap(i, j int) {
-	q[i], q[j] = q[j], q[i]
-	q[i].index, q[j].index = i, j
-}
-
-func (q *queue[K]) Push(x any) {
-	e := x.(*entry[K])
-	e.index = len(*q)
-	*q = append(*q, e)
-}
-
-func (q *queue[K]) Pop() any {
-	last := len(*q) - 1
-	e := (*q)[last]
-	(*q)[last] = nil
-	*q = (*q)[:last]
-	return e
-}

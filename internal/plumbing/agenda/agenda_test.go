@@ -51,3 +51,34 @@ func TestEqualDeadlinesKeepTheirOrderAndTheZeroTimeRemoves(t *testing.T) {
 	}
 	assert.Equal(t, []string{"c", "a", "d", "b"}, order)
 }
+
+func TestDeadlinesOfAnyYearAreKeptToTheNanosecond(t *testing.T) {
+	var agenda Agenda[int]
+	deadlines := []time.Time{
+		time.Time{}.Add(-1), time.Time{}.Add(1), time.Unix(0, 0).UTC(), time.Unix(0, 1).UTC(),
+		time.Date(2263, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(300_000, 1, 1, 0, 0, 0, 999_999_999, time.UTC),
+	}
+	for key, at := range slices.Backward(deadlines) {
+		agenda.Set(key, at)
+	}
+	for key, at := range deadlines {
+		require.Equal(t, at, agenda.Next())
+		assert.Empty(t, slices.Collect(agenda.Due(at.Add(-1), 10)))
+		assert.Equal(t, []int{key}, slices.Collect(agenda.Due(at, 10)))
+	}
+}
+
+func TestASteadyAgendaKeepsTheMonotonicReading(t *testing.T) {
+	var agenda Steady[string]
+	at := time.Now().Add(time.Hour)
+	agenda.Set("a", at)
+
+	next := agenda.Next()
+	assert.NotEqual(t, next.Round(0).String(), next.String())
+	assert.Zero(t, next.Sub(at))
+	_, early := agenda.PopDue(at.Add(-1))
+	_, due := agenda.PopDue(at)
+	assert.False(t, early)
+	assert.True(t, due)
+	assert.Zero(t, agenda.Next())
+}
