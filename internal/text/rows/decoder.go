@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
-	"github.com/valyala/fastjson"
-
+	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
 	"github.com/jobwatch/jobwatch/internal/text/schedule"
 )
@@ -23,14 +24,16 @@ const (
 // Why a row cannot be read. The parser's own errors quote the text, which may hold identifiers.
 var (
 	errSize   = fmt.Errorf("it is %w: the limit is %d MiB", ErrTooLarge, MaxRowSize>>20)
-	errSyntax = fmt.Errorf("it is not valid JSON, or is nested more than %d deep", fastjson.MaxDepth)
+	errSyntax = fmt.Errorf("it is not valid JSON, or is nested more than %d deep", jsontree.MaxDepth)
 )
 
-// Decoder reads replies, one at a time. The scanner cuts the stream into rows, and fastjson indexes
-// each without allocating. It also reads NaN, a raw tab or line break, and an unknown escape.
+// Decoder reads replies, one at a time. It parses rows where they lie in the scanner's buffer. A row
+// that is not whole there, or not valid, is first cut out by the scanner.
 type Decoder struct {
 	// MaxSize bounds a reply, after decompression. Zero is no limit.
 	MaxSize int64
+	// Announce, if set, is given the ids of the next few rows before they are yielded, so that they can be looked up together.
+	Announce func([]seen.ID)
 
 	location location
 	paths    paths
@@ -40,15 +43,16 @@ type Decoder struct {
 
 	buffer *bufio.Reader
 	stream scanner
-	parser fastjson.Parser
-	row    Row
+	run    run
 	twins  twins
 	yield  func(*Row) error
+	// lastTime is that of the row read last, or zero if it had none.
+	lastTime time.Time
 
 	// A group's rows wait here for the rest of it, which may follow them.
 	held        [][]byte
 	heldText    []byte
-	groupParser fastjson.Parser
+	groupParser jsontree.Parser
 }
 
 // NewDecoder returns a decoder whose event ids begin with source, since two sources can both have a row 42.
@@ -57,7 +61,6 @@ func NewDecoder(mapping Mapping, source string) (*Decoder, error) {
 		location: parseLocation(mapping.Records), paths: parseFields(mapping.Fields), source: source,
 		buffer: bufio.NewReaderSize(nil, readSize),
 	}
-	d.row.decoder, d.row.finder.names = d, d.paths.names
 	if mapping.Timezone != "" {
 		d.zone, _ = schedule.Zone(mapping.Timezone) // Validate has the error.
 	}
@@ -67,15 +70,14 @@ func NewDecoder(mapping Mapping, source string) (*Decoder, error) {
 }
 
 // Envelope is what a reply has around its rows.
-type Envelope struct{ json *fastjson.Value }
+type Envelope struct{ json *jsontree.Value }
 
 // Find returns the value at a path.
 func (e Envelope) Find(path Path) Value {
 	for _, alternative := range path {
-		if e.json != nil {
-			if found := new(finder).find(e.json, alternative); found != nil {
-				return Value{found}
-			}
+		f := finder{parser: new(jsontree.Parser)}
+		if found := f.find(e.json, alternative); found != nil {
+			return Value{found}
 		}
 	}
 	return Value{}
@@ -86,7 +88,11 @@ func (e Envelope) Find(path Path) Value {
 // as it is. Its own errors quote no value of the input.
 func (d *Decoder) Decode(r io.Reader, yield func(*Row) error) (envelope Envelope, err error) {
 	d.twins.beginReply()
-	d.yield, d.row.Time = yield, time.Time{}
+	d.yield, d.lastTime = yield, time.Time{}
+	d.run.reset()
+	if cap(d.stream.buf) > MaxRowSize {
+		d.stream, d.run = scanner{}, run{} // One large row must not hold its memory for good.
+	}
 	d.buffer.Reset(r)
 	text, err := Text(d.buffer)
 	d.stream.reset(text, d.MaxSize)
@@ -113,7 +119,7 @@ func (d *Decoder) Decode(r io.Reader, yield func(*Row) error) (envelope Envelope
 	return Envelope{}, err
 }
 
-func (n names) parse(parser *fastjson.Parser, text []byte) (*fastjson.Value, error) {
+func (n names) parse(parser *jsontree.Parser, text []byte) (*jsontree.Value, error) {
 	if len(text) > MaxRowSize {
 		return nil, errSize
 	}
@@ -121,27 +127,36 @@ func (n names) parse(parser *fastjson.Parser, text []byte) (*fastjson.Value, err
 	if !ok {
 		return nil, errSyntax
 	}
-	value, err := parser.ParseBytes(text)
-	if err != nil {
+	value := parser.Parse(text)
+	if value == nil {
 		return nil, errSyntax
 	}
 	return value, nil
 }
 
+// parseAlone parses a value that the scanner has cut out, between two runs.
+func (d *Decoder) parseAlone(text []byte) (*jsontree.Value, error) {
+	d.run.reset()
+	return d.paths.names.parse(&d.run.parser, text)
+}
+
 // readLine reads an object at the top level. Alone, it may as well be an envelope or an error message.
 func (d *Decoder) readLine(first bool) error {
+	if !first && d.addLines() {
+		return d.endRun()
+	}
 	text, err := d.stream.line()
 	if err != nil {
 		return err
 	}
-	value, why := d.paths.names.parse(&d.parser, text)
+	value, why := d.parseAlone(text)
 	if why != nil && len(firstLine(text)) < len(text) && mayBeSeveralRows(text) {
 		return d.noEnd()
 	}
-	d.row.load(value, why, text, group{})
+	row := d.add(value, why, text, group{})
 	switch {
-	case !first || d.row.isRecognised() || !d.stream.atEnd():
-		return d.yield(&d.row)
+	case !first || row.isRecognised() || !d.stream.atEnd():
+		return d.endRun()
 	case why != nil:
 		return fmt.Errorf("the reply is one object, and %w (is `records` the path to its array of rows?)", why)
 	}
@@ -161,8 +176,8 @@ func (d *Decoder) readText() error {
 			return notRows
 		}
 	}
-	d.row.load(nil, errSyntax, text, group{})
-	return d.yield(&d.row)
+	d.add(nil, errSyntax, text, group{})
+	return d.endRun()
 }
 
 func (d *Decoder) noEnd() error {
@@ -194,10 +209,13 @@ func (d *Decoder) readList(closing byte, readItem func() error) error {
 	return nil
 }
 
-// readElement reads a row or a group.
+// readElement reads a group, or one row or more.
 func (d *Decoder) readElement() error {
 	if d.location.inGroup != "" {
 		return d.readGroup()
+	}
+	if d.addElements() {
+		return d.endRun()
 	}
 	text, err := d.stream.value()
 	if err != nil {
@@ -207,17 +225,17 @@ func (d *Decoder) readElement() error {
 }
 
 func (d *Decoder) emit(text []byte, shared group) error {
-	value, why := d.paths.names.parse(&d.parser, text)
+	value, why := d.parseAlone(text)
 	switch {
-	case why == nil && value.Type() == fastjson.TypeNull:
+	case why == nil && value.Kind() == jsontree.Null:
 		return nil
 	case why != nil && !bytes.ContainsAny(text[:1], `{["`):
 		return invalidAt(d.stream.offset(), "there is text where a row should be")
 	case why != nil && mayBeSeveralRows(text):
 		return d.noEnd()
 	}
-	d.row.load(value, why, text, shared)
-	return d.yield(&d.row)
+	d.add(value, why, text, shared)
+	return d.endRun()
 }
 
 func (d *Decoder) readGroup() error {
@@ -227,16 +245,34 @@ func (d *Decoder) readGroup() error {
 	if err != nil {
 		return err
 	}
-	if !o.found && (!d.location.optional || rest.Exists(d.location.inGroup)) {
+	if !o.found && (!d.location.optional || hasItem(rest, d.location.inGroup)) {
 		return fmt.Errorf("an element of %q has no array at %q; it has %s", d.location.array, d.location.inGroup, describeKeys(rest))
 	}
-	shared := group{d.row.finder.scope(rest), hashContent(rest)}
-	for _, text := range d.held {
-		if err := d.emit(text, shared); err != nil {
-			return err
+	f := finder{names: d.paths.names, parser: &d.groupParser}
+	return d.emitHeld(group{f.scope(rest), hashContent(rest)})
+}
+
+func hasItem(v *jsontree.Value, name string) bool {
+	position, err := strconv.Atoi(name)
+	return v.Member(name) != nil || err == nil && v.Element(position) != nil
+}
+
+func (d *Decoder) emitHeld(shared group) (err error) {
+	for held := d.held; len(held) > 0 && err == nil; {
+		switch {
+		case d.addWhole(held[0], shared) > 0:
+			held = held[1:]
+		case d.run.count > 0:
+			err = d.endRun()
+		default:
+			err = d.emit(held[0], shared)
+			held = held[1:]
 		}
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return d.endRun()
 }
 
 // holdRow keeps a row of a group. The group has room for one row that is too large, beside the others.
@@ -255,7 +291,7 @@ func (d *Decoder) holdRow() error {
 
 func (d *Decoder) readEnvelope() (Envelope, error) {
 	o := outline{readElement: d.readElement}
-	rest, err := d.readOutline(&o, new(fastjson.Parser), d.location.array)
+	rest, err := d.readOutline(&o, new(jsontree.Parser), d.location.array)
 	envelope := Envelope{rest}
 	if err == nil && !o.found && (!d.location.optional || envelope.Find(Path{d.location.array}).Exists()) {
 		err = fmt.Errorf("the reply has no array at %q (`records`); it has %s", d.location.array, describeKeys(rest))
@@ -264,16 +300,16 @@ func (d *Decoder) readEnvelope() (Envelope, error) {
 }
 
 // describeKeys names the keys of an object, and those one level down that hold an array.
-func describeKeys(object *fastjson.Value) string {
+func describeKeys(object *jsontree.Value) string {
 	var keys []string
-	object.GetObject().Visit(func(key []byte, member *fastjson.Value) {
+	for key, member := range object.Members() {
 		keys = append(keys, string(key))
-		member.GetObject().Visit(func(inner []byte, value *fastjson.Value) {
-			if value.Type() == fastjson.TypeArray {
+		for inner, value := range member.Members() {
+			if value.Kind() == jsontree.Array {
 				keys = append(keys, string(key)+"."+string(inner))
 			}
-		})
-	})
+		}
+	}
 	if len(keys) == 0 {
 		return "no keys"
 	}

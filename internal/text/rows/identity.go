@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/valyala/fastjson"
 
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 )
 
 // maxTwins bounds how many different rows without an id are told apart from their twins at once.
@@ -18,7 +18,7 @@ const maxTwins = 500_000
 // the row's position among identical ones. Ids are stored, so this is part of the stored format.
 func (r *Row) identify(shared group) {
 	r.uid = append(r.uid[:0], r.decoder.source...)
-	var content *fastjson.Value
+	var content *jsontree.Value
 	for _, part := range r.decoder.paths.id {
 		switch value := r.find(part...); {
 		case !value.Exists():
@@ -50,23 +50,23 @@ func (r *Row) identifyByContent(sum uint64) {
 }
 
 // hashContent depends neither on the order of keys nor on null members, which a server need not keep.
-func hashContent(v *fastjson.Value) (sum uint64) {
-	switch v.Type() {
-	case fastjson.TypeObject:
-		v.GetObject().Visit(func(key []byte, member *fastjson.Value) {
-			if member.Type() != fastjson.TypeNull {
+func hashContent(v *jsontree.Value) (sum uint64) {
+	switch v.Kind() {
+	case jsontree.Object:
+		for key, member := range v.Members() {
+			if member.Kind() != jsontree.Null {
 				sum += combine(xxhash.Sum64(key), hashContent(member))
 			}
-		})
-	case fastjson.TypeArray:
-		for _, element := range v.GetArray() {
+		}
+	case jsontree.Array:
+		for _, element := range v.Elements() {
 			sum = combine(sum, hashContent(element))
 		}
-	case fastjson.TypeString:
-		sum = xxhash.Sum64(v.GetStringBytes())
+	case jsontree.String:
+		sum = xxhash.Sum64(v.Content())
 	default:
 		var text [32]byte
-		sum = xxhash.Sum64(v.MarshalTo(text[:0]))
+		sum = xxhash.Sum64(v.AppendJSON(text[:0]))
 	}
 	return sum
 }

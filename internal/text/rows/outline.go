@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/valyala/fastjson"
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 )
 
 // outline is an envelope or a group as it is being read: an object that holds an array, which is
@@ -17,10 +17,11 @@ type outline struct {
 }
 
 // readOutline streams the array at path, and returns the rest of the next value.
-func (d *Decoder) readOutline(o *outline, parser *fastjson.Parser, path string) (*fastjson.Value, error) {
+func (d *Decoder) readOutline(o *outline, parser *jsontree.Parser, path string) (*jsontree.Value, error) {
 	if err := d.readAround(o, path); err != nil {
 		return nil, err
 	}
+	parser.Reset()
 	rest, why := d.paths.names.parse(parser, o.rest)
 	if why != nil {
 		return nil, unreadableOutline(why)
@@ -72,7 +73,7 @@ func (d *Decoder) readName(o *outline) (string, error) {
 	if err := d.keepValue(o); err != nil {
 		return "", err
 	}
-	name, why := d.paths.names.parse(&d.parser, o.rest[start:])
+	name, why := d.parseAlone(o.rest[start:])
 	if why != nil {
 		return "", unreadableOutline(why)
 	}
@@ -80,7 +81,7 @@ func (d *Decoder) readName(o *outline) (string, error) {
 		return "", d.stream.unexpected("a colon")
 	}
 	o.rest = append(o.rest, ':')
-	return string(name.GetStringBytes()), nil
+	return string(name.Content()), nil
 }
 
 func (d *Decoder) keepValue(o *outline) error {

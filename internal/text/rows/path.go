@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/valyala/fastjson"
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 )
 
 // A Path names a value, as in `user.id | user_id`: the first alternative that has a value counts.
@@ -26,7 +26,7 @@ func ParsePath(text string) (path Path) {
 }
 
 // A Value is part of a row or a reply. The zero value is absent, and so are null and "".
-type Value struct{ json *fastjson.Value }
+type Value struct{ json *jsontree.Value }
 
 // Exists reports whether there is a value.
 func (v Value) Exists() bool { return v.json != nil }
@@ -36,47 +36,37 @@ func (v Value) Text() string { return string(v.appendText(nil)) }
 
 // JSON returns the value as JSON, with each number as it was sent.
 func (v Value) JSON() string {
-	if v.is(fastjson.TypeString) {
+	if v.is(jsontree.String) {
 		quoted, _ := json.Marshal(v.Text()) // A string always encodes.
 		return string(quoted)
 	}
 	return v.Text()
 }
 
-func (v Value) is(kind fastjson.Type) bool { return v.json != nil && v.json.Type() == kind }
+func (v Value) is(kind jsontree.Kind) bool { return v.json.Kind() == kind }
 
-func (v Value) isComposite() bool { return v.is(fastjson.TypeObject) || v.is(fastjson.TypeArray) }
+func (v Value) isComposite() bool { return v.is(jsontree.Object) || v.is(jsontree.Array) }
 
 func (v Value) appendText(text []byte) []byte {
-	switch {
-	case v.json == nil:
-		return text
-	case v.is(fastjson.TypeString):
-		return append(text, v.json.GetStringBytes()...)
+	if v.is(jsontree.String) {
+		return append(text, v.json.Content()...)
 	}
-	return v.json.MarshalTo(text)
+	return v.json.AppendJSON(text)
 }
 
-// finder follows paths. What it returns is valid until reset.
+// finder follows paths. What it returns is valid until its parser is reset.
 type finder struct {
 	names    names
-	arena    fastjson.Arena
-	embedded []*embedded
-	used     int
+	parser   *jsontree.Parser
+	embedded []embedded
 }
 
 // embedded is the object inside a string, which is parsed once however many paths lead through it.
-type embedded struct {
-	parser       fastjson.Parser
-	text, object *fastjson.Value
-}
+type embedded struct{ text, object *jsontree.Value }
 
-func (f *finder) reset() {
-	f.arena.Reset()
-	f.used = 0
-}
+func (f *finder) reset() { f.embedded = f.embedded[:0] }
 
-func (f *finder) find(v *fastjson.Value, path string) *fastjson.Value {
+func (f *finder) find(v *jsontree.Value, path string) *jsontree.Value {
 	if found := f.child(v, path); found != nil || !strings.Contains(path, ".") {
 		return found
 	}
@@ -90,59 +80,55 @@ func (f *finder) find(v *fastjson.Value, path string) *fastjson.Value {
 	return nil
 }
 
-func (f *finder) child(v *fastjson.Value, name string) (found *fastjson.Value) {
-	switch v.Type() {
-	case fastjson.TypeObject:
-		found = v.GetObject().Get(name)
-	case fastjson.TypeArray:
-		found = f.element(v.GetArray(), name)
-	case fastjson.TypeString:
-		found = f.objectIn(v).Get(name)
+func (f *finder) child(v *jsontree.Value, name string) (found *jsontree.Value) {
+	switch v.Kind() {
+	case jsontree.Object:
+		found = v.Member(name)
+	case jsontree.Array:
+		found = f.element(v, name)
+	case jsontree.String:
+		found = f.objectIn(v).Member(name)
 	}
-	if found == nil || found.Type() == fastjson.TypeNull || found.Type() == fastjson.TypeString && len(found.GetStringBytes()) == 0 {
+	if kind := found.Kind(); kind == jsontree.Null || kind == jsontree.String && len(found.Content()) == 0 {
 		return nil
 	}
 	return found
 }
 
 // element finds a position, or a tag written as {"key": name, "value": …} or as "name:value".
-func (f *finder) element(list []*fastjson.Value, name string) *fastjson.Value {
+func (f *finder) element(list *jsontree.Value, name string) *jsontree.Value {
 	if name != "" && '0' <= name[0] && name[0] <= '9' {
 		digits, _, leadsOn := strings.Cut(name, ".")
 		switch i, err := strconv.Atoi(digits); {
-		case err == nil && i < len(list) && !leadsOn:
-			return list[i]
+		case err == nil && !leadsOn:
+			return list.Element(i)
 		case err == nil:
 			return nil
 		}
 	}
-	for _, tag := range list {
-		if string(tag.GetStringBytes("key")) == name {
-			return tag.Get("value")
+	for _, tag := range list.Elements() {
+		if string(tag.Member("key").Content()) == name {
+			return tag.Member("value")
 		}
 		// A space marks a sentence, such as a log line that begins "job: ".
-		if key, value, ok := bytes.Cut(tag.GetStringBytes(), []byte(":")); ok && string(key) == name && !bytes.Contains(value, []byte(" ")) {
-			return f.arena.NewStringBytes(value)
+		if key, value, ok := bytes.Cut(tag.Content(), []byte(":")); ok && string(key) == name && !bytes.Contains(value, []byte(" ")) {
+			var quoted [64]byte
+			return f.parser.Parse(jsontree.AppendQuoted(quoted[:0], value))
 		}
 	}
 	return nil
 }
 
-func (f *finder) objectIn(text *fastjson.Value) *fastjson.Value {
-	if !bytes.HasPrefix(text.GetStringBytes(), []byte("{")) {
+func (f *finder) objectIn(text *jsontree.Value) *jsontree.Value {
+	if !bytes.HasPrefix(text.Content(), []byte("{")) {
 		return nil
 	}
-	for _, e := range f.embedded[:f.used] {
+	for _, e := range f.embedded {
 		if e.text == text {
 			return e.object
 		}
 	}
-	if f.used == len(f.embedded) {
-		f.embedded = append(f.embedded, new(embedded))
-	}
-	e := f.embedded[f.used]
-	f.used++
-	e.text = text
-	e.object, _ = f.names.parse(&e.parser, text.GetStringBytes()) // Any other text has no fields.
-	return e.object
+	object, _ := f.names.parse(f.parser, text.Content()) // Any other text has no fields.
+	f.embedded = append(f.embedded, embedded{text, object})
+	return object
 }

@@ -7,11 +7,12 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/valyala/fastjson"
+	"github.com/valyala/fastjson/fastfloat"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
 )
 
@@ -46,7 +47,7 @@ func (r *Row) copyTexts(log plog.LogRecord) int {
 	count := 0
 	for _, a := range p.texts {
 		value := r.findText(a.path)
-		if value.is(fastjson.TypeObject) && len(a.path) > 1 {
+		if value.is(jsontree.Object) && len(a.path) > 1 {
 			value = Value{} // Such as a `host` that has only addresses. An object is meant only by a sole path.
 		}
 		if r.gather(value) {
@@ -91,8 +92,8 @@ func (r *Row) copyFailure(log plog.LogRecord) int {
 }
 
 func (r *Row) gather(value Value) bool {
-	if value.is(fastjson.TypeArray) { // Such as a stack trace, sent as a list of lines.
-		for i, line := range value.json.GetArray() {
+	if value.is(jsontree.Array) { // Such as a stack trace, sent as a list of lines.
+		for i, line := range value.json.Elements() {
 			if i > 0 {
 				r.text = append(r.text, '\n')
 			}
@@ -158,16 +159,25 @@ func (r *Row) copyTraceID(log plog.LogRecord) {
 // copyValue keeps booleans and the numbers that fit. All else becomes text, whose size it returns.
 func copyValue(from Value, to pcommon.Value) int {
 	text := validText(from.Text())
-	if whole, err := from.json.Int64(); err == nil {
-		to.SetInt(whole)
-	} else if number, err := from.json.Float64(); err == nil && strings.ContainsAny(text, ".eE") {
-		to.SetDouble(number)
-	} else if flag, err := from.json.Bool(); err == nil {
-		to.SetBool(flag)
-	} else {
+	switch from.json.Kind() {
+	case jsontree.Number:
+		copyNumber(text, to)
+	case jsontree.Bool:
+		to.SetBool(text == "true")
+	default:
 		to.SetStr(text)
 	}
 	return len(text)
+}
+
+func copyNumber(text string, to pcommon.Value) {
+	if whole, err := fastfloat.ParseInt64(text); err == nil {
+		to.SetInt(whole)
+	} else if number, err := fastfloat.Parse(text); err == nil && strings.ContainsAny(text, ".eE") {
+		to.SetDouble(number)
+	} else {
+		to.SetStr(text)
+	}
 }
 
 // validText mends what OTLP would refuse.

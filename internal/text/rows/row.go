@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/valyala/fastjson"
 
 	"github.com/jobwatch/jobwatch/internal/durable/seen"
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 )
 
 // Row is one row of a reply. Its identity and time are read at once and the rest by CopyTo, so a
@@ -42,7 +42,7 @@ type group struct {
 }
 
 // load makes r the row that text was parsed to, or else the one that could not be for the given reason.
-func (r *Row) load(value *fastjson.Value, why error, text []byte, shared group) {
+func (r *Row) load(value *jsontree.Value, why error, text []byte, shared group) {
 	r.finder.reset()
 	r.Err = nil
 	if why != nil {
@@ -54,11 +54,11 @@ func (r *Row) load(value *fastjson.Value, why error, text []byte, shared group) 
 	r.readTime()
 }
 
-// loadUnreadable says where the row is by the one before it, which r still holds.
+// loadUnreadable says where the row is by the one before it.
 func (r *Row) loadUnreadable(why error, text []byte, shared group) {
 	r.Err = fmt.Errorf("a row cannot be read: %w", why)
-	if !r.Time.IsZero() {
-		r.Err = fmt.Errorf("%w; it follows a row of %s", r.Err, r.Time.Format(time.RFC3339Nano))
+	if last := r.decoder.lastTime; !last.IsZero() {
+		r.Err = fmt.Errorf("%w; it follows a row of %s", r.Err, last.Format(time.RFC3339Nano))
 	}
 	r.scopes, r.Time, r.TimeErr = r.scopes[:0], time.Time{}, r.Err
 	r.identifyByContent(combine(xxhash.Sum64(text), shared.sum))

@@ -7,6 +7,8 @@ import (
 	"io"
 	"regexp"
 	"slices"
+
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 )
 
 const (
@@ -33,9 +35,6 @@ type scanner struct {
 
 func (s *scanner) reset(text io.Reader, maxSize int64) {
 	*s = scanner{text: text, maxSize: maxSize, buf: s.buf[:0]}
-	if cap(s.buf) > MaxRowSize {
-		s.buf = nil // One large row must not hold its memory for good.
-	}
 }
 
 // offset returns the position in the stream of the next byte.
@@ -61,13 +60,22 @@ func (s *scanner) fill() bool {
 // peek returns the next byte that is not white space, or zero if there is none.
 func (s *scanner) peek() byte {
 	for s.next < len(s.buf) || s.fill() {
-		if c := s.buf[s.next]; !isSpace(c) {
+		if c := s.buf[s.next]; !jsontree.IsSpace(c) {
 			return c
 		}
 		s.next++
 	}
 	return 0
 }
+
+// buffered returns what has been read and not consumed, from the next byte that is not white space.
+func (s *scanner) buffered() []byte {
+	s.peek()
+	return s.buf[s.next:]
+}
+
+// consume passes over the first size bytes of what is buffered.
+func (s *scanner) consume(size int) { s.next += size }
 
 // skip consumes c if it comes next.
 func (s *scanner) skip(c byte) bool {
@@ -182,9 +190,9 @@ func (s *scanner) rowEndsAt(size int) bool {
 	return s.buf[s.next+size] == '{' && !bytes.HasSuffix(line, []byte("["))
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
-
-func endsWord(c byte) bool { return isSpace(c) || c == ',' || c == ':' || c == ']' || c == '}' }
+func endsWord(c byte) bool {
+	return jsontree.IsSpace(c) || c == ',' || c == ':' || c == ']' || c == '}'
+}
 
 // walker follows one value through the chunks in which it comes.
 type walker struct {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/valyala/fastjson"
+	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 )
 
 // initials is a set of names, known only by how they begin. A preset tries a hundred paths that a row
@@ -68,27 +68,29 @@ func (s *initials) has(hash uint8) bool { return s[hash/64]&(1<<(hash%64)) != 0 
 
 // scope is a part of a row in which paths are tried.
 type scope struct {
-	json  *fastjson.Value
+	json  *jsontree.Value
 	names initials
 }
 
-func (f *finder) scope(v *fastjson.Value) scope {
+func (f *finder) scope(v *jsontree.Value) scope {
 	s, object := scope{json: v}, v
-	switch v.Type() {
-	case fastjson.TypeString:
+	switch v.Kind() {
+	case jsontree.String:
 		object = f.objectIn(v)
-	case fastjson.TypeArray:
+	case jsontree.Array:
 		s.names.add(position)
-		for _, tag := range v.GetArray() {
-			s.names.add(initial(tag.GetStringBytes()))
-			s.names.add(initial(tag.GetStringBytes("key")))
+		for _, tag := range v.Elements() {
+			s.names.add(initial(tag.Content()))
+			s.names.add(initial(tag.Member("key").Content()))
 		}
 	}
-	object.GetObject().Visit(func(key []byte, _ *fastjson.Value) { s.names.add(initial(key)) })
+	for key := range object.Members() {
+		s.names.add(initial(key))
+	}
 	return s
 }
 
-func (f *finder) findIn(s *scope, r route) *fastjson.Value {
+func (f *finder) findIn(s *scope, r route) *jsontree.Value {
 	if !s.names.has(r.initial) {
 		return nil
 	}
@@ -96,7 +98,7 @@ func (f *finder) findIn(s *scope, r route) *fastjson.Value {
 }
 
 // loadScopes lists the row, the parts that Fields.Within names, and its group.
-func (r *Row) loadScopes(row *fastjson.Value, shared group) {
+func (r *Row) loadScopes(row *jsontree.Value, shared group) {
 	r.scopes, r.scopeOfPart, r.names = r.scopes[:0], r.scopeOfPart[:0], initials{}
 	r.addScope(r.finder.scope(row))
 	for _, p := range r.decoder.paths.within {
@@ -123,7 +125,7 @@ func (r *Row) addScope(s scope) {
 	}
 }
 
-func (r *Row) findPart(p part) *fastjson.Value {
+func (r *Row) findPart(p part) *jsontree.Value {
 	if p.parent >= 0 && r.scopeOfPart[p.parent] > 0 {
 		return r.finder.findIn(&r.scopes[r.scopeOfPart[p.parent]], p.fromParent)
 	}
@@ -163,7 +165,7 @@ func (r *Row) findText(routes []route) (object Value) {
 		}
 		switch found := r.find(routes[i : i+1]...); {
 		case !found.Exists():
-		case !found.is(fastjson.TypeObject):
+		case !found.is(jsontree.Object):
 			return found
 		case !object.Exists():
 			object = found

@@ -45,7 +45,7 @@ type thinner struct {
 }
 
 func (t *thinner) peek() byte {
-	t.rest = bytes.TrimLeft(t.rest, " \t\r\n")
+	t.rest = trimSpace(t.rest)
 	if len(t.rest) == 0 {
 		return 0
 	}
