@@ -36,7 +36,8 @@ type emitter struct {
 
 	logs    plog.Logs
 	records record.Appender
-	ids     map[seen.ID]struct{}
+	ids     []seen.ID
+	inBatch map[seen.ID]struct{} // the same ids
 	size    int
 	undated int64
 	late    []time.Time
@@ -47,8 +48,8 @@ type emitter struct {
 func (e *emitter) begin() {
 	e.logs, e.records = e.origin.NewBatch()
 	e.size, e.undated, e.arrival = 0, 0, time.Now()
-	e.late = e.late[:0]
-	clear(e.ids)
+	e.ids, e.late = e.ids[:0], e.late[:0]
+	clear(e.inBatch)
 }
 
 func (e *emitter) add(ctx context.Context, run *run, row *rows.Row) error {
@@ -60,7 +61,7 @@ func (e *emitter) add(ctx context.Context, run *run, row *rows.Row) error {
 		}
 		return nil
 	}
-	if _, inBatch := e.ids[row.ID]; inBatch {
+	if _, repeated := e.inBatch[row.ID]; repeated {
 		return nil
 	}
 	if rechecked {
@@ -69,7 +70,8 @@ func (e *emitter) add(ctx context.Context, run *run, row *rows.Row) error {
 		}
 		e.late = append(e.late, row.Time)
 	}
-	e.ids[row.ID] = struct{}{}
+	e.ids = append(e.ids, row.ID)
+	e.inBatch[row.ID] = struct{}{}
 
 	log := e.records.Append()
 	e.size += row.CopyTo(log, e.arrival)

@@ -66,13 +66,13 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 	if err != nil {
 		return nil, err
 	}
-	decoder.MaxSize = maxReplySize
 
 	self := runner.Component{
 		Kind: component.KindReceiver, ID: settings.ID, Telemetry: settings.TelemetrySettings, Build: settings.BuildInfo,
 		Scope: metadata.ScopeName, Storage: config.Storage,
 	}
 	state := newState(runner.New(self), settings.Logger)
+	decoder.MaxSize, decoder.Announce = maxReplySize, state.seen.Prefetch
 	poller := &poller{
 		config: config, logger: settings.Logger, source: source, windows: windowRules{config.Overlap, config.Lookback, config.RecheckAfter}, state: state,
 		reader: &reader{
@@ -80,7 +80,7 @@ func newReceiver(settings receiver.Settings, config *Config, next consumer.Logs)
 			policy: retry.Policy{BackOffConfig: config.Retry, MaxHint: maxHint},
 			emitter: &emitter{
 				source: source, name: settings.ID.String(), origin: self.Origin(), next: next, report: report,
-				state: state, overlap: config.Overlap, ids: map[seen.ID]struct{}{},
+				state: state, overlap: config.Overlap, inBatch: map[seen.ID]struct{}{},
 			},
 		},
 	}

@@ -2,6 +2,8 @@ package logpollreceiver
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -104,7 +106,7 @@ func (s *state) Skip(gap clock.Gap) {
 // update runs change even while storage is failing, since each change records what has already happened.
 func (s *state) update(ctx context.Context, change func(now time.Time)) error {
 	err := s.runner.Record(ctx, func(now time.Time) {
-		s.addSeen(s.reread, now)
+		s.addSeen(slices.Collect(maps.Keys(s.reread)), now)
 		clear(s.reread)
 		change(now)
 	})
@@ -115,8 +117,9 @@ func (s *state) update(ctx context.Context, change func(now time.Time)) error {
 	return nil
 }
 
-func (s *state) addSeen(ids map[seen.ID]struct{}, now time.Time) {
-	for id := range ids {
+func (s *state) addSeen(ids []seen.ID, now time.Time) {
+	s.seen.Prefetch(ids)
+	for _, id := range ids {
 		if s.seen.Room() <= 1 {
 			s.forgetEarly(now)
 		}
