@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"math/bits"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -14,21 +13,41 @@ import (
 // readString returns what stands between the quote at text[at] and the closing one, and where that
 // ends. The content is raw if it has an escape or a control character.
 func readString(text []byte, at int) (content []byte, raw bool, end int) {
-	for i := at + 1; ; i++ {
-		i = skipPlain(text, i)
-		switch {
-		case i >= len(text):
-			return nil, false, failed
-		case text[i] == '"':
-			return text[at+1 : i], raw, i + 1
-		case text[i] == '\\':
-			i++
+	start := at + 1
+	plainEnd := skipPlain(text, start)
+	if has(text, plainEnd, '"') {
+		return text[start:plainEnd], false, plainEnd + 1
+	}
+	rest := ClosingQuote(text[plainEnd:])
+	if rest < 0 {
+		return nil, false, failed
+	}
+	return text[start : plainEnd+rest], true, plainEnd + rest + 1
+}
+
+// ClosingQuote returns the position of the first quote that is not escaped, or -1.
+func ClosingQuote(text []byte) int {
+	for at := 0; ; at++ {
+		next := bytes.IndexByte(text[at:], '"')
+		if next < 0 {
+			return -1
 		}
-		raw = true
+		at += next
+		if !EndsInEscape(text[:at]) {
+			return at
+		}
 	}
 }
 
-// skipPlain returns the position of the next quote, backslash or control character, or else one past the text.
+// EndsInEscape reports whether text, which is part of a string, escapes the byte that follows it.
+func EndsInEscape(text []byte) (odd bool) {
+	for i := len(text) - 1; i >= 0 && text[i] == '\\'; i-- {
+		odd = !odd
+	}
+	return odd
+}
+
+// skipPlain returns the position of the next quote, backslash or control character, or else the end of the text.
 func skipPlain(text []byte, at int) int {
 	// This looks at eight bytes at once. Subtracting n from each sets the top bit of the first that
 	// is below n, and a byte that equals c is below 1 after an exclusive or with c.
@@ -46,9 +65,11 @@ func skipPlain(text []byte, at int) int {
 	return at
 }
 
+// escapes has what each letter stands for after a backslash.
+var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // unescape works in place, since no escape is shorter than what it stands for. One that it does not know stays.
 func unescape(raw []byte) []byte {
-	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
 	text := raw[:0]
 	for {
 		at := bytes.IndexByte(raw, '\\')
@@ -57,8 +78,8 @@ func unescape(raw []byte) []byte {
 		}
 		text, raw = append(text, raw[:at]...), raw[at:]
 		size := len(`\n`) // A backslash is never last, where it would have escaped the closing quote.
-		if known := strings.IndexByte(letters, raw[1]); known >= 0 {
-			text = append(text, meanings[known])
+		if c := escapes[raw[1]]; c != 0 {
+			text = append(text, c)
 		} else if r, n := readRune(raw); n > 0 {
 			text, size = utf8.AppendRune(text, r), n
 		} else {

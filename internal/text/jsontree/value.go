@@ -29,23 +29,21 @@ type Value struct {
 	rawText, rawNames bool
 }
 
-// Kind returns the value's type. A string counts as read from then on.
+// Kind returns the value's type.
 func (v *Value) Kind() Kind {
 	if v == nil {
 		return Absent
 	}
-	if v.rawText {
-		v.unescapeText()
-	}
 	return v.kind
 }
-
-func (v *Value) unescapeText() { v.text, v.rawText = unescape(v.text), false }
 
 // Content returns what a string holds, or nil for any other value.
 func (v *Value) Content() []byte {
 	if v.Kind() != String {
 		return nil
+	}
+	if v.rawText {
+		v.text, v.rawText = unescape(v.text), false
 	}
 	return v.text
 }
@@ -116,17 +114,25 @@ func (v *Value) Element(position int) *Value {
 	return nil
 }
 
-// AppendJSON appends the value without white space. Numbers are as they were sent, and so are the
-// strings that have not been read.
-func (v *Value) AppendJSON(text []byte) []byte {
-	switch {
-	case v == nil:
-		return text
-	case v.kind == String:
+// JSON returns the value without white space. Numbers are as they were sent, and so are the
+// strings whose Content has not been asked for.
+func (v *Value) JSON() []byte {
+	switch v.Kind() {
+	case Absent:
+		return nil
+	case Null, Bool, Number:
+		return v.text
+	}
+	return v.appendJSON(nil)
+}
+
+func (v *Value) appendJSON(text []byte) []byte {
+	switch v.kind {
+	case String:
 		return appendString(text, v.text, v.rawText)
-	case v.kind == Array:
+	case Array:
 		return append(v.appendItems(append(text, '[')), ']')
-	case v.kind == Object:
+	case Object:
 		return append(v.appendItems(append(text, '{')), '}')
 	}
 	return append(text, v.text...)
@@ -140,7 +146,7 @@ func (v *Value) appendItems(text []byte) []byte {
 		if v.kind == Object {
 			text = append(appendString(text, item.name, v.rawNames), ':')
 		}
-		text = item.AppendJSON(text)
+		text = item.appendJSON(text)
 	}
 	return text
 }

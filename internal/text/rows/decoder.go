@@ -44,6 +44,7 @@ type Decoder struct {
 	buffer *bufio.Reader
 	stream scanner
 	run    run
+	texts  texts
 	twins  twins
 	yield  func(*Row) error
 	// lastTime is that of the row read last, or zero if it had none.

@@ -62,11 +62,8 @@ func hashContent(v *jsontree.Value) (sum uint64) {
 		for _, element := range v.Elements() {
 			sum = combine(sum, hashContent(element))
 		}
-	case jsontree.String:
-		sum = xxhash.Sum64(v.Content())
 	default:
-		var text [32]byte
-		sum = xxhash.Sum64(v.AppendJSON(text[:0]))
+		sum = xxhash.Sum64(Value{v}.bytes())
 	}
 	return sum
 }

@@ -32,7 +32,7 @@ type Value struct{ json *jsontree.Value }
 func (v Value) Exists() bool { return v.json != nil }
 
 // Text returns a string's content, or else the value's JSON.
-func (v Value) Text() string { return string(v.appendText(nil)) }
+func (v Value) Text() string { return string(v.bytes()) }
 
 // JSON returns the value as JSON, with each number as it was sent.
 func (v Value) JSON() string {
@@ -47,11 +47,28 @@ func (v Value) is(kind jsontree.Kind) bool { return v.json.Kind() == kind }
 
 func (v Value) isComposite() bool { return v.is(jsontree.Object) || v.is(jsontree.Array) }
 
-func (v Value) appendText(text []byte) []byte {
+// bytes is Text without a copy.
+func (v Value) bytes() []byte {
 	if v.is(jsontree.String) {
-		return append(text, v.json.Content()...)
+		return v.json.Content()
 	}
-	return v.json.AppendJSON(text)
+	return v.json.JSON()
+}
+
+func (v Value) appendText(text []byte) []byte { return append(text, v.bytes()...) }
+
+// appendLines is appendText with a line for each element of a list, as some send a stack trace.
+func (v Value) appendLines(text []byte) []byte {
+	if !v.is(jsontree.Array) {
+		return v.appendText(text)
+	}
+	for i, line := range v.json.Elements() {
+		if i > 0 {
+			text = append(text, '\n')
+		}
+		text = Value{line}.appendText(text)
+	}
+	return text
 }
 
 // finder follows paths. What it returns is valid until its parser is reset.

@@ -39,42 +39,53 @@ func (r *Row) CopyTo(log plog.LogRecord, arrival time.Time) int {
 	return size
 }
 
+// texts gathers a record's texts, so that one allocation makes them all.
+type texts struct {
+	all        []byte
+	attributes []span
+}
+
+// span is where an attribute's value lies among the texts.
+type span struct {
+	name       string
+	start, end int
+}
+
 func (r *Row) copyTexts(log plog.LogRecord) int {
-	p := &r.decoder.paths
-	// The texts are cut from one string, which makes one allocation of them all.
-	r.text, r.ends = append(r.text[:0], r.uid...), append(r.ends[:0], len(r.uid))
-	r.gather(r.message())
-	count := 0
-	for _, a := range p.texts {
+	p, t := &r.decoder.paths, &r.decoder.texts
+	t.all, t.attributes = r.message().appendLines(append(t.all[:0], r.uid...)), t.attributes[:0]
+	messageEnd := len(t.all)
+	for i := range p.texts {
+		a := &p.texts[i]
 		value := r.findText(a.path)
-		if value.is(jsontree.Object) && len(a.path) > 1 {
-			value = Value{} // Such as a `host` that has only addresses. An object is meant only by a sole path.
+		// An object, such as a `host` that has only addresses, is meant only by a sole path.
+		if !value.Exists() || value.is(jsontree.Object) && len(a.path) > 1 {
+			continue
 		}
-		if r.gather(value) {
-			count++
-		}
+		start := len(t.all)
+		t.all = value.appendLines(t.all)
+		t.attributes = append(t.attributes, span{a.name, start, len(t.all)})
 	}
-	text := string(r.text)
-	valid := utf8.ValidString(text)
-	field := func(i int) string {
+	all, valid := string(t.all), utf8.Valid(t.all)
+	cut := func(start, end int) string {
 		if valid {
-			return text[r.ends[i]:r.ends[i+1]]
+			return all[start:end]
 		}
-		return validText(text[r.ends[i]:r.ends[i+1]])
+		return validText(all[start:end])
 	}
 
-	if message := field(0); message != "" {
+	if message := cut(len(r.uid), messageEnd); message != "" {
 		log.Body().SetStr(message)
 	}
 	attributes := log.Attributes()
-	attributes.EnsureCapacity(1 + count + len(p.extras) + spareAttributes)
-	attributes.PutStr(record.UID, text[:r.ends[0]])
-	for i, a := range p.texts {
-		if value := strings.TrimSpace(field(i + 1)); value != "" {
+	attributes.EnsureCapacity(1 + len(t.attributes) + len(p.extras) + spareAttributes)
+	attributes.PutStr(record.UID, all[:len(r.uid)])
+	for _, a := range t.attributes {
+		if value := strings.TrimSpace(cut(a.start, a.end)); value != "" {
 			attributes.PutStr(a.name, value)
 		}
 	}
-	return len(text)
+	return len(all)
 }
 
 // spareAttributes leaves room for the source and the run, which a poller adds.
@@ -89,21 +100,6 @@ func (r *Row) copyFailure(log plog.LogRecord) int {
 	log.Attributes().PutStr(record.UID, string(r.uid))
 	log.Attributes().PutStr(record.ErrorType, unreadableClass)
 	return len(r.uid) + len(log.Body().Str())
-}
-
-func (r *Row) gather(value Value) bool {
-	if value.is(jsontree.Array) { // Such as a stack trace, sent as a list of lines.
-		for i, line := range value.json.Elements() {
-			if i > 0 {
-				r.text = append(r.text, '\n')
-			}
-			r.text = Value{line}.appendText(r.text)
-		}
-	} else {
-		r.text = value.appendText(r.text)
-	}
-	r.ends = append(r.ends, len(r.text))
-	return value.Exists()
 }
 
 func (r *Row) message() Value {
@@ -147,10 +143,10 @@ func (r *Row) readMessage(log plog.LogRecord) {
 
 func (r *Row) copyTraceID(log plog.LogRecord) {
 	var id pcommon.TraceID
-	r.text = r.find(r.decoder.paths.traceID...).appendText(r.text[:0])
+	text := r.find(r.decoder.paths.traceID...).bytes()
 	// Google Cloud puts the project's name before the digits.
-	if start := len(r.text) - hex.EncodedLen(len(id)); start == 0 || start > 0 && r.text[start-1] == '/' {
-		if _, err := hex.Decode(id[:], r.text[start:]); err == nil {
+	if start := len(text) - hex.EncodedLen(len(id)); start == 0 || start > 0 && text[start-1] == '/' {
+		if _, err := hex.Decode(id[:], text[start:]); err == nil {
 			log.SetTraceID(id)
 		}
 	}

@@ -31,8 +31,6 @@ type Row struct {
 	// scopeOfPart has the index in scopes of each part, or zero if the row lacks it.
 	scopeOfPart []int
 	uid         []byte
-	text        []byte
-	ends        []int
 }
 
 // group is the rest of the object that holds a row's array, such as a stream's labels.
@@ -69,8 +67,7 @@ func (r *Row) readTime() {
 	path := r.decoder.paths.time
 	r.Time, r.TimeErr = time.Time{}, errNoTime
 	for i := 0; i < len(path) && errors.Is(r.TimeErr, errNoTime); i++ {
-		r.text = r.find(path[i]).appendText(r.text[:0])
-		r.Time, r.TimeErr = parseTime(r.text, r.decoder.zone)
+		r.Time, r.TimeErr = parseTime(r.find(path[i]).bytes(), r.decoder.zone)
 	}
 	if errors.Is(r.TimeErr, errNoTime) {
 		r.TimeErr = r.decoder.paths.noTime

@@ -235,20 +235,15 @@ func (w *walker) walk(chunk []byte) (n int, done bool) {
 
 // walkString returns how many bytes of chunk belong to the open string.
 func (w *walker) walkString(chunk []byte) int {
-	n := 0
+	start := 0
 	if w.escaped {
-		n = 1
+		start = 1
 	}
-	for ; n < len(chunk); n++ {
-		switch chunk[n] {
-		case '"':
-			w.inString, w.escaped = false, false
-			return n + 1
-		case '\\':
-			n++
-		}
+	if end := jsontree.ClosingQuote(chunk[start:]); end >= 0 {
+		w.inString, w.escaped = false, false
+		return start + end + 1
 	}
-	w.escaped = n > len(chunk)
+	w.escaped = jsontree.EndsInEscape(chunk[start:])
 	return len(chunk)
 }
 
