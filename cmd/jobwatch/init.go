@@ -40,8 +40,9 @@ func newInitCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Print a starter configuration",
 		Long: `Print a configuration that runs as it is, with the sources and the destination that the flags name.
-With no source it takes OTLP and check-ins. It has new keys, so keep it private. Other secrets come from
-the environment, and it names the variables that are not set.`,
+With no source it takes OTLP and check-ins. It has the keys in JOBWATCH_PING_KEY and JOBWATCH_SENTRY_KEY,
+or else new ones, so keep it private. Other secrets come from the environment, and it names the variables
+that are not set.`,
 		Example: `  jobwatch init --logs '/var/log/game/*.log' --checkins --format slack > jobwatch.yaml
   ALERT_WEBHOOK=https://hooks.example.invalid/T0/B0 otelcol-jobwatch --config jobwatch.yaml
   jobwatch test`,
@@ -69,7 +70,10 @@ the environment, and it names the variables that are not set.`,
 		if err := s.check(); err != nil {
 			return err
 		}
-		functions := template.FuncMap{"quote": quoteYAML, "join": strings.Join, "variable": headerVariable, "pingKey": rand.Text, "sentryKey": newSentryKey}
+		functions := template.FuncMap{
+			"quote": quoteYAML, "join": strings.Join, "variable": headerVariable,
+			"key": keyFrom, "newPingKey": rand.Text, "newSentryKey": newSentryKey,
+		}
 		err := template.Must(template.New("starter").Funcs(functions).Parse(starterTemplate)).Execute(command.OutOrStdout(), s)
 		for _, name := range s.variables() {
 			if os.Getenv(name) == "" {
@@ -150,6 +154,19 @@ var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
 func headerVariable(header string) string {
 	return "POLL_" + notInVariable.ReplaceAllString(strings.ToUpper(header), "_")
+}
+
+// plainKey is one that means the same inside ${…} and in YAML.
+var plainKey = regexp.MustCompile(`^[\w.~+=-]+$`)
+
+// keyFrom returns a reference to a key's variable. Jobs may already use the key that is set, so that is
+// the default, and a start without the variable does not turn them away.
+func keyFrom(variable, newKey string) string {
+	key := cmp.Or(os.Getenv(variable), newKey)
+	if !plainKey.MatchString(key) {
+		return "${env:" + variable + "}"
+	}
+	return "${env:" + variable + ":-" + key + "}"
 }
 
 // newSentryKey has the shape of Sentry's own, which some SDKs insist on.

@@ -39,3 +39,14 @@ func TestInitRefusesFlagsThatItWouldIgnore(t *testing.T) {
 		assert.ErrorContains(t, err, cause, args)
 	}
 }
+
+func TestInitKeepsTheKeysThatAreSet(t *testing.T) {
+	for _, variable := range []string{"JOBWATCH_PING_KEY", "JOBWATCH_SENTRY_KEY"} {
+		for key, want := range map[string]string{"0123abcd": `:-0123abcd\}`, "": `:-\w{26,}\}`, "a}$b": `\}`} {
+			t.Setenv(variable, key)
+			config, _, err := runInit("--checkins --sentry")
+			require.NoError(t, err)
+			assert.Regexp(t, `\$\{env:`+variable+want, config)
+		}
+	}
+}
