@@ -10,6 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -100,13 +101,9 @@ func misspelt(name string) string {
 	bare := strings.NewReplacer("_", "", "-", "").Replace(name)
 	for _, field := range append(slices.Sorted(maps.Keys(fields)), Destination) {
 		edits := levenshtein.ComputeDistance(bare, field)
-		if name[0] == field[0] && len(field) > 2 && (edits <= 1 || edits == 2 && sameLetters(bare, field)) {
+		if name[0] == field[0] && len(field) > 2 && (edits <= 1 || edits == 2 && check.SortLetters(bare) == check.SortLetters(field)) {
 			return Name(field)
 		}
 	}
 	return ""
-}
-
-func sameLetters(a, b string) bool {
-	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }

@@ -101,14 +101,15 @@ func Nearest(wrong string, known []string) (nearest string, isNear bool) {
 	wrong = strings.ToLower(wrong)
 	distance := func(key string) int { return levenshtein.ComputeDistance(wrong, key) }
 	// Swapped letters count as two typos, so among equals the key with the same letters wins.
-	otherLetters := func(key string) int { return levenshtein.ComputeDistance(sortLetters(wrong), sortLetters(key)) }
+	otherLetters := func(key string) int { return levenshtein.ComputeDistance(SortLetters(wrong), SortLetters(key)) }
 	nearest = slices.MinFunc(known, func(a, b string) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(otherLetters(a), otherLetters(b)))
 	})
 	return nearest, distance(nearest) <= max(maxTypos, len(wrong)/3)
 }
 
-func sortLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
+// SortLetters returns the same for any two words that differ only in the order of their letters.
+func SortLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
 
 func join(path, key string) string {
 	if path == "" {
