@@ -228,3 +228,21 @@ func TestActionsPassThroughInhibition(t *testing.T) {
 			"postgres acknowledged kim holding 1", "postgres firing kim holding 1", "postgres resolved kim")
 	})
 }
+
+func TestAnInhibitorWhoseErrorsAreHeldUnjudgedSurvivesARestart(t *testing.T) {
+	watching(t, inhibiting(postgresHoldsJobs+", {while: {job: payout}, hold: {job: ranking}}"), func(t *testing.T, w *world, out *emitted) {
+		w.silence(pairs{"game": "kart"}, time.Hour)
+		w.sendEach(jobFails("payout", "disk is full"), jobFails("postgres", "postgres is down"), checkIn("payout", "start"))
+		late := jobLogs("payout", corrupt)
+		w.sendEach(jobFails("payout", "out of memory"))
+		w.send(late)
+		out.news()
+
+		w.kill()
+		w.start()
+		out.expect()
+		w.sendEach(checkIn("postgres", "success"))
+		time.Sleep(time.Minute)
+		assert.NotEmpty(t, saying(corrupt, out.all()))
+	})
+}

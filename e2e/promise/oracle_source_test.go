@@ -193,7 +193,9 @@ func (d *day) sureCause(a message, seen transcript) spell {
 			if len(cause) == 0 || !whole.open().contains(at) || !rule.hold.isMetBy(a.fields()) || cause[0].Game == "" {
 				continue
 			}
-			isFit := len(during(d.silencesOf(cause[0]), span{at - pace, at})) == 0 && at-timeOf(cause.last()) < reminderInterval
+			// Until its next alert, an incident that was silenced may be waiting for another failure.
+			sinceTold := span{min(at-pace, timeOf(cause.last())), at}
+			isFit := len(during(d.silencesOf(cause[0]), sinceTold)) == 0 && at-timeOf(cause.last()) < reminderInterval
 			isSpared := slices.ContainsFunc(d.sides(a.fields()), func(side map[string]string) bool { return rule.spares(side, cause) })
 			isAlike := !isSpared && (!rule.sameGame || cause[0].Game == a.Game)
 			isUnlike := func(each message) bool {

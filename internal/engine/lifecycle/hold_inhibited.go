@@ -119,6 +119,8 @@ func (r *review) staleAt() time.Time {
 func (l *Lifecycle) RestoreCause(inc *Incident, facts Facts, now time.Time) {
 	if l.settings.Inhibitor != nil && !inc.ToldAt.IsZero() {
 		r := &review{console: l.settings.Console, incident: inc, facts: facts, now: now}
+		// The incident must stay as it is stored, so a fault that is yet to be judged waits for a review.
+		r.described = inc.stampAll(facts.Alerts())
 		l.offerAsCause(r)
 		l.reviewInhibition(r)
 	}
