@@ -384,3 +384,22 @@ func TestAnAcknowledgementEndsWhenTwiceAsManyNodesHaveIt(t *testing.T) {
 		out.expect("payout firing")
 	})
 }
+
+func TestAFailureThatIsTakenAloneStaysARowOfItsOwn(t *testing.T) {
+	watching(t, payoutConfig+patientRule, func(t *testing.T, w *world, _ *emitted) {
+		w.sendEach(jobLogs("payout", corrupt))
+		time.Sleep(time.Hour)
+		w.silence(pairs{"type": errorRule}, time.Hour)
+		w.sendEach(checkIn("payout", "start"))
+		late := jobLogs("payout", corrupt)
+		w.sendEach(jobFails("payout", ""))
+		w.send(late)
+
+		failure := w.incidents("match=type=" + failed)
+		require.Len(t, failure, 1)
+		answer := w.act(ack, failure[0].IncidentKey, nil)
+		assert.Equal(t, failure[0].IncidentKey, answer.IncidentKey)
+		assert.Equal(t, "kim", answer.By)
+		assert.Len(t, w.incidents("state=firing"), 2)
+	})
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
@@ -58,7 +59,10 @@ func (r *rows) pairHeld() {
 func (r *rows) pairWithLatest(failure *console.Held, errors []*console.Held) {
 	var latest *console.Held
 	for _, e := range errors {
-		if !r.paired[e.Key] && ranAs(e, failure) && (latest == nil || cmp.Or(e.LatestSeen.Compare(latest.LatestSeen), cmp.Compare(latest.Key, e.Key)) > 0) {
+		if r.paired[e.Key] || !ranAs(e, failure) || hidesAcknowledgement(e, failure) {
+			continue
+		}
+		if latest == nil || cmp.Or(e.LatestSeen.Compare(latest.LatestSeen), cmp.Compare(latest.Key, e.Key)) > 0 {
 			latest = e
 		}
 	}
@@ -72,6 +76,12 @@ func (r *rows) pairWithLatest(failure *console.Held, errors []*console.Held) {
 func ranAs(logged, failure *console.Held) bool {
 	return (logged.Status == alert.Firing || failure.Status == alert.Resolved) &&
 		job.SameGame(logged.Game, failure.Game) && failure.Run.Logged(logged.LatestSeen, logged.RunID)
+}
+
+// hidesAcknowledgement reports whether someone has taken the failure alone. A pair goes by its errors,
+// and would show as nobody's.
+func hidesAcknowledgement(logged, failure *console.Held) bool {
+	return failure.Hold.Reason == hold.Acknowledged && logged.Hold.Reason != hold.Acknowledged
 }
 
 // A side names an incident. One that has opened again under its key has both statuses.

@@ -45,6 +45,14 @@ func (r row) with(failure row) row {
 	return r
 }
 
+// otherHold returns the hold on heartbeat's side if that has another reason than the row's, or nil.
+func (r row) otherHold() *console.Hold {
+	if r.failure == nil || r.failure.Hold == nil || r.failure.Hold.Reason == r.Hold.Reason {
+		return nil
+	}
+	return r.failure.Hold
+}
+
 // rows lists the incidents of all sources. It knows which belong together as of its making, and so
 // serves one request.
 type rows struct {

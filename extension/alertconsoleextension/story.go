@@ -24,6 +24,11 @@ func (c *alertConsole) story(ctx context.Context, r row, outboxes []outbox) cons
 	if r.Hold != nil {
 		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: *r.Hold})
 	}
+	s.Answer = storyAnswer(s.Incident)
+	if h := r.otherHold(); h != nil {
+		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: *h})
+		s.Answer += " Its failed run is held, since " + h.Detail + "."
+	}
 	if c.isUnrouted(r) {
 		s.Holds = append(s.Holds, consoleapi.DestinationHold{Hold: unroutedHold})
 	}
@@ -44,7 +49,6 @@ func (c *alertConsole) story(ctx context.Context, r row, outboxes []outbox) cons
 		}
 	}
 	slices.SortStableFunc(s.Steps, func(a, b consoleapi.Step) int { return a.At.Compare(b.At) })
-	s.Answer = storyAnswer(s.Incident)
 	return s
 }
 
