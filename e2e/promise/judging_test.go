@@ -2,6 +2,7 @@ package promise
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -169,5 +170,46 @@ func TestResolvingAnOldDeploymentByHandAcceptsTheRollback(t *testing.T) {
 		runHourly("v1", "v1", "v1", "v2", "v2")
 		assert.Len(t, hook.all(), 2)
 		assert.Empty(t, open(hook.all()))
+	})
+}
+
+func TestFlapsWithTwoCausesTellBothInEachOfThreeIncidents(t *testing.T) {
+	d := &destination{name: "chat", format: chat}
+	inWorld(t, payoutConfig, []*destination{d}, func(t *testing.T, w *world) {
+		for range 10 {
+			time.Sleep(time.Minute)
+			w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), jobFails("payout", "disk is full"))
+			time.Sleep(time.Minute)
+			w.runWell()
+		}
+		w.runWell()
+		w.runWell()
+		time.Sleep(2 * time.Hour)
+		assert.Len(t, d.all(), 9)
+		assert.Len(t, slices.DeleteFunc(saying("disk is full", d.all()), func(m message) bool { return !m.fires }), 3)
+		assert.Empty(t, open(d.all()))
+	})
+}
+
+func TestWhyNamesTheHoldOfEachSide(t *testing.T) {
+	watching(t, tolerantConfig+patientRule, func(t *testing.T, w *world, _ *emitted) {
+		w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), checkIn("payout", "success"))
+		time.Sleep(time.Minute)
+		w.act(ack, w.onlyOpen().IncidentKey, nil)
+		runStyles["with a start"](w)
+		w.onlyOpen()
+		assert.Equal(t, []string{acknowledged, tolerated}, w.why("job=payout"))
+	})
+}
+
+func TestErrorsThatWereNeverToldDoNotRouteTheResolve(t *testing.T) {
+	all, errors := &destination{name: "all", format: plain}, &destination{name: "errors", format: plain, keys: "match: {severity: error}"}
+	inWorld(t, "connectors::heartbeat::jobs: [{name: payout, game: arena, severity: warning}]", []*destination{all, errors}, func(t *testing.T, w *world) {
+		w.silence(pairs{"type": errorRule}, time.Hour)
+		w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), jobFails("payout", "disk is full"))
+		w.runWell()
+		time.Sleep(time.Minute)
+		assert.Len(t, all.all(), 2)
+		assert.Empty(t, errors.all())
 	})
 }

@@ -76,6 +76,10 @@ func (inc *incident) isUnheardOf() bool {
 
 func (inc *incident) owesErrors() bool { return inc.group != nil && inc.ErrorsTold == 0 }
 
+// hasUntoldErrors reports whether it has or had errors that were never told. The severity that the
+// lifecycle takes for told is then partly theirs.
+func (inc *incident) hasUntoldErrors() bool { return inc.Group != "" && inc.ErrorsTold == 0 }
+
 // owesFailure reports whether the failure is yet to be told. One that has ended under a hold is not,
 // unless it only waited for a cause.
 func (inc *incident) owesFailure() bool {

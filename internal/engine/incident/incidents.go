@@ -266,7 +266,9 @@ func (s *incidents) resolve(inc *incident, why string, now time.Time) {
 		s.review(inc, now)
 	}
 	a := inc.toldAlert()
-	a.Severity = cmp.Or(inc.State.ToldSeverity, a.Severity) // Its rule may have changed, or be gone.
+	if !inc.hasUntoldErrors() {
+		a.Severity = cmp.Or(inc.State.ToldSeverity, a.Severity) // Its rule may have changed, or be gone.
+	}
 	s.lifecycle.Resolve(&inc.State, a, why, now)
 	view := s.view(inc, alert.Resolved, now)
 	view.ResolvedAt = now
