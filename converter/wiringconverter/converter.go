@@ -48,12 +48,13 @@ func (v converter) Convert(_ context.Context, conf *confmap.Conf) error {
 		}
 		errs = append(errs, checkAuthenticator(w, c), checkOnePipeline(w, c))
 	}
+	silences, _ := routing.Silences(w) // The console says what else is wrong with them.
 	if !w.HasConsole() { // A console logs these, and shows them too.
-		for _, warning := range routing.Warnings(w, os.ReadFile) {
+		for _, warning := range routing.Warnings(w, silences, os.ReadFile) {
 			v.logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
 		}
 	}
-	return errors.Join(append(errs, storageErr, routing.CheckDefaults(w), routing.CheckSilences(w))...)
+	return errors.Join(append(errs, storageErr, routing.CheckDefaults(w), routing.CheckSilences(w, silences))...)
 }
 
 func checkStorage(w wiring.Wiring, c wiring.Component) error {

@@ -46,7 +46,10 @@ func (o *outlet) quietFor(a message, when span) (holds []hold) {
 func (d *day) destinationHolds(o *outlet, s spell, a message, since time.Duration) []hold {
 	holds := o.quietFor(a, span{0, never})
 	for _, quiet := range d.silences {
-		if quiet.paused == nil && quiet.isMetBy(a.fields()) {
+		isCovered := quiet.paused == nil && quiet.isMetBy(a.fields())
+		// An escalation is the newest alert that says the same. A pause holds it too.
+		isEscalationCovered := o.escalateAfter > 0 && slices.ContainsFunc(d.restatements(s, a), func(each message) bool { return quiet.isMetBy(each.fields()) })
+		if isCovered || isEscalationCovered {
 			holds = append(holds, hold{quiet.span, silenced})
 		}
 	}
@@ -54,6 +57,14 @@ func (d *day) destinationHolds(o *outlet, s spell, a message, since time.Duratio
 		holds = append(append(holds, s.taken()...), hold{span{since, since + o.escalateAfter}, waiting})
 	}
 	return holds
+}
+
+// restatements returns an alert, and the later ones of its incident that give each of its causes.
+func (d *day) restatements(s spell, a message) []message {
+	return slices.DeleteFunc(slices.Clone(s), func(other message) bool {
+		lacks := func(word string) bool { return !strings.Contains(other.text, word) }
+		return other.id != a.id && (other.version() < a.version() || !other.fires || slices.ContainsFunc(d.wordsIn(a), lacks))
+	})
 }
 
 // afterHolds returns by when an outlet must have what is owed from a time on, and whether anything held it.

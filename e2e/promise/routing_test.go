@@ -1,6 +1,7 @@
 package promise
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -110,5 +111,39 @@ func TestARouteThatCanNeverMatchIsInTheStatus(t *testing.T) {
 		warnings := get[struct{ Warnings []struct{ Mend string } }](w, "status").Warnings
 		require.Len(t, warnings, 1)
 		assert.Equal(t, "Did you mean team?", warnings[0].Mend)
+	})
+}
+
+func TestAPauseHoldsTheEscalationOfAnEarlierError(t *testing.T) {
+	for name, meanwhile := range map[string]func(*world){
+		"running":            func(*world) { time.Sleep(time.Hour) },
+		"down when it's due": func(w *world) { w.stop(); time.Sleep(time.Hour); w.start() },
+		"killed when held":   func(w *world) { time.Sleep(time.Hour); w.kill(); w.start() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			team, leads := &destination{name: "team", format: plain}, &destination{name: "leads", format: plain, keys: "escalate_after: 15m"}
+			inWorld(t, payoutConfig+patientRule, []*destination{team, leads}, func(t *testing.T, w *world) {
+				w.sendEach(jobLogs("payout", corrupt), jobLogs("ranking", "board is stale"))
+				w.post("jobs/pause", pairs{"name": "payout"})
+				meanwhile(w)
+				time.Sleep(time.Minute)
+				assert.Len(t, saying(corrupt, team.all()), 1)
+				assert.Len(t, saying("board is stale", leads.all()), 1)
+				assert.Empty(t, saying(corrupt, leads.all()))
+
+				w.post("jobs/resume", pairs{"name": "payout"})
+				time.Sleep(time.Minute)
+				assert.Len(t, saying(corrupt, leads.all()), 1)
+			})
+		})
+	}
+}
+
+func TestASilenceKnowsTheLabelOfAJobThatHasNeverFailed(t *testing.T) {
+	watching(t, payoutConfig, func(t *testing.T, w *world, _ *emitted) {
+		for label, want := range map[string]int{"team": http.StatusOK, "tier": http.StatusBadRequest} {
+			status, text := w.try("silences", `{"match": {"game": "arena", "`+label+`": {"not": "economy"}}, "duration": "1h", "comment": "patch"}`)
+			assert.Equal(t, want, status, text)
+		}
 	})
 }

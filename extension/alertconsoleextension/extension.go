@@ -39,6 +39,7 @@ type alertConsole struct {
 	wiring        wiring.Wiring
 	warnings      []wiring.Warning
 	noveltyRoutes []string
+	escalating    []string
 	rosterChanges rosterChanges
 
 	// routesBySource caches a wiring.Route for each component.ID.
@@ -135,8 +136,12 @@ func (c *alertConsole) NotifyConfigSnapshot(ctx context.Context, snapshot extens
 	if err := c.poolRedaction(c.wiring); err != nil {
 		return err
 	}
-	c.noveltyRoutes = routing.ByNovelty(c.wiring)
-	c.warnings = append(c.wiring.Warnings(), routing.Warnings(c.wiring, os.ReadFile)...)
+	silences, err := routing.Silences(c.wiring)
+	if err != nil {
+		return err
+	}
+	c.noveltyRoutes, c.escalating = routing.ByNovelty(c.wiring, silences), routing.Escalating(c.wiring)
+	c.warnings = append(c.wiring.Warnings(), routing.Warnings(c.wiring, silences, os.ReadFile)...)
 	for _, warning := range c.warnings {
 		c.settings.Logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
 	}
@@ -189,7 +194,7 @@ func (c *alertConsole) Silences(from, to time.Time) silence.List {
 	if c.openLedger() != nil {
 		return silence.List{}
 	}
-	return c.ledger.silences().indexed.Between(from, to).WithNoveltyRoutes(c.noveltyRoutes)
+	return c.ledger.silences().indexed.Between(from, to).WithNoveltyRoutes(c.noveltyRoutes).WithPauses(&c.pauses, c.escalating)
 }
 
 func (c *alertConsole) Pauses() *console.Pauses { return &c.pauses }

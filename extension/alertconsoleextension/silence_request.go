@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -136,8 +135,8 @@ func (c *alertConsole) readMatch(request consoleapi.NewSilence) (match matcher.M
 	return match, errors.Join(errs...)
 }
 
-// isLabel reports whether any incident that is kept has the label, or the configuration gives it.
+// isLabel reports whether a rule gives the label, or a job or an incident that is kept has it.
 func (c *alertConsole) isLabel(name string) bool {
 	hasLabel := console.Query{Match: func(a alert.Alert) bool { return a.Labels[name] != "" }}
-	return c.sources.rows().list(hasLabel).Total > 0 || routing.GivesLabel(c.wiring, os.ReadFile, name)
+	return routing.GivesLabel(c.wiring, name) || c.sources.jobs(hasLabel).Total > 0 || c.sources.rows().list(hasLabel).Total > 0
 }

@@ -1,9 +1,11 @@
 package console
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
@@ -13,7 +15,9 @@ import (
 type Pauses struct {
 	mu    sync.RWMutex
 	byJob map[string]map[string]pause // by folded name, and then by folded game
-	state PauseState
+	// details has that of each pause in force, as [Pauses.Hold] gives it.
+	details map[string]bool
+	state   PauseState
 }
 
 // PauseState sums up the pauses.
@@ -36,15 +40,17 @@ func (p *Pauses) Set(game, name string, paused bool, at time.Time) {
 	if wasPaused := known && latest.to.IsZero(); paused == wasPaused {
 		return
 	}
+	if p.byJob == nil {
+		p.byJob, p.details = map[string]map[string]pause{}, map[string]bool{}
+	}
 	if paused {
 		latest = pause{from: at}
+		p.details[pauseDetail(game, name)] = true
 		p.state.Count++
 	} else {
 		latest.to = at
+		delete(p.details, pauseDetail(game, name))
 		p.state.Count--
-	}
-	if p.byJob == nil {
-		p.byJob = map[string]map[string]pause{}
 	}
 	if p.byJob[name] == nil {
 		p.byJob[name] = map[string]pause{}
@@ -60,16 +66,51 @@ func (p *Pauses) Complete() {
 	p.state.Complete = true
 }
 
-// covers asks for the very game, unless the job has none: a pause in one game must not hide the
-// errors that name no game, which may be another's.
+// gamesThatPause returns those in which a job's pause holds the errors of a game. A pause in one game
+// must not hide the errors that name none, which may be another's.
+func gamesThatPause(game string) [2]string { return [...]string{job.Fold(game), ""} }
+
+func pauseDetail(game, name string) string {
+	if game == "" {
+		return fmt.Sprintf("the job %q is paused", name)
+	}
+	return fmt.Sprintf("the job %q is paused on %q", name, game)
+}
+
+// mayBePaused holds any job until the pauses are complete, since exporters start before heartbeat does.
+const mayBePaused = "jobwatch is starting, and its job may be paused"
+
+// Hold implements [silence.Pauses].
+func (p *Pauses) Hold(game, name string) hold.Hold {
+	if name == "" {
+		return hold.Hold{}
+	}
+	games, name := gamesThatPause(game), job.Fold(name)
+	// In this order, since the pauses may be set between two questions.
+	for _, detail := range []string{mayBePaused, pauseDetail(games[0], name), pauseDetail(games[1], name)} {
+		if p.Has(detail) {
+			return hold.Hold{Reason: hold.Silenced, Detail: detail}
+		}
+	}
+	return hold.Hold{}
+}
+
+// Has implements [silence.Pauses].
+func (p *Pauses) Has(detail string) bool {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.details[detail] || detail == mayBePaused && !p.state.Complete
+}
+
 func (p *Pauses) covers(game, name string, at time.Time) bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	if len(p.byJob) == 0 {
 		return false
 	}
-	for pausedGame, latest := range p.byJob[job.Fold(name)] {
-		if (pausedGame == "" || pausedGame == job.Fold(game)) && !at.Before(latest.from) && (latest.to.IsZero() || at.Before(latest.to)) {
+	byGame := p.byJob[job.Fold(name)]
+	for _, game := range gamesThatPause(game) {
+		if latest, known := byGame[game]; known && !at.Before(latest.from) && (latest.to.IsZero() || at.Before(latest.to)) {
 			return true
 		}
 	}

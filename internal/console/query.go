@@ -17,7 +17,7 @@ type Query struct {
 	Text string
 	// Incident is an incident key, and Key a delivery's.
 	Incident, Key string
-	// Match, if set, must hold for an incident, a group, or a job's name and game.
+	// Match, if set, must hold for an incident, a group, or a job's name, game and labels.
 	Match func(alert.Alert) bool
 	// Keys, if set, must hold for an incident. Unlike Match, it needs no alert to be built.
 	Keys func(status alert.Status, key string) bool

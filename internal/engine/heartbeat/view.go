@@ -56,7 +56,7 @@ func (w *Watch) Jobs(query console.Query, now time.Time) console.List[console.Jo
 		return compareRanked(a, b)
 	})
 	for _, j := range w.jobs.All() {
-		if query.Matches(func() alert.Alert { return alert.Alert{Job: j.Spec.Name, Game: j.Spec.Game} }) && j.isSelected(query, now) {
+		if query.Matches(func() alert.Alert { return alert.Alert{Job: j.Spec.Name, Game: j.Spec.Game, Labels: j.Spec.Labels} }) && j.isSelected(query, now) {
 			item := j.ranked()
 			if query.Outline {
 				item.rank = rankOther

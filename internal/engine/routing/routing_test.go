@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
 func wiringOf(t *testing.T, yaml string) wiring.Wiring {
@@ -67,7 +68,7 @@ exporters:
 		"{match: {type: [crash, job_missed_*]}}": "",
 		"{match: {labels.team: eco*, tier: gold, region: eu, service.name: shop, job: any, shard: {not: a}}}": "",
 	} {
-		warnings := Warnings(wiringOf(t, config+keys), readFile)
+		warnings := Warnings(wiringOf(t, config+keys), nil, readFile)
 		if want == "" {
 			assert.Empty(t, warnings, keys)
 		} else if assert.Len(t, warnings, 1, keys) {
@@ -75,13 +76,13 @@ exporters:
 		}
 	}
 	unreadable := func(string) ([]byte, error) { return nil, os.ErrNotExist }
-	assert.Empty(t, Warnings(wiringOf(t, config+"{match: {tier: gold}}"), unreadable))
+	assert.Empty(t, Warnings(wiringOf(t, config+"{match: {tier: gold}}"), nil, unreadable))
 }
 
 func TestNothingIsKnownOfAlertsFromAnotherCollector(t *testing.T) {
 	assert.Empty(t, Warnings(wiringOf(t, `
 exporters: {webhook: {match: {team: economy}}}
-service: {pipelines: {logs: {receivers: [otlp], exporters: [webhook]}}}`), nil))
+service: {pipelines: {logs: {receivers: [otlp], exporters: [webhook]}}}`), nil, nil))
 }
 
 func TestADefaultLeavesAlertsOnlyToThoseInAllOfItsPipelines(t *testing.T) {
@@ -93,30 +94,37 @@ service:
     logs/2: {receivers: [otlp], exporters: [webhook/rest, webhook/both, otlp]}
     logs/3: {receivers: [otlp], exporters: [webhook/apart]}`)
 	assert.Equal(t, []string{"webhook/both"}, w.Beside("webhook/rest"))
-	warnings := Warnings(w, nil)
+	warnings := Warnings(w, nil, nil)
 	require.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0].Problem, "also gets what webhook/one takes")
 	assert.ErrorIs(t, CheckDefaults(w), ErrNoConsole)
 }
 
 func TestAMistakeInAConfiguredSilenceIsRefusedOrNamed(t *testing.T) {
-	with := func(match string) wiring.Wiring {
-		return wiringOf(t, `
+	with := func(match string) (wiring.Wiring, []silence.Silence) {
+		w := wiringOf(t, `
 processors: {incident: {rules: [{labels: {team: economy}}]}}
 exporters: {webhook/chat: {}, webhook/pager: {fallback: {format: slack}}}
 service: {extensions: [alert_console], pipelines: {logs: {processors: [incident], exporters: [webhook/chat, webhook/pager]}}}
 extensions: {alert_console: {silences: [{schedule: "0 22 * * *", for: 9h, match: `+match+`}]}}`)
+		silences, err := Silences(w)
+		require.NoError(t, err)
+		return w, silences
+	}
+	warningsWith := func(match string) []wiring.Warning {
+		w, silences := with(match)
+		return Warnings(w, silences, nil)
 	}
 	for _, match := range []string{"{destination: {not: pager}}", "{destination: webhook/chat/fallback}"} {
 		assert.ErrorContains(t, CheckSilences(with(match)), "there are: webhook/chat, webhook/pager, webhook/pager/fallback", match)
 	}
 	for _, match := range []string{"{taem: economy}", "{taem: {not: economy}}"} {
-		warnings := Warnings(with(match), nil)
+		warnings := warningsWith(match)
 		require.Len(t, warnings, 1, match)
 		assert.Equal(t, "Did you mean team?", warnings[0].Mend)
 	}
 	for _, match := range []string{"{destination: webhook/pager/fallback}", `{destination: "*/chat", team: {not: economy}}`} {
 		assert.NoError(t, CheckSilences(with(match)), match)
-		assert.Empty(t, Warnings(with(match), nil), match)
+		assert.Empty(t, warningsWith(match), match)
 	}
 }

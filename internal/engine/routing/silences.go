@@ -37,7 +37,7 @@ func Silences(w wiring.Wiring) (silences []silence.Silence, err error) {
 }
 
 // CheckSilences refuses a configured silence that names a destination which does not exist.
-func CheckSilences(w wiring.Wiring) error {
+func CheckSilences(w wiring.Wiring, silences []silence.Silence) error {
 	var names []string
 	for _, c := range w.Components() {
 		if !c.Is(wiring.Webhook) {
@@ -48,7 +48,6 @@ func CheckSilences(w wiring.Wiring) error {
 			names = append(names, c.ID.String()+"/fallback")
 		}
 	}
-	silences, _ := Silences(w) // The console says what else is wrong.
 	var errs []error
 	for _, s := range silences {
 		errs = append(errs, check.Key("the silence of "+s.Match.String(), silence.CheckDestinations(s.Match, names)))
@@ -56,18 +55,23 @@ func CheckSilences(w wiring.Wiring) error {
 	return errors.Join(errs...)
 }
 
-// GivesLabel reports whether a rule or a job of the configuration can give an alert the label.
-func GivesLabel(w wiring.Wiring, readFile ReadFile, name string) bool {
-	origins, _ := Origins(w, readFile) // Those that could be read will do.
-	_, labels := vocabulary(origins)
+// GivesLabel reports whether jobwatch itself or a rule can give an alert the label.
+func GivesLabel(w wiring.Wiring, name string) bool {
+	var rules []Origin
+	for _, c := range w.Components() {
+		if c.Is(wiring.Incident) {
+			more, _ := originsOf(c, nil) // It names no file, and those that could be read will do.
+			rules = append(rules, more...)
+		}
+	}
+	_, labels := vocabulary(rules)
 	return labels[name] != nil
 }
 
 // silenceWarnings names the labels in configured silences that no alert has. After a `not`, such a
 // label hides the very alerts that were to be spared.
-func silenceWarnings(w wiring.Wiring, origins []Origin) (warnings []wiring.Warning) {
+func silenceWarnings(silences []silence.Silence, origins []Origin) (warnings []wiring.Warning) {
 	_, labels := vocabulary(origins)
-	silences, _ := Silences(w) // The console says what else is wrong.
 	for _, s := range silences {
 		match := s.Match.Without(matcher.Destination)
 		warnings = append(warnings, checkMatch("The silence "+s.ID, match, origins)...)

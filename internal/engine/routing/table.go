@@ -75,9 +75,8 @@ func NewTable(w wiring.Wiring) (*Table, error) {
 }
 
 // ByNovelty returns the destinations that take an alert, or hear it through their silences, by its novelty.
-func ByNovelty(w wiring.Wiring) (names []string) {
+func ByNovelty(w wiring.Wiring, silences []silence.Silence) (names []string) {
 	const field = "novelty"
-	silences, _ := Silences(w) // The console says what is wrong with them.
 	for _, c := range w.Components() {
 		if !c.Is(wiring.Webhook) {
 			continue
@@ -88,6 +87,19 @@ func ByNovelty(w wiring.Wiring) (names []string) {
 		route, err := read(c)
 		if err != nil || slices.Contains(route.Match.Names(), field) || strings.Contains(strings.Join(route.Conditions, " "), field) ||
 			slices.ContainsFunc(silences, isSilencedByIt) {
+			names = append(names, c.ID.String())
+		}
+	}
+	return names
+}
+
+// Escalating returns the destinations that have escalate_after.
+func Escalating(w wiring.Wiring) (names []string) {
+	for _, c := range w.Components() {
+		if !c.Is(wiring.Webhook) {
+			continue
+		}
+		if route, err := read(c); err == nil && route.EscalateAfter > 0 {
 			names = append(names, c.ID.String())
 		}
 	}

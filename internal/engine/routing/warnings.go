@@ -11,13 +11,14 @@ import (
 	"github.com/jobwatch/jobwatch/internal/console/wiring"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
+	"github.com/jobwatch/jobwatch/internal/model/silence"
 	"github.com/jobwatch/jobwatch/internal/plumbing/check"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // Warnings names the routes and silences that can never match. They are not refused, since another collector may
 // send alerts of any kind, and a jobs file may change.
-func Warnings(w wiring.Wiring, readFile ReadFile) (warnings []wiring.Warning) {
+func Warnings(w wiring.Wiring, silences []silence.Silence, readFile ReadFile) (warnings []wiring.Warning) {
 	table, err := NewTable(w)
 	if err != nil {
 		return nil // The exporter says what is wrong.
@@ -32,7 +33,7 @@ func Warnings(w wiring.Wiring, readFile ReadFile) (warnings []wiring.Warning) {
 		}
 	}
 	if err == nil && len(origins) > 0 {
-		warnings = append(warnings, silenceWarnings(w, origins)...)
+		warnings = append(warnings, silenceWarnings(silences, origins)...)
 	}
 	return warnings
 }

@@ -20,6 +20,17 @@ type List struct {
 	destination []string
 	// byNovelty has the destinations whose routes ask about an alert's novelty.
 	byNovelty []string
+	// pauses count as silences at the destinations that are escalating.
+	pauses     Pauses
+	escalating []string
+}
+
+// Pauses knows which jobs are paused now.
+type Pauses interface {
+	// Hold returns that of the job's pause, or the zero value.
+	Hold(game, job string) hold.Hold
+	// Has reports whether the pause that a hold's detail names is in force.
+	Has(detail string) bool
 }
 
 // A set is never changed once it is made.
@@ -69,6 +80,17 @@ func (l List) At(names ...string) List {
 func (l List) WithNoveltyRoutes(destinations []string) List {
 	l.byNovelty = destinations
 	return l
+}
+
+// WithPauses has [List.Hold] and [List.Has] take a pause for a silence at the destinations that
+// escalate. An alert waits there long after its source, which holds the rest, has let it go.
+func (l List) WithPauses(pauses Pauses, escalating []string) List {
+	l.pauses, l.escalating = pauses, escalating
+	return l
+}
+
+func (l List) heedsPauses() bool {
+	return slices.ContainsFunc(l.destination, func(name string) bool { return slices.Contains(l.escalating, name) })
 }
 
 // CoverWhereNoveltyMatters reports whether a silence keeps the alert from a destination that may
@@ -135,8 +157,15 @@ func (l List) Cover(a alert.Alert) bool {
 	return found
 }
 
-// Hold returns that of [List.Longest], or the zero value.
+// Hold returns that of a pause or of [List.Longest], or the zero value.
 func (l List) Hold(alerts ...alert.Alert) hold.Hold {
+	if l.heedsPauses() {
+		for _, a := range alerts {
+			if h := l.pauses.Hold(a.Game, a.Job); h.Holds() {
+				return h
+			}
+		}
+	}
 	s, found := l.Longest(alerts...)
 	if !found {
 		return hold.Hold{}
@@ -144,8 +173,11 @@ func (l List) Hold(alerts ...alert.Alert) hold.Hold {
 	return s.Hold()
 }
 
-// Has reports whether the silence that a hold's detail names is in force.
+// Has reports whether the silence or pause that a hold's detail names is in force.
 func (l List) Has(detail string) bool {
+	if l.heedsPauses() && l.pauses.Has(detail) {
+		return true
+	}
 	return slices.ContainsFunc(l.sets, func(set *set) bool {
 		s := set.byDetail[detail]
 		if s == nil {

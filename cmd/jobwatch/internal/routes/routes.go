@@ -32,9 +32,11 @@ var needs = []partial.Need{
 
 // Routes are those of one configuration.
 type Routes struct {
-	wiring   wiring.Wiring
-	table    *routing.Table
-	silences silence.List
+	wiring wiring.Wiring
+	table  *routing.Table
+	// silences is the index of configured.
+	configured []silence.Silence
+	silences   silence.List
 }
 
 // A Destination is what one exporter does with an alert.
@@ -71,9 +73,9 @@ func Load(ctx context.Context, file string, logger *zap.Logger) (*Routes, error)
 	if err != nil {
 		return nil, err
 	}
-	silences, err := routing.Silences(r.wiring)
-	r.silences = silence.NewList(silences...)
-	return r, errors.Join(err, routing.CheckDefaults(r.wiring), routing.CheckSilences(r.wiring))
+	r.configured, err = routing.Silences(r.wiring)
+	r.silences = silence.NewList(r.configured...)
+	return r, errors.Join(err, routing.CheckDefaults(r.wiring), routing.CheckSilences(r.wiring, r.configured))
 }
 
 // HasExporters reports whether any pipeline has one.
@@ -83,7 +85,7 @@ func (r *Routes) HasExporters() bool {
 
 // Warnings names the routes that can never match, and rules or jobs that cannot be read.
 func (r *Routes) Warnings() []wiring.Warning {
-	warnings := routing.Warnings(r.wiring, os.ReadFile)
+	warnings := routing.Warnings(r.wiring, r.configured, os.ReadFile)
 	if _, err := routing.Origins(r.wiring, os.ReadFile); err != nil {
 		warnings = append(warnings, wiring.Warning{
 			Problem: fmt.Sprintf("Some rules or jobs cannot be read: %v.", err), Mend: "Name their labels and severity yourself.",
