@@ -403,3 +403,19 @@ func TestAFailureThatIsTakenAloneStaysARowOfItsOwn(t *testing.T) {
 		assert.Len(t, w.incidents("state=firing"), 2)
 	})
 }
+
+func TestAJobsReminderDoesNotEndTheAcknowledgementOfAnotherError(t *testing.T) {
+	watching(t, payoutConfig+patientRule, func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(jobFails("payout", "disk is full"))
+		time.Sleep(10 * time.Minute)
+		w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), jobFails("payout", "disk is full"))
+		logged := w.incidents("match=type=" + errorRule)
+		require.Len(t, logged, 1)
+		w.act(ack, logged[0].IncidentKey, nil)
+		out.news()
+
+		time.Sleep(time.Hour)
+		out.expect("payout firing")
+		assert.Equal(t, "kim", w.incidents("match=type=" + errorRule)[0].By)
+	})
+}

@@ -246,3 +246,14 @@ func TestAnInhibitorWhoseErrorsAreHeldUnjudgedSurvivesARestart(t *testing.T) {
 		assert.NotEmpty(t, saying(corrupt, out.all()))
 	})
 }
+
+func TestASilenceOnAFailedRunDoesNotKeepItsErrorsWaitingForACause(t *testing.T) {
+	watching(t, inhibiting(`{while: {job: postgres}, hold: {job: "*"}, wait: 3m}`), func(_ *testing.T, w *world, out *emitted) {
+		w.sendEach(waysToBreak["both"]("payout")...)
+		w.silence(pairs{"type": failed}, time.Hour)
+		time.Sleep(2 * time.Minute)
+		out.expect()
+		time.Sleep(time.Minute)
+		out.expect("payout firing")
+	})
+}

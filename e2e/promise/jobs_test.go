@@ -84,3 +84,30 @@ func TestSilencingAFailedRunAsTheConsoleProposesCausesNoPage(t *testing.T) {
 		})
 	}
 }
+
+func TestARunWhoseStartComesLateIsMergedWithItsErrors(t *testing.T) {
+	watching(t, payoutConfig, func(t *testing.T, w *world, _ *emitted) {
+		start, logged := checkIn("payout", "start"), jobLogs("payout", corrupt)
+		time.Sleep(time.Minute)
+		w.send(start)
+		w.sendEach(jobFails("payout", corrupt))
+		w.send(logged)
+		assert.Len(t, w.incidents("state=firing"), 1)
+	})
+}
+
+func TestAReminderOfItsErrorsDoesNotPutOffABrokenJobsDailyOne(t *testing.T) {
+	watching(t, payoutConfig, func(_ *testing.T, w *world, out *emitted) {
+		w.sendEach(jobLogs("payout", corrupt), jobFails("payout", corrupt))
+		time.Sleep(20 * time.Hour)
+		out.news()
+		w.sendEach(jobLogs("payout", corrupt))
+		out.expect("payout firing")
+		for range 2 {
+			time.Sleep(24*time.Hour - time.Minute)
+			out.expect()
+			time.Sleep(time.Minute)
+			out.expect("payout firing")
+		}
+	})
+}

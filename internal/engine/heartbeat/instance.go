@@ -64,6 +64,8 @@ type run struct {
 	Slow bool `cbor:"7,keyasint,omitempty"`
 	// Host is a hash of its host, or 0.
 	Host uint64 `cbor:"8,keyasint,omitempty"`
+	// Delay is how long before Began its start is dated, as after waiting in a sender's queue.
+	Delay time.Duration `cbor:"9,keyasint,omitempty"`
 }
 
 type pastRun struct {

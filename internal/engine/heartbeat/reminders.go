@@ -3,22 +3,20 @@ package heartbeat
 import (
 	"slices"
 	"time"
+
+	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 )
 
-const (
-	// A broken job is told again after brokenRepeat, though it has not failed since.
-	brokenRepeat = 24 * time.Hour
-	// That waits runWait for a run that is under way or about to begin, so that a nightly job is not
-	// told just before the run that mends it, or twice in one night.
-	runWait = time.Hour
-)
+// A broken job's reminder waits runWait for a run that is under way or about to begin, so that a
+// nightly job is not told just before the run that mends it, or twice in one night.
+const runWait = time.Hour
 
 // remindAt returns when the incident of a job is told again without another failure, or the zero time.
 func (inc *incident) remindAt(j *job) time.Time {
 	if inc.Remind == 0 || !inc.State.WasTold() || !slices.Contains(alertTypesOf[badRuns], inc.Alert.Type) || inc.isRecovering(j) {
 		return time.Time{}
 	}
-	due := inc.State.ToldAt.Add(max(brokenRepeat, inc.Remind))
+	due := inc.State.ToldAt.Add(max(lifecycle.BrokenReminder, inc.Remind))
 	runMayDecide := slices.ContainsFunc(j.instances, func(inst *instance) bool {
 		dueSoon := !inst.Slot.IsZero() && inst.Slot.Before(due.Add(runWait))
 		return inc.Nodes[inst.Node] && (dueSoon || len(inst.Open) > 0)

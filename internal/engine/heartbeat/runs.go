@@ -97,7 +97,7 @@ func (w *Watch) start(inst *instance, in *arrival) {
 	if len(inst.Open) < maxOpenRuns {
 		inst.Open = append(inst.Open, run{
 			ID: id, RunID: w.redactor.For(in.record).Attribute(record.RunID, in.RunID), Slot: in.ScheduledAt,
-			Host: in.host(), Began: in.now, Deadline: in.now.Add(j.maxRuntime(in)),
+			Host: in.host(), Began: in.now, Delay: max(0, in.now.Sub(in.At)), Deadline: in.now.Add(j.maxRuntime(in)),
 		})
 	}
 }
@@ -188,8 +188,9 @@ func (inst *instance) findOpen(id, host uint64) int {
 }
 
 // earliestStart returns from when a finished run can have logged errors, or the zero time if nothing
-// shows that. began is when its start arrived or, without one, its finish.
-func earliestStart(in *arrival, began, previousEnd time.Time) time.Time {
+// shows that.
+func (e ending) earliestStart(in *arrival) time.Time {
+	began, previousEnd := e.began.Add(-e.delay), e.previousEnd
 	start := agenda.Earliest(in.StartedAt, began, in.At.Add(-in.Duration))
 	if in.StartedAt.IsZero() && in.Duration == 0 && began.Equal(in.now) {
 		return previousEnd
@@ -233,7 +234,7 @@ func (w *Watch) finish(inst *instance, in *arrival) {
 	case open >= 0:
 		r := inst.Open[open]
 		inst.Open = slices.Delete(inst.Open, open, open+1)
-		e.began, e.slow, in.ScheduledAt = r.Began, r.Slow, cmp.Or(in.ScheduledAt, r.Slot)
+		e.began, e.delay, e.slow, in.ScheduledAt = r.Began, r.Delay, r.Slow, cmp.Or(in.ScheduledAt, r.Slot)
 		w.logFinish(inst, in, nil, inst.addPast(id, e.began, cmp.Or(in.Duration, in.now.Sub(e.began)), e.outcome))
 	default:
 		// Its start was never sent, or was lost. Without ids, it may also be the run that timed out.

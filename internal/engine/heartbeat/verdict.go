@@ -17,6 +17,8 @@ type ending struct {
 	outcome runlog.Outcome
 	// began is when its start arrived or, without one, its finish. previousEnd is the finish before it.
 	began, previousEnd time.Time
+	// delay is [run.Delay].
+	delay time.Duration
 	// overran means that it was counted as a bad run at its deadline.
 	overran, slow bool
 }
@@ -61,7 +63,7 @@ func (w *Watch) takeFailure(inst *instance, in *arrival, e ending) {
 		what = fmt.Sprintf("failed with exit status %d", in.ExitStatus)
 	}
 	a := w.alertFrom(in)
-	a.RunStartedAt = earliestStart(in, e.began, e.previousEnd).UTC()
+	a.RunStartedAt = e.earliestStart(in).UTC()
 	if !e.overran {
 		inst.countBad(run{Host: in.host(), Began: e.began, Slot: in.ScheduledAt}, in.now)
 	}

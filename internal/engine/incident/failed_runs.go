@@ -128,8 +128,7 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	case former.Acknowledged:
 		r.incidents.followEndOfAcknowledgement(inc, now)
 	default:
-		// The errors have reminders of their own, and one soon after another is noise.
-		inc.Reminded = inc.group == nil || now.Sub(inc.State.ToldAt) >= now.Sub(former.Arrived)/2
+		inc.takeReminder(now.Sub(former.Arrived), now)
 	}
 	inc.Failure = &a
 	r.incidents.lifecycle.Faults.Adopt(&inc.State.Verdict, a, now)
@@ -139,6 +138,16 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	r.incidents.save(inc)
 	r.markApart(f)
 	r.incidents.review(inc, now)
+}
+
+// takeReminder takes heartbeat's reminder, which has come that long after its last alert. The errors
+// have reminders of their own, and one soon after another is noise. Heartbeat counts its next from
+// this one, and that may be too late for those who did not get it.
+func (inc *incident) takeReminder(period time.Duration, now time.Time) {
+	inc.Reminded = inc.group == nil || now.Sub(inc.State.ToldAt) >= period/2
+	if !inc.Reminded {
+		inc.ReminderPutOff = inc.State.ToldAt.Add(max(period, lifecycle.BrokenReminder))
+	}
 }
 
 // joinFailure notes that an incident of errors has been given a failure.
@@ -163,14 +172,18 @@ func (r *failedRuns) markApart(f *failure) {
 }
 
 // incidentFor returns the incident of the last errors that the run logged, else the one that told of
-// the same cause in the run before, else one under heartbeat's own key.
+// the same cause in the run before, else one under heartbeat's own key. A cause that has an incident
+// does not move to an acknowledged one, whose acknowledgement it would end with no news.
 func (r *failedRuns) incidentFor(f, former *failure) *incident {
 	a := f.Alert
-	if inc := r.lastLogged(f); inc != nil && (!inc.jobIsBroken() || inc.Failure.IncidentKey == a.IncidentKey) {
-		return inc
-	}
-	if inc := r.incidents.get(f.latestKey()); inc != nil && cause.Repeats(a.LatestError, former.Alert.LatestError) {
-		return inc
+	logged, latest := r.lastLogged(f), r.incidents.get(f.latestKey())
+	canJoin := logged != nil && (!logged.jobIsBroken() || logged.Failure.IncidentKey == a.IncidentKey)
+	canStay := latest != nil && cause.Repeats(a.LatestError, former.Alert.LatestError)
+	switch {
+	case canStay && (!canJoin || logged.State.IsAcknowledged()):
+		return latest
+	case canJoin:
+		return logged
 	}
 	if inc := r.incidents.get(a.IncidentKey); inc != nil {
 		return inc

@@ -35,6 +35,8 @@ type incident struct {
 	ToldError annex.Text `cbor:"6,keyasint,omitzero"`
 	// Reminded means that heartbeat has sent a reminder, which is yet to be passed on.
 	Reminded bool `cbor:"7,keyasint,omitempty"`
+	// ReminderPutOff is when to pass on a reminder that came too soon after another alert.
+	ReminderPutOff time.Time `cbor:"14,keyasint,omitzero"`
 
 	// Listed means that a message has listed it among the errors that a silence left untold.
 	Listed bool `cbor:"8,keyasint,omitempty"`
@@ -180,6 +182,9 @@ func (inc *incident) wholeFacts() lifecycle.Facts {
 	facts.Count, facts.First, facts.Last = t.Count, time.Unix(0, t.First), time.Unix(0, t.Last)
 	facts.Flapping = inc.jobIsBroken() && inc.Failure.Flapping
 	facts.MayHavePassed = !t.Fatal && !inc.jobIsBroken()
+	if inc.jobIsBroken() {
+		facts.RemindAt = inc.ReminderPutOff
+	}
 	return facts
 }
 

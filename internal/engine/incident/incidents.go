@@ -14,6 +14,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/inhibition"
 	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
@@ -195,11 +196,15 @@ func (s *incidents) review(inc *incident, now time.Time) {
 	}
 	if failureOwed {
 		facts, text := inc.failureFacts()
-		if s.decide(inc, facts, now) {
+		former := inc.State.Hold
+		switch {
+		case s.decide(inc, facts, now):
 			inc.FailureTold, heard = inc.State.Version, text
-		}
-		if inc.State.IsInhibited() {
+		case inc.State.IsInhibited():
 			return // What explains a failed run explains its errors.
+		case errorsOwed && former.Reason == hold.Inhibited:
+			// The failure's own hold must not make the errors begin their wait for a cause again.
+			inc.State.Hold = former
 		}
 	}
 	if errorsOwed && s.decide(inc, inc.errorsFacts(heard), now) {
@@ -228,7 +233,7 @@ func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) 
 	}
 	outcome := s.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
-		inc.Reminded, inc.Listed = false, false
+		inc.Reminded, inc.ReminderPutOff, inc.Listed = false, time.Time{}, false
 	}
 	if outcome.Changed {
 		s.save(inc)
@@ -237,7 +242,7 @@ func (s *incidents) decide(inc *incident, facts lifecycle.Facts, now time.Time) 
 		s.untold.gather(now)
 	}
 	inc.remindAt = 0
-	if !inc.State.Hold.Holds() {
+	if !inc.State.Hold.Holds() && facts.Count > inc.State.ToldCount {
 		inc.remindAt = uint32(max(0, outcome.Next.Unix()))
 	}
 	s.agenda.Advance(inc.ref(), outcome.Next)

@@ -19,6 +19,9 @@ import (
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
+// BrokenReminder is the least time after which a broken job is told again, though it has not failed since.
+const BrokenReminder = 24 * time.Hour
+
 // Incident is the part of an incident that the lifecycle owns. An engine stores it in its own row.
 type Incident struct {
 	Key string `cbor:"1,keyasint"`
