@@ -20,13 +20,14 @@ type Parser struct {
 }
 
 // Reset frees all values for reuse.
-func (p *Parser) Reset() { p.values, p.copies = p.values[:0], p.copies[:0] }
+func (p *Parser) Reset() {
+	clear(p.values)
+	p.values, p.copies = p.values[:0], p.copies[:0]
+}
 
 // Parse returns the one value that text is, or nil. It works on a copy.
 func (p *Parser) Parse(text []byte) *Value {
-	start := len(p.copies)
-	p.copies = append(p.copies, text...)
-	v, size := p.ParsePrefix(p.copies[start:])
+	v, size := p.ParsePrefix(p.copyOf(text))
 	if skipSpace(text, size) < len(text) {
 		return nil
 	}
@@ -44,14 +45,21 @@ func (p *Parser) ParsePrefix(text []byte) (v *Value, size int) {
 	return v, size
 }
 
+func (p *Parser) copyOf(text []byte) []byte {
+	const maxSpare = 1 << 20
+	if len(text) > cap(p.copies)-len(p.copies) {
+		p.copies = make([]byte, 0, len(text)+min(2*cap(p.copies), maxSpare)) // Earlier copies stay where they are.
+	}
+	p.copies = append(p.copies, text...)
+	return p.copies[len(p.copies)-len(text):]
+}
+
 func (p *Parser) newValue() *Value {
 	if len(p.values) == cap(p.values) {
 		p.values = make([]Value, 0, max(16, 2*cap(p.values))) // Earlier values stay where they are.
 	}
 	p.values = p.values[:len(p.values)+1]
-	v := &p.values[len(p.values)-1]
-	*v = Value{}
-	return v
+	return &p.values[len(p.values)-1]
 }
 
 // value reads into v what begins at text[at], and returns where it ends.

@@ -22,6 +22,7 @@ type run struct {
 
 // addWhole adds the row that text begins with and returns its size, if that is a whole and valid
 // object or array and the run has room. Anything else is left to the scanner, which can say what is wrong.
+// A run has at most readSize bytes of such rows, so none of them needs thinning.
 func (d *Decoder) addWhole(text []byte, shared group) (size int) {
 	if d.run.count == maxRun || len(text) == 0 || text[0] != '{' && text[0] != '[' {
 		return 0
