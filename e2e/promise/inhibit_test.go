@@ -2,6 +2,7 @@ package promise
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -256,4 +257,23 @@ func TestASilenceOnAFailedRunDoesNotKeepItsErrorsWaitingForACause(t *testing.T) 
 		time.Sleep(time.Minute)
 		out.expect("payout firing")
 	})
+}
+
+func TestASilenceHoldsWhatWasInhibitedWhenItBegan(t *testing.T) {
+	for kind, records := range waysToBreak {
+		t.Run(kind, func(t *testing.T) {
+			watching(t, inhibiting(postgresHoldsJobs), func(t *testing.T, w *world, out *emitted) {
+				w.sendEach(jobFails("postgres", "postgres is down"))
+				w.sendEach(records("payout")...)
+				time.Sleep(time.Minute)
+				w.silence(pairs{"job": "payout"}, 10*time.Minute)
+				w.sendEach(checkIn("postgres", "success"))
+				time.Sleep(9 * time.Minute)
+				assert.Empty(t, saying("payout", out.all()))
+
+				time.Sleep(2 * time.Minute)
+				assert.Len(t, slices.DeleteFunc(saying("payout", out.all()), func(m message) bool { return m.Repeats > 0 }), 1)
+			})
+		})
+	}
 }

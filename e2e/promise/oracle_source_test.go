@@ -107,8 +107,9 @@ func unreminded(d *day, seen transcript) (breaches []breach) {
 				continue
 			}
 			next := timeOf(s[i+1])
-			// The day counts from when an inhibited alert was raised, and not from when it was let through.
-			wasHeld := len(during(holds, span{next - pace, next})) > 0 || len(during(holds, span{timeOf(a) - pace, timeOf(a)})) > 0 || d.waitForCause(a.fields()) > 0
+			// The day counts from when an inhibited or acknowledged alert was raised, and not from when it was let through.
+			wasHeld := len(during(holds, span{next - pace, next})) > 0 || len(during(holds, span{timeOf(a) - pace, timeOf(a)})) > 0 ||
+				d.waitForCause(a.fields()) > 0 || i > 0 && s[i-1].acknowledges
 			if next > dayEnds && next < due-pace && !wasHeld {
 				breaches = append(breaches, d.breachAt(witness, s[i+1], "a reminder comes early"))
 			}

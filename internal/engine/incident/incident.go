@@ -31,6 +31,8 @@ type incident struct {
 	// These are the versions that told each side, or 0 while that is owed.
 	ErrorsTold  int64 `cbor:"4,keyasint,omitempty"`
 	FailureTold int64 `cbor:"5,keyasint,omitempty"`
+	// FailureWaited means that the failure which is owed has been held here.
+	FailureWaited bool `cbor:"15,keyasint,omitempty"`
 	// ToldError is the text that was last told of a job's errors, to compare its output with.
 	ToldError annex.Text `cbor:"6,keyasint,omitzero"`
 	// Reminded means that heartbeat has sent a reminder, which is yet to be passed on.
@@ -174,7 +176,7 @@ func (inc *incident) wholeFacts() lifecycle.Facts {
 	}
 	g := inc.group
 	if g == nil {
-		facts.Count, facts.PassedHolds = inc.Failure.Count, true
+		facts.Count, facts.PassedHolds, facts.Waited = inc.Failure.Count, true, inc.State.Hold.Holds()
 		return facts
 	}
 	t := g.Tally()
@@ -231,7 +233,8 @@ func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
 	}
 	if inc.group == nil || !inc.failureHasCauseOfErrors() {
 		// A silence on the errors says nothing about this.
-		facts.PassedHolds, facts.Alerts = true, func() []alert.Alert { return []alert.Alert{failure} }
+		facts.Alerts = func() []alert.Alert { return []alert.Alert{failure} }
+		facts.PassedHolds, facts.Waited = true, inc.FailureWaited
 		return facts, failure.LatestError
 	}
 	errors := inc.errorsAlert()

@@ -197,8 +197,13 @@ func (s *incidents) review(inc *incident, now time.Time) {
 	if failureOwed {
 		facts, text := inc.failureFacts()
 		former := inc.State.Hold
+		told := s.decide(inc, facts, now)
+		if inc.FailureWaited == told {
+			inc.FailureWaited = !told
+			s.save(inc)
+		}
 		switch {
-		case s.decide(inc, facts, now):
+		case told:
 			inc.FailureTold, heard = inc.State.Version, text
 		case inc.State.IsInhibited():
 			return // What explains a failed run explains its errors.

@@ -35,8 +35,11 @@ type review struct {
 
 // firstHold puts an acknowledgement before the list, since it holds even what has passed that upstream.
 func (r *review) firstHold() hold.Hold {
-	if h := holdWhileAcknowledged(r); h.Holds() || r.facts.PassedHolds {
+	if h := holdWhileAcknowledged(r); h.Holds() {
 		return h
+	}
+	if r.facts.PassedHolds {
+		return holdWhileSilencedSince(r)
 	}
 	for _, find := range sourceHolds {
 		if h := find(r); h.Holds() {

@@ -66,8 +66,9 @@ type Facts struct {
 	Repeats int64
 	// Causes counts the different ways in which a job has failed, if the news is of another.
 	Causes int
-	// PassedHolds means that the news comes from another component, where nothing held it.
-	PassedHolds bool
+	// PassedHolds means that the news comes from another component, where nothing held it. Waited
+	// means that it has since been held here, so that a silence may have begun.
+	PassedHolds, Waited bool
 	// EndsElsewhere means that the incident stays open until another component resolves it.
 	EndsElsewhere bool
 	// NotBefore delays any alert, so that it can gather more.
