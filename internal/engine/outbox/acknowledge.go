@@ -18,7 +18,7 @@ func (r *row) tells() bool { return r.Status == alert.Firing && !r.acknowledges(
 // itself. Behind one that is on its way, it is asked again in its turn.
 func holdUnheardAcknowledgement(r review) hold.Hold {
 	onItsWay := func(earlier *row) bool { return earlier.tells() && earlier.isDue() }
-	if !r.row.acknowledges() || r.episode != nil && r.episode.Told || slices.ContainsFunc(r.stream.before(r.row), onItsWay) {
+	if !r.row.acknowledges() || r.episode != nil && r.episode.Told || r.stream.before(r.row).has(onItsWay) {
 		return hold.Hold{}
 	}
 	return hold.Hold{Reason: hold.Acknowledged, Detail: "no alert of its incident has gone there by itself"}
@@ -27,7 +27,7 @@ func holdUnheardAcknowledgement(r review) hold.Hold {
 // noteAcknowledgement goes by an incident's newest version: any but an acknowledgement ends the last one.
 func (o *Outbox) noteAcknowledgement(r *row, a alert.Alert, now time.Time) {
 	e := o.episodes.Get(r.incident())
-	if e == nil || o.streams[r.incident()].newest() != r || e.AcknowledgedUntil.Equal(r.AcknowledgedUntil) {
+	if e == nil || o.streamOf(r).newest() != r || e.AcknowledgedUntil.Equal(r.AcknowledgedUntil) {
 		return
 	}
 	e.AcknowledgedUntil = r.AcknowledgedUntil
@@ -67,12 +67,12 @@ func (o *Outbox) acknowledgeDigest(d *digest, last alert.Alert, now time.Time) {
 
 // owesAcknowledgement reports whether the row is an acknowledgement that still stands.
 func (o *Outbox) owesAcknowledgement(r *row, now time.Time) bool {
-	return r.AcknowledgedUntil.After(now) && o.streams[r.incident()].newest() == r
+	return r.AcknowledgedUntil.After(now) && o.streamOf(r).newest() == r
 }
 
 // followWithAcknowledgement is for a firing that was delivered late, after a silence or an outage.
 // The destination must then hear that someone has its incident.
-func (o *Outbox) followWithAcknowledgement(s *stream, now time.Time) {
+func (o *Outbox) followWithAcknowledgement(s stream, now time.Time) {
 	if r := s.newest(); o.owesAcknowledgement(r, now) && !r.isDue() && r.State != Discarded {
 		r.Pages = nil // The firing may have opened another.
 		o.requeue(r, now)

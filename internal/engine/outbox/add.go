@@ -24,8 +24,9 @@ type Arrival struct {
 
 // Add takes an alert, unless it is a repeat. It returns false if it refuses the alert for lack of room.
 func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool {
+	o.rows.packIfMany()
 	a := arrival.Alert
-	if o.needsEarlier(arrival) && (!o.Follows(a) || o.precedesAll(a)) || o.rows.Get(a.IdempotencyKey()) != nil {
+	if o.needsEarlier(arrival) && (!o.Follows(a) || o.precedesAll(a)) || o.rows.table.Has(a.IdempotencyKey()) {
 		return true
 	}
 	if arrival.Refusable && o.full() {
@@ -34,7 +35,7 @@ func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool
 	r := o.newRow(arrival, now)
 	o.noteAcknowledgement(r, a, now)
 	if o.settings.EscalateAfter > 0 {
-		o.reviewWaiting(o.streams[a.IncidentKey].before(r), now)
+		o.reviewWaiting(o.streamOf(r).before(r), now)
 	}
 	h := o.firstHold(review{row: r, alert: a, silences: silences, now: now, arriving: true})
 	if h.Holds() {
@@ -46,7 +47,7 @@ func (o *Outbox) Add(arrival Arrival, silences silence.List, now time.Time) bool
 		o.releaseEarlier(r, silences, now)
 	}
 	// Behind a released firing it meets the digests in its turn, or a resolve could end before that firing.
-	r.Released = o.streams[a.IncidentKey].released()
+	r.Released = o.released(a.IncidentKey)
 	if r.Released == "" && o.offerToDigest(r, a, now) {
 		return true
 	}
@@ -67,15 +68,15 @@ func (o *Outbox) needsEarlier(arrival Arrival) bool {
 // precedesAll reports whether an alert is older than all that the destination has of its incident, as
 // one is that was refused here and is offered again for another exporter's sake.
 func (o *Outbox) precedesAll(a alert.Alert) bool {
-	s := o.streams[a.IncidentKey]
-	return s != nil && a.Version < s.rows[0].Version
+	s := o.rows.stream(a.IncidentKey)
+	return s.len() > 0 && a.Version < s.versions[0]
 }
 
 // Follows reports whether the destination has taken the incident that this alert goes on with.
 func (o *Outbox) Follows(a alert.Alert) bool {
-	open := o.episodes.Get(a.IncidentKey) != nil
+	open := o.episodes.Has(a.IncidentKey)
 	// An incident that has resolved can open again under its key.
-	return open || a.Status == alert.Firing && o.streams[a.IncidentKey] != nil
+	return open || a.Status == alert.Firing && o.rows.stream(a.IncidentKey).len() > 0
 }
 
 func (o *Outbox) queue(r *row, a alert.Alert) {

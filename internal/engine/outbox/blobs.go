@@ -70,22 +70,21 @@ func decodeAlert(blob []byte, outline alert.Alert) (a alert.Alert) {
 	return a
 }
 
-// want asks for the alerts that are next in line, beginning with those of the stream first.
-func (o *Outbox) want(work *Work, first *stream) {
-	add := func(s *stream) {
-		work.wanted = append(work.wanted, s.pending[:min(len(s.pending), readAhead-len(work.wanted))]...)
+// want asks for the alerts that are next to go, beginning with those of the line first.
+func (o *Outbox) want(work *Work, first *line) {
+	add := func(l *line) {
+		for r := range l.slice(0, min(l.len(), readAhead-len(work.wanted))).all() {
+			work.wanted, work.Wanted = append(work.wanted, r.key), append(work.Wanted, o.bodyKey(r))
+		}
 	}
 	add(first)
-	for s := range o.lanes.inOrder(true, true) {
+	for l := range o.lanes.inOrder(true, true) {
 		if len(work.wanted) == readAhead {
 			break
 		}
-		if s != first {
-			add(s)
+		if l != first {
+			add(l)
 		}
-	}
-	for _, r := range work.wanted {
-		work.Wanted = append(work.Wanted, o.bodyKey(r))
 	}
 }
 
@@ -94,8 +93,8 @@ func (o *Outbox) Supply(work Work, blobs [][]byte) {
 	if len(o.bodies)+len(blobs) > maxBodies {
 		clear(o.bodies)
 	}
-	for i, r := range work.wanted {
-		if r.State == Pending {
+	for i, key := range work.wanted {
+		if r := o.rows.get(key); r != nil && r.State == Pending {
 			o.bodies[r.key] = decodeAlert(blobs[i], r.outline())
 		}
 	}

@@ -38,11 +38,12 @@ type Work struct {
 	// Next is when to dispatch again, unless an alert or a result comes first. Zero means never.
 	Next time.Time
 
-	wanted []*row // whose alerts Wanted names
+	wanted []string // the keys of the rows whose alerts Wanted names
 }
 
 // Dispatch does what is due, and returns the requests that may start now.
 func (o *Outbox) Dispatch(silences silence.List, now time.Time) (work Work) {
+	o.rows.packIfMany()
 	o.noteEndedSilences(silences, now)
 	o.releaseDue(now)
 	o.expire(now)
@@ -77,16 +78,16 @@ func (o *Outbox) fill(work *Work, silences silence.List, now time.Time) time.Tim
 			o.start(work, Send{Refresh: o.takeRefresh()})
 			continue
 		}
-		s, wait := o.choose(now)
-		if s == nil {
+		l, wait := o.choose(now)
+		if l == nil {
 			return agenda.Earliest(wait, o.refresh.next)
 		}
-		a, loaded := o.bodies[s.pending[0].key]
+		a, loaded := o.bodies[l.key(0)]
 		if !loaded {
-			o.want(work, s)
+			o.want(work, l)
 			return now
 		}
-		o.advance(work, s, a, silences, now)
+		o.advance(work, l, a, silences, now)
 	}
 }
 
@@ -96,15 +97,15 @@ func (o *Outbox) start(work *Work, send Send) {
 	work.Sends = append(work.Sends, send)
 }
 
-// choose returns the stream whose turn it is, or else when the backoff lets more through.
-func (o *Outbox) choose(now time.Time) (s *stream, wait time.Time) {
+// choose returns the line whose turn it is, or else when the backoff lets more through.
+func (o *Outbox) choose(now time.Time) (l *line, wait time.Time) {
 	b := o.backoff.Get()
 	fresh, retries := !b.FreshAt.After(now), !b.RetriesAt.After(now)
 	if b.Failures <= 1 {
-		s = o.lanes.first(fresh, retries)
-	} else if s = o.lanes.first(fresh, false); s == nil && retries {
+		l = o.lanes.first(fresh, retries)
+	} else if l = o.lanes.first(fresh, false); l == nil && retries {
 		// Retries take turns, so that an alert on which the destination always fails blocks no other.
-		s = o.lanes.longestWaiting()
+		l = o.lanes.longestWaiting()
 	}
 	if !fresh {
 		wait = b.FreshAt
@@ -112,12 +113,12 @@ func (o *Outbox) choose(now time.Time) (s *stream, wait time.Time) {
 	if !retries {
 		wait = agenda.Earliest(wait, b.RetriesAt)
 	}
-	return s, wait
+	return l, wait
 }
 
-// advance holds, folds or starts the stream's next delivery, whose alert is a.
-func (o *Outbox) advance(work *Work, s *stream, a alert.Alert, silences silence.List, now time.Time) {
-	r := s.pending[0]
+// advance holds, folds or starts the line's next delivery, whose alert is a.
+func (o *Outbox) advance(work *Work, l *line, a alert.Alert, silences silence.List, now time.Time) {
+	r := l.at(0)
 	if h := o.firstHold(review{row: r, alert: a, silences: silences, now: now}); h.Holds() {
 		o.hold(r, a, h, now)
 		return
@@ -125,19 +126,19 @@ func (o *Outbox) advance(work *Work, s *stream, a alert.Alert, silences silence.
 	if r.Released != "" {
 		digested := o.offerToDigest(r, a, now)
 		r.Released = ""
-		o.rows.Put(r.key, r)
+		o.rows.put(r)
 		if digested {
 			return
 		}
 	}
-	if o.superseded(s) {
-		o.merge(s, a, now)
+	if o.superseded(l) {
+		o.merge(l, a, now)
 		return
 	}
-	s.inFlight = true
-	o.lanes.place(s)
+	l.inFlight = true
+	o.lanes.place(l)
 	o.start(work, Send{
 		Alert: a, Unannounced: r.Unannounced, Replaced: o.replacedBy(a), Page: o.page(r, a, now),
-		Thread: o.thread(r, a, now), Recipients: r.Recipients, Followed: len(s.pending) > 1,
+		Thread: o.thread(r, a, now), Recipients: r.Recipients, Followed: l.len() > 1,
 	})
 }

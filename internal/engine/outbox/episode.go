@@ -79,7 +79,7 @@ func (o *Outbox) closeEpisode(resolve *row) {
 	if e == nil {
 		return
 	}
-	if newest := o.streams[incident].newest(); newest != resolve && (newest.Status == alert.Firing || newest.isDue()) {
+	if newest := o.streamOf(resolve).newest(); newest != resolve && (newest.Status == alert.Firing || newest.isDue()) {
 		o.episodes.Put(incident, &episode{
 			Expires: e.Expires, Withheld: e.Withheld, Digest: e.Digest, FormerDigests: e.FormerDigests,
 			Since: newest.QueuedAt, AcknowledgedUntil: e.AcknowledgedUntil,

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
@@ -17,7 +16,7 @@ const (
 )
 
 func (o *Outbox) postponeExpiry(gap clock.Gap) {
-	if gap.Duration() > longGap && o.rows.Len()+o.episodes.Len() > 0 {
+	if gap.Duration() > longGap && o.rows.table.Len()+o.episodes.Len() > 0 {
 		o.keepUntil.Set(gap.To.Add(longGap))
 	}
 }
@@ -37,18 +36,18 @@ func (o *Outbox) expire(now time.Time) {
 // History spares failed rows and the later versions that a replay of those would send.
 func (o *Outbox) expireRows(cutoff time.Time) {
 	for range maxRemovals {
-		r, due := o.kept.PopDue(cutoff)
+		ref, due := o.kept.PopDue(cutoff)
 		if !due && o.finished.Len() > o.settings.History {
-			r, due = o.finished.PopDue(o.finished.Next())
+			ref, due = o.finished.PopDue(o.finished.Next())
 		} else if !due {
-			r, due = o.finished.PopDue(cutoff)
+			ref, due = o.finished.PopDue(cutoff)
 		}
-		switch {
-		case !due:
+		if !due {
 			return
-		case r.EndedAt.After(cutoff) && o.followsUnsent(r):
-			o.kept.Set(r, r.EndedAt)
-		default:
+		}
+		if r := o.rows.byRef(ref); r.EndedAt.After(cutoff) && o.followsUnsent(r) {
+			o.kept.Set(ref, r.EndedAt)
+		} else {
 			o.remove(r)
 		}
 	}
@@ -71,18 +70,13 @@ func (o *Outbox) nextExpiry() time.Time {
 // followsUnsent reports whether replaying an earlier version would have to send this one again,
 // or its release depends on this one.
 func (o *Outbox) followsUnsent(r *row) bool {
-	return slices.ContainsFunc(o.streams[r.incident()].before(r), func(earlier *row) bool { return earlier.State == Failed || earlier.Awaiting })
+	return o.streamOf(r).before(r).has(func(earlier *row) bool { return earlier.State == Failed || earlier.Awaiting })
 }
 
 func (o *Outbox) remove(r *row) {
 	o.unindex(r)
-	o.rows.Delete(r.key)
+	o.rows.delete(r)
 	for _, key := range o.blobKeys(r) {
 		o.blobs.Delete(key)
-	}
-	s := o.streams[r.incident()]
-	s.rows = remove(s.rows, r)
-	if len(s.rows) == 0 {
-		delete(o.streams, r.incident())
 	}
 }

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
@@ -60,7 +59,7 @@ func (o *Outbox) passToDigest(d *digest, e *episode, a alert.Alert, now time.Tim
 func (o *Outbox) admit(r *row, e *episode, a alert.Alert, now time.Time) *digest {
 	policy := o.settings.Digest
 	// An incident that has begun alone stays alone.
-	begun := e.Told || slices.ContainsFunc(o.streams[a.IncidentKey].rows, func(other *row) bool { return other != r && other.isDue() })
+	begun := e.Told || o.streamOf(r).has(func(other *row) bool { return other != r && other.isDue() })
 	isList := a.Type == TypeDigest || a.Type == alert.TypeSilenceEnded
 	if policy == nil || a.Status == alert.Resolved || begun || isList {
 		return nil

@@ -20,17 +20,17 @@ func holdRepeat(r review) hold.Hold {
 // hasHeard goes by the last firing that the destination took, up to that version.
 func (r review) hasHeard(version int64) bool {
 	earlier := r.stream.before(r.row)
-	for i, former := range slices.Backward(earlier) {
-		if former.Version <= version && former.tells() {
-			return reached(earlier[i:])
+	for i, former := range slices.Backward(earlier.versions) {
+		if former <= version && earlier.at(i).tells() {
+			return reached(earlier.slice(i, earlier.len()))
 		}
 	}
 	return r.episode != nil && (r.episode.Heard || r.episode.Digest != "") // Any rows have expired.
 }
 
 // reached reports whether the first of an incident's rows was delivered, or stood for by another message.
-func reached(rows []*row) bool {
-	for _, r := range rows {
+func reached(rows stream) bool {
+	for r := range rows.all() {
 		if !r.gaveWay() {
 			return r.State == Delivered || r.State == Folded
 		}

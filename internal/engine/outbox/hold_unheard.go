@@ -1,8 +1,6 @@
 package outbox
 
 import (
-	"slices"
-
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
@@ -14,14 +12,14 @@ func holdUnheardResolve(r review) hold.Hold {
 	if r.row.Status != alert.Resolved || e == nil || !e.Withheld || e.Told || e.Digest != "" {
 		return hold.Hold{}
 	}
-	if slices.ContainsFunc(earlier, (*row).isDue) {
+	if earlier.has((*row).isDue) {
 		return hold.Hold{} // That one may yet be heard, so this is asked again after it.
 	}
 	reason := hold.Silenced
 	if r.settings.EscalateAfter > 0 {
 		reason = hold.Waiting
 	}
-	for _, firing := range earlier {
+	for firing := range earlier.all() {
 		if firing.tells() && firing.Hold != nil {
 			reason = firing.Hold.Reason
 		}

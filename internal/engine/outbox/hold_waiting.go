@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -37,11 +36,20 @@ func (s *Settings) waitHold(e *episode, now time.Time) hold.Hold {
 }
 
 // reviewWaiting looks again at those of the rows that wait to be escalated.
-func (o *Outbox) reviewWaiting(rows []*row, now time.Time) {
-	for _, r := range rows {
+func (o *Outbox) reviewWaiting(rows stream, now time.Time) {
+	if o.counts.waiting == 0 {
+		return
+	}
+	for r := range rows.all() {
 		if r.State == Waiting {
 			o.release(r, now)
 		}
+	}
+}
+
+func (o *Outbox) reviewAllWaiting(now time.Time) {
+	for r := range o.rowsInSequence(Waiting) {
+		o.release(r, now)
 	}
 }
 
@@ -62,7 +70,7 @@ func (o *Outbox) keepWaiting(r *row, now time.Time) bool {
 func (o *Outbox) skip(r *row, now time.Time) {
 	detail := "a later alert stands for it"
 	switch {
-	case slices.ContainsFunc(o.streams[r.incident()].after(r), func(later *row) bool { return later.Status == alert.Resolved }):
+	case o.streamOf(r).after(r).has(func(later *row) bool { return later.Status == alert.Resolved }):
 		detail = "its incident resolved before it was escalated"
 	case o.episodes.Get(r.incident()) == nil:
 		detail = "its incident is no longer remembered"

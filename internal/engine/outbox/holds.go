@@ -31,7 +31,7 @@ type review struct {
 	arriving bool
 
 	settings *Settings
-	stream   *stream
+	stream   stream
 	// episode is nil if the destination knows of no open incident.
 	episode *episode
 }
@@ -40,7 +40,7 @@ func (o *Outbox) firstHold(r review) hold.Hold {
 	if r.row.Forced {
 		return hold.Hold{}
 	}
-	r.settings, r.stream, r.episode = &o.settings, o.streams[r.alert.IncidentKey], o.episodes.Get(r.alert.IncidentKey)
+	r.settings, r.stream, r.episode = &o.settings, o.streamOf(r.row), o.episodes.Get(r.alert.IncidentKey)
 	for _, find := range destinationHolds {
 		if h := find(r); h.Holds() {
 			return h

@@ -5,29 +5,23 @@ import (
 	"iter"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 )
 
-// stream is the deliveries of one incident. Only its first pending one may be sent.
-type stream struct {
-	rows, pending []*row // in order of version
-	inFlight      bool
+// A line is the pending deliveries of one incident. Only the first may be sent.
+type line struct {
+	stream
+	inFlight bool
+
+	// rank is that of the first or last row, whichever is more severe, so that an escalation does not
+	// wait behind its own incident's milder alerts. retryAt is the first row's.
+	rank    int
+	retryAt time.Time
 
 	lane    *list.List
 	element *list.Element
-}
-
-func (s *stream) newest() *row { return s.rows[len(s.rows)-1] }
-
-// before and after return the rows with lower and higher versions than one of the stream's.
-func (s *stream) before(r *row) []*row { return s.rows[:position(s.rows, r)] }
-func (s *stream) after(r *row) []*row  { return s.rows[position(s.rows, r)+1:] }
-
-// rank is that of the stream's first or last pending row, whichever is more severe, so that an
-// escalation does not wait behind its own incident's milder alerts.
-func (s *stream) rank() int {
-	return min(rank(s.pending[0].Severity), rank(s.pending[len(s.pending)-1].Severity))
 }
 
 const ranks = 4
@@ -45,93 +39,118 @@ func rank(severity alert.Severity) int {
 	return 1
 }
 
-// lanes queues the streams that have something to send, by rank.
+// lanes queues the lines that have something to send, by rank.
 type lanes struct {
+	// lines is by the ref of the incident's key.
+	lines          map[store.Ref]*line
 	fresh, retries [ranks]list.List
-	// delayed streams join a retry lane when their own backoff ends.
-	delayed agenda.Agenda[*stream]
+	// delayed lines join a retry lane when their own backoff ends.
+	delayed agenda.Agenda[*line]
 }
 
-// place puts a stream where it now belongs. It keeps its turn if that is where it was.
-func (l *lanes) place(s *stream) {
-	var lane *list.List
-	var retryAt time.Time
-	switch {
-	case s.inFlight || len(s.pending) == 0:
-	case s.pending[0].RetryAt.IsZero():
-		lane = &l.fresh[s.rank()]
-	default:
-		retryAt = s.pending[0].RetryAt
+// lineOf returns nil if the incident has nothing pending.
+func (ls *lanes) lineOf(incident string) *line { return ls.lines[store.RefOf(incident)] }
+
+func (ls *lanes) add(r *row, rows *rowTable) {
+	l := ls.lineOf(r.incident())
+	if l == nil {
+		l = &line{stream: stream{rows: rows, incident: r.incident()}}
+		ls.lines[store.RefOf(l.incident)] = l
 	}
-	l.delayed.Set(s, retryAt)
-	s.moveTo(lane)
+	l.versions = insert(l.versions, r.Version)
+	ls.place(l)
 }
 
-func (s *stream) moveTo(lane *list.List) {
-	if s.lane == lane {
+func (ls *lanes) remove(r *row) {
+	l := ls.lineOf(r.incident())
+	l.versions = remove(l.versions, r.Version)
+	ls.place(l)
+}
+
+// place puts a line where it now belongs. It keeps its turn if that is where it was.
+func (ls *lanes) place(l *line) {
+	var lane *list.List
+	l.retryAt = time.Time{}
+	switch {
+	case l.inFlight:
+	case l.len() == 0:
+		delete(ls.lines, store.RefOf(l.incident))
+	default:
+		first := l.at(0)
+		l.rank, l.retryAt = min(rank(first.Severity), rank(l.newest().Severity)), first.RetryAt
+		if l.retryAt.IsZero() {
+			lane = &ls.fresh[l.rank]
+		}
+	}
+	ls.delayed.Set(l, l.retryAt)
+	l.moveTo(lane)
+}
+
+func (l *line) moveTo(lane *list.List) {
+	if l.lane == lane {
 		return
 	}
-	if s.lane != nil {
-		s.lane.Remove(s.element)
+	if l.lane != nil {
+		l.lane.Remove(l.element)
 	}
-	s.lane, s.element = lane, nil
+	l.lane, l.element = lane, nil
 	if lane != nil {
-		s.element = lane.PushBack(s)
+		l.element = lane.PushBack(l)
 	}
 }
 
-func (l *lanes) wake(now time.Time) {
-	for s, ok := l.delayed.PopDue(now); ok; s, ok = l.delayed.PopDue(now) {
-		s.moveTo(&l.retries[s.rank()])
+func (ls *lanes) wake(now time.Time) {
+	for l, ok := ls.delayed.PopDue(now); ok; l, ok = ls.delayed.PopDue(now) {
+		l.moveTo(&ls.retries[l.rank])
 	}
 }
 
-// inOrder yields the waiting streams: the more severe first, and retries before first attempts.
-func (l *lanes) inOrder(fresh, retries bool) iter.Seq[*stream] {
-	return func(yield func(*stream) bool) {
+// inOrder yields the waiting lines: the more severe first, and retries before first attempts.
+func (ls *lanes) inOrder(fresh, retries bool) iter.Seq[*line] {
+	return func(yield func(*line) bool) {
 		for rank := range ranks {
-			if retries && !each(&l.retries[rank], yield) || fresh && !each(&l.fresh[rank], yield) {
+			if retries && !each(&ls.retries[rank], yield) || fresh && !each(&ls.fresh[rank], yield) {
 				return
 			}
 		}
 	}
 }
 
-func each(lane *list.List, yield func(*stream) bool) bool {
+func each(lane *list.List, yield func(*line) bool) bool {
 	for e := lane.Front(); e != nil; e = e.Next() {
-		if !yield(e.Value.(*stream)) {
+		if !yield(e.Value.(*line)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (l *lanes) first(fresh, retries bool) *stream {
-	for s := range l.inOrder(fresh, retries) {
-		return s
+func (ls *lanes) first(fresh, retries bool) *line {
+	for l := range ls.inOrder(fresh, retries) {
+		return l
 	}
 	return nil
 }
 
 // longestWaiting returns the retry that has been due for longest, whatever its severity.
-func (l *lanes) longestWaiting() (longest *stream) {
+func (ls *lanes) longestWaiting() (longest *line) {
 	for rank := range ranks {
-		front := l.retries[rank].Front()
+		front := ls.retries[rank].Front()
 		if front == nil {
 			continue
 		}
-		s := front.Value.(*stream)
-		if longest == nil || s.pending[0].RetryAt.Before(longest.pending[0].RetryAt) {
-			longest = s
+		l := front.Value.(*line)
+		if longest == nil || l.retryAt.Before(longest.retryAt) {
+			longest = l
 		}
 	}
 	return longest
 }
 
-// ahead counts the waiting streams that would go before a new alert of that severity.
-func (l *lanes) ahead(severity alert.Severity) (n int) {
+// ahead counts the waiting lines that would go before a new alert of that severity.
+func (ls *lanes) ahead(severity alert.Severity) (n int) {
 	for rank := range rank(severity) + 1 {
-		n += l.fresh[rank].Len() + l.retries[rank].Len()
+		n += ls.fresh[rank].Len() + ls.retries[rank].Len()
 	}
 	return n
 }

@@ -1,8 +1,13 @@
 package outbox
 
 import (
+	"iter"
+	"maps"
+	"slices"
+
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
+	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
 // consoleStates has the console's name for each stored state.
@@ -21,15 +26,16 @@ type Listing struct {
 
 // List selects deliveries, the newest first.
 func (o *Outbox) List(query console.Query) (listing Listing) {
-	top := console.NewTop(query.Limit, func(a, b *row) int { return bySequence(b, a) })
-	o.visit(query, func(r *row) {
-		if (query.Incident == "" || query.Incident == r.incident()) && query.Selects(consoleStates[r.State], r.key, r.Title, string(r.Status)+":") {
-			top.Add(r)
+	top := console.NewTop(query.Limit, func(a, b numbered) int { return bySequence(b, a) })
+	for ref, b := range o.candidates(query) {
+		if o.selects(query, ref, b) {
+			top.Add(numbered{ref, b.sequence})
 		}
-	})
+	}
 	rows := top.Sorted()
 	rows.Items = rows.Items[min(query.Skip, len(rows.Items)):]
-	listing.list = console.View(rows, func(r *row) console.Delivery {
+	listing.list = console.View(rows, func(n numbered) console.Delivery {
+		r := o.rows.peek(o.rows.keyOf(n.ref))
 		d := console.Delivery{Key: r.key, State: consoleStates[r.State], QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into}
 		d.Alert = r.outline()
 		if h := r.Hold; h != nil {
@@ -48,24 +54,47 @@ func (o *Outbox) List(query console.Query) (listing Listing) {
 	return listing
 }
 
-// visit offers the row with the query's key, or else those of its incident, or else all.
-func (o *Outbox) visit(query console.Query, offer func(*row)) {
-	switch {
-	case query.Key != "":
-		if r := o.rows.Get(query.Key); r != nil {
-			offer(r)
-		}
-	case query.Incident != "":
-		if s := o.streams[query.Incident]; s != nil {
-			for _, r := range s.rows {
-				offer(r)
+// candidates yields the row with the query's key, or else those of its incident, or else all.
+func (o *Outbox) candidates(query console.Query) iter.Seq2[store.Ref, brief] {
+	if query.Key == "" && query.Incident == "" {
+		return maps.All(o.rows.briefs)
+	}
+	keys := []string{query.Key}
+	if query.Incident != "" {
+		keys = slices.DeleteFunc(o.rows.stream(query.Incident).keys(), func(key string) bool { return query.Key != "" && key != query.Key })
+	}
+	return func(yield func(store.Ref, brief) bool) {
+		for _, key := range keys {
+			ref := store.RefOf(key)
+			if b, found := o.rows.briefs[ref]; found && !yield(ref, b) {
+				return
 			}
 		}
-	default:
-		for _, r := range o.rows.All() {
-			offer(r)
-		}
 	}
+}
+
+// searched has the fields of a row in which a query's words are looked for.
+type searched struct {
+	Status alert.Status `cbor:"3,keyasint"`
+	Title  string       `cbor:"5,keyasint"`
+}
+
+// selects reads a row only if the query has words.
+func (o *Outbox) selects(query console.Query, ref store.Ref, b brief) bool {
+	state := consoleStates[b.state()]
+	if query.State != "" && query.State != state {
+		return false
+	}
+	if query.Text == "" {
+		return true
+	}
+	key := o.rows.keyOf(ref)
+	var texts searched
+	if !o.rows.table.PeekInto(key, &texts) {
+		r := o.rows.peek(key)
+		texts = searched{Status: r.Status, Title: r.Title}
+	}
+	return query.Selects(state, key, texts.Title, string(texts.Status)+":")
 }
 
 // Outline returns the list without its alerts and attempts.

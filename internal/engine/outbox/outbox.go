@@ -59,11 +59,11 @@ type Ending struct {
 	Overflowed bool
 }
 
-// Outbox holds the deliveries to one destination. Only a small row of each is in memory.
+// Outbox holds the deliveries to one destination. Only a packed row of each is in memory.
 type Outbox struct {
 	settings Settings
 
-	rows     store.Table[row]
+	rows     *rowTable
 	episodes *retention.Table[episode]
 	groups   *retention.Table[group]
 	causes   *retention.Table[group]
@@ -77,15 +77,14 @@ type Outbox struct {
 	blobs     *store.Blobs
 
 	// The rest is not stored. Resume rebuilds the indexes among it.
-	streams         map[string]*stream
 	lanes           lanes
 	bodies          map[string]alert.Alert
-	pending         agenda.Agenda[*row]   // by QueuedAt
-	finished        agenda.Agenda[*row]   // by EndedAt; the oldest give way to History
-	kept            agenda.Agenda[*row]   // by EndedAt; failed rows, and those that a replay needs
-	updates         agenda.Agenda[string] // digests, by when their next message is due
-	resends         agenda.Agenda[*row]   // by EndedAt; failed rows that go again when the destination is back
-	overflowing     agenda.Agenda[*row]   // by EndedAt; failed rows that go when there is room
+	pending         agenda.Agenda[store.Ref] // by QueuedAt
+	finished        agenda.Agenda[store.Ref] // by EndedAt; the oldest give way to History
+	kept            agenda.Agenda[store.Ref] // by EndedAt; failed rows, and those that a replay needs
+	updates         agenda.Agenda[string]    // digests, by when their next message is due
+	resends         agenda.Agenda[store.Ref] // by EndedAt; failed rows that go again when the destination is back
+	overflowing     agenda.Agenda[store.Ref] // by EndedAt; failed rows that go when there is room
 	awaiting        awaiting
 	counts          counts
 	learner         pace.Learner
@@ -98,15 +97,15 @@ type Outbox struct {
 // New returns an outbox whose parts are added to layout. Call Resume once they are loaded.
 func New(settings Settings, layout store.Layout) *Outbox {
 	o := &Outbox{
-		settings: settings, quota: pace.NewQuota(settings.Limits), blobs: layout.Blobs,
+		settings: settings, rows: newRowTable(), quota: pace.NewQuota(settings.Limits), blobs: layout.Blobs,
 		episodes: retention.NewTable(retention.Policy[episode]{Since: func(e *episode) time.Time { return e.Expires }, Limit: settings.History}),
 		groups:   newGroups(0), causes: newGroups(maxCauses),
-		awaiting: awaiting{silenced: map[*row]struct{}{}, silences: map[string]struct{}{}},
-		streams:  map[string]*stream{}, bodies: map[string]alert.Alert{},
+		awaiting: awaiting{silenced: map[store.Ref]store.Ref{}, silences: map[store.Ref]string{}},
+		lanes:    lanes{lines: map[store.Ref]*line{}}, bodies: map[string]alert.Alert{},
 	}
 	o.episodes.KeepPacked()
 	for name, part := range map[string]store.Part{
-		"rows": &o.rows, "episodes": o.episodes, "groups": o.groups, "causes": o.causes, "digests": &o.digests, "address": &o.address,
+		"rows": &o.rows.table, "episodes": o.episodes, "groups": o.groups, "causes": o.causes, "digests": &o.digests, "address": &o.address,
 		"backoff": &o.backoff, "sequence": &o.sequence, "keep_until": &o.keepUntil, "quota": o.quota,
 	} {
 		layout.Parts[settings.Prefix+name] = part
@@ -116,20 +115,15 @@ func New(settings Settings, layout store.Layout) *Outbox {
 
 // Resume takes up what was loaded, after the gap since the last run.
 func (o *Outbox) Resume(gap clock.Gap) {
-	for key, r := range o.rows.All() {
-		r.key = key
-		// If the counter was unreadable, a new row must not take a stored one's number, and so its alert.
-		if r.Sequence > o.sequence.Get() {
-			o.sequence.Set(r.Sequence)
-		}
+	// If the counter was unreadable, a new row must not take a stored one's number, and so its alert.
+	if last := o.rows.indexLoaded(); last > o.sequence.Get() {
+		o.sequence.Set(last)
 	}
 	o.lastRunSequence = o.sequence.Get()
-	rows := o.rowsInSequence()
-	for _, r := range rows {
-		o.join(r)
+	for r := range o.rowsInSequence("") {
 		o.index(r)
 	}
-	o.reviewWaiting(rows, gap.To) // EscalateAfter may have changed.
+	o.reviewAllWaiting(gap.To) // EscalateAfter may have changed.
 	o.indexDigests()
 	o.postponeExpiry(gap)
 	o.noteAddress()
@@ -142,12 +136,11 @@ func (o *Outbox) Skip(gap clock.Gap) {
 	if !gap.SetBack() {
 		return
 	}
-	rows := o.rowsInSequence()
-	for _, r := range rows {
+	for r := range o.rowsInSequence("") {
 		o.unindex(r)
 		o.index(r)
 	}
-	o.reviewWaiting(rows, gap.To)
+	o.reviewAllWaiting(gap.To)
 	o.indexDigests()
 	o.learner, o.refresh.next = pace.Learner{}, time.Time{}
 }

@@ -42,7 +42,7 @@ func TestAFullHistoryKeepsFailuresAndWhatTheirReplayNeeds(t *testing.T) {
 	for i := range 20 {
 		deliver(t, o, message(strconv.Itoa(i), 1, alert.Firing), retry.Delivered)
 	}
-	assert.Equal(t, 5+2, o.rows.Len())
+	assert.Equal(t, 5+2, o.rows.table.Len())
 	assert.Equal(t, 5, o.episodes.Len())
 
 	assert.Equal(t, 1, o.Replay(nil, now))

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -19,7 +18,7 @@ func (o *Outbox) overflows(r *row) bool {
 	if r.Forced {
 		return false
 	}
-	behind := o.overflowing.Len() > 0 && slices.ContainsFunc(o.streams[r.incident()].before(r), (*row).overflowed)
+	behind := o.overflowing.Len() > 0 && o.streamOf(r).before(r).has((*row).overflowed)
 	return behind || o.full() && r.Severity != alert.Critical
 }
 
@@ -34,8 +33,9 @@ func (o *Outbox) overflow(r *row, a alert.Alert, now time.Time) {
 // refill queues what has overflowed, oldest incident first, while there is room.
 func (o *Outbox) refill(now time.Time) {
 	for o.overflowing.Len() > 0 && !o.full() {
+		o.rows.packIfMany()
 		oldest, _ := o.overflowing.PopDue(o.overflowing.Next())
-		for _, r := range o.streams[oldest.incident()].rows {
+		for r := range o.streamOf(o.rows.byRef(oldest)).all() {
 			if r.overflowed() {
 				r.Replayed = true
 				o.requeue(r, now)

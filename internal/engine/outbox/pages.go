@@ -14,7 +14,7 @@ func (o *Outbox) page(r *row, a alert.Alert, now time.Time) int64 {
 	}
 	if r.Pages == nil {
 		r.Pages = o.choosePages(r, a, now)
-		o.rows.Put(r.key, r)
+		o.rows.put(r)
 	}
 	return r.Pages[r.PagesDone]
 }

@@ -2,9 +2,10 @@ package outbox
 
 import (
 	"maps"
-	"slices"
+	"math"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
@@ -21,23 +22,24 @@ const (
 // awaiting indexes the firings that are released when their hold ends.
 type awaiting struct {
 	// timed has those with a ReviewAt, and silenced the rest.
-	timed    agenda.Agenda[*row]
-	silenced map[*row]struct{}
-	// silences has the details of the silenced rows' holds.
-	silences map[string]struct{}
+	timed    agenda.Agenda[store.Ref]
+	silenced map[store.Ref]store.Ref // to one of silences
+	// silences has the details of the silenced rows' holds, by their refs.
+	silences map[store.Ref]string
 }
 
 func (w *awaiting) add(r *row) {
 	if !r.ReviewAt.IsZero() {
-		w.timed.Set(r, r.ReviewAt)
+		w.timed.Set(r.ref(), r.ReviewAt)
 		return
 	}
-	w.silenced[r], w.silences[r.Hold.Detail] = struct{}{}, struct{}{}
+	detail := store.RefOf(r.Hold.Detail)
+	w.silenced[r.ref()], w.silences[detail] = detail, r.Hold.Detail
 }
 
 func (w *awaiting) remove(r *row) {
-	w.timed.Remove(r)
-	delete(w.silenced, r)
+	w.timed.Remove(r.ref())
+	delete(w.silenced, r.ref())
 }
 
 func (w *awaiting) next(now time.Time) time.Time {
@@ -63,12 +65,14 @@ func (r *row) awaitEnd(h hold.Hold) {
 func (o *Outbox) noteEndedSilences(silences silence.List, now time.Time) {
 	w := &o.awaiting
 	watched := len(w.silences)
-	maps.DeleteFunc(w.silences, func(detail string, _ struct{}) bool { return !silences.Has(detail) })
+	maps.DeleteFunc(w.silences, func(_ store.Ref, detail string) bool { return !silences.Has(detail) })
 	if len(w.silences) == watched {
 		return
 	}
-	for r := range w.silenced {
-		if _, holds := w.silences[r.Hold.Detail]; !holds {
+	for ref, detail := range w.silenced {
+		if _, holds := w.silences[detail]; !holds {
+			o.rows.packIfMany()
+			r := o.rows.byRef(ref)
 			r.ReviewAt = now.Add(sourceGrace)
 			o.setState(r, r.State)
 		}
@@ -76,12 +80,11 @@ func (o *Outbox) noteEndedSilences(silences silence.List, now time.Time) {
 }
 
 func (o *Outbox) releaseDue(now time.Time) {
-	var due []*row
-	for r, ok := o.awaiting.timed.PopDue(now); ok; r, ok = o.awaiting.timed.PopDue(now) {
-		due = append(due, r)
+	var due []numbered
+	for ref := range o.awaiting.timed.Due(now, math.MaxInt) {
+		due = append(due, o.rows.number(ref))
 	}
-	slices.SortFunc(due, bySequence)
-	for _, r := range due {
+	for r := range o.rows.inSequence(due) {
 		o.release(r, now)
 	}
 }
@@ -91,7 +94,7 @@ func (o *Outbox) releaseEarlier(r *row, silences silence.List, now time.Time) {
 	if !o.episodes.Get(r.incident()).Withheld {
 		return
 	}
-	for _, earlier := range o.streams[r.incident()].before(r) {
+	for earlier := range o.streamOf(r).before(r).all() {
 		if earlier.Awaiting && earlier.State == Silenced && !silences.Has(earlier.Hold.Detail) {
 			o.release(earlier, now)
 		}
@@ -122,18 +125,19 @@ func (o *Outbox) release(r *row, now time.Time) {
 	}
 }
 
-// released returns [row.Released] of the last delivery that waits in the stream.
-func (s *stream) released() hold.Reason {
-	if len(s.pending) == 0 {
+// released returns [row.Released] of the last delivery that waits in an incident's line.
+func (o *Outbox) released(incident string) hold.Reason {
+	l := o.lanes.lineOf(incident)
+	if l == nil || l.len() == 0 {
 		return ""
 	}
-	return s.pending[len(s.pending)-1].Released
+	return l.newest().Released
 }
 
 // owed reports whether a firing's incident is still open, and no later version stands for it.
 func (o *Outbox) owed(r *row) bool {
 	ends := func(later *row) bool { return later.Status == alert.Resolved || o.standsFor(later, r) }
-	return o.episodes.Get(r.incident()) != nil && !slices.ContainsFunc(o.streams[r.incident()].after(r), ends)
+	return o.episodes.Get(r.incident()) != nil && !o.streamOf(r).after(r).has(ends)
 }
 
 // standsFor reports whether a later firing says the same, and has reached the destination or still may.

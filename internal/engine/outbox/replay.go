@@ -13,12 +13,12 @@ import (
 // queued again too, so that an old firing does not reopen what has resolved.
 func (o *Outbox) Replay(keys []string, now time.Time) int {
 	failed := o.failed(keys)
-	for _, r := range failed {
+	for r := range o.rows.inSequence(failed) {
 		if r.State == Pending { // It was queued with an earlier version.
 			continue
 		}
 		o.replay(r, now)
-		for _, later := range o.streams[r.incident()].after(r) {
+		for later := range o.streamOf(r).after(r).all() {
 			if later.State == Failed || later.State == Delivered ||
 				later.Status == alert.Resolved && later.State != Pending {
 				o.replay(later, now)
@@ -39,7 +39,7 @@ func (o *Outbox) replay(r *row, now time.Time) {
 // known as one. If the destination has heard nothing of an incident, it does not get the resolve either.
 func (o *Outbox) Discard(keys []string) int {
 	failed := o.failed(keys)
-	for _, r := range failed {
+	for r := range o.rows.inSequence(failed) {
 		overflowed := r.overflowed()
 		r.Hold = &hold.Hold{Reason: hold.Discarded, Detail: "someone discarded all that had failed of its incident"}
 		o.setState(r, Discarded)
@@ -54,18 +54,25 @@ func (o *Outbox) Discard(keys []string) int {
 	return len(failed)
 }
 
-// failed returns, oldest first, every failed row of the incidents in which one of these keys has
+// failed returns every failed row of the incidents in which one of these keys has
 // failed, or with nil of all.
-func (o *Outbox) failed(keys []string) (rows []*row) {
+func (o *Outbox) failed(keys []string) (rows []numbered) {
 	if keys == nil {
-		rows = o.rowsInSequence()
+		return slices.Collect(o.rows.inState(Failed))
 	}
+	incidents := map[string]bool{}
 	for _, key := range keys {
-		if r := o.rows.Get(key); r != nil && r.State == Failed {
-			rows = append(rows, o.streams[r.incident()].rows...)
+		if r := o.rows.peek(key); r != nil && r.State == Failed {
+			incidents[r.incident()] = true
 		}
 	}
-	rows = slices.DeleteFunc(rows, func(r *row) bool { return r.State != Failed })
-	slices.SortFunc(rows, bySequence)
-	return slices.Compact(rows)
+	for incident := range incidents {
+		o.rows.packIfMany()
+		for r := range o.rows.stream(incident).all() {
+			if r.State == Failed {
+				rows = append(rows, numbered{r.ref(), r.Sequence})
+			}
+		}
+	}
+	return rows
 }

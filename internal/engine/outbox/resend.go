@@ -38,7 +38,9 @@ func (o *Outbox) resend(now time.Time) time.Time {
 		if due := b.probeAt(); probe && due.After(now) {
 			return due
 		}
-		r, _ := o.resends.PopDue(o.resends.Next())
+		o.rows.packIfMany()
+		oldest, _ := o.resends.PopDue(o.resends.Next())
+		r := o.rows.byRef(oldest)
 		if !o.owesResend(r, now) {
 			r.Resend = false
 			o.setState(r, Failed)
@@ -59,7 +61,7 @@ func (o *Outbox) owesResend(r *row, now time.Time) bool {
 		return o.owesAcknowledgement(r, now)
 	}
 	if r.Status == alert.Resolved {
-		return o.streams[r.incident()].newest() == r
+		return o.streamOf(r).newest() == r
 	}
 	return o.owed(r)
 }

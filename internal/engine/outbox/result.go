@@ -43,7 +43,7 @@ func (o *Outbox) Record(result Result) Outcome {
 	}
 
 	a, now := result.Send.Alert, result.At
-	r, s := o.rows.Get(a.IdempotencyKey()), o.streams[a.IncidentKey]
+	r, l := o.rows.get(a.IdempotencyKey()), o.lanes.lineOf(a.IncidentKey)
 	outcome := Outcome{Attempt: int(r.Attempts) + 1}
 	again := o.scheduleRetry(r, result)
 	if again {
@@ -55,7 +55,7 @@ func (o *Outbox) Record(result Result) Outcome {
 		At: result.Began, Class: result.Class, Status: result.Status, WaitSeconds: outcome.Wait.Seconds(), Answer: result.Answer,
 	})
 	r.noteRecipients(result.Recipients, result.Class == retry.Delivered)
-	o.rows.Put(r.key, r)
+	o.rows.put(r)
 
 	// Only a 429 shows that the destination did not take the firing. Even then, one that has failed
 	// for good may be replayed, so its resolve must not be silenced.
@@ -68,7 +68,7 @@ func (o *Outbox) Record(result Result) Outcome {
 	}
 	switch {
 	case again:
-	case s.pending[0] != r: // An earlier version was replayed meanwhile, and this one must follow it.
+	case l.at(0) != r: // An earlier version was replayed meanwhile, and this one must follow it.
 		r.startOver()
 	case result.Class == retry.Delivered && int(r.PagesDone)+1 < len(r.Pages):
 		r.PagesDone++
@@ -76,14 +76,14 @@ func (o *Outbox) Record(result Result) Outcome {
 	case result.Class == retry.Delivered:
 		o.end(r, a, Delivered, now)
 		if r.tells() {
-			o.followWithAcknowledgement(s, now)
+			o.followWithAcknowledgement(o.streamOf(r), now)
 		}
 	default:
 		outcome.Failed, r.Resend = !r.Probe, o.deservesResend(r, result.Class)
 		o.end(r, a, Failed, now)
 	}
-	s.inFlight = false
-	o.lanes.place(s)
+	l.inFlight = false
+	o.lanes.place(l)
 	return outcome
 }
 

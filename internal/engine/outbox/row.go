@@ -1,7 +1,7 @@
 package outbox
 
 import (
-	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +31,8 @@ const (
 	Skipped State = "skipped"
 )
 
+var states = []State{Pending, Delivered, Failed, Silenced, Folded, Discarded, Waiting, Skipped}
+
 // row is one delivery. Its alert and its attempts are blobs.
 type row struct {
 	key string
@@ -55,7 +57,6 @@ type row struct {
 	// Attempts counts the stored attempts.
 	Attempts int32 `cbor:"11,keyasint,omitempty"`
 
-	// The flags stand together, since a row's padding counts when there are 300,000.
 	OnTime bool `cbor:"10,keyasint,omitempty"`
 	// Forced and OneOff are as in [Arrival].
 	Forced   bool `cbor:"15,keyasint,omitempty"`
@@ -103,15 +104,9 @@ func (r *row) startOver() {
 	r.Recipients = r.Recipients.only(true) // Those who were refused may have a mailbox by now.
 }
 
-func bySequence(a, b *row) int { return cmp.Compare(a.Sequence, b.Sequence) }
-
-func (o *Outbox) rowsInSequence() []*row {
-	rows := make([]*row, 0, o.rows.Len())
-	for _, r := range o.rows.All() {
-		rows = append(rows, r)
-	}
-	slices.SortFunc(rows, bySequence)
-	return rows
+// rowsInSequence is [rowTable.inSequence] for all the rows in a state, or with "" in any.
+func (o *Outbox) rowsInSequence(state State) iter.Seq[*row] {
+	return o.rows.inSequence(slices.Collect(o.rows.inState(state)))
 }
 
 // newRow stores the alert, and returns its row for the caller to queue or end.
@@ -128,7 +123,7 @@ func (o *Outbox) newRow(arrival Arrival, now time.Time) *row {
 		r.Cause, r.Repeats, r.IsOutput = cause.Of(a).ID(), a.Repeats, a.Type == alert.TypeFailed
 	}
 	o.putBlob(o.bodyKey(r), a)
-	o.join(r)
+	o.rows.add(r)
 	return r
 }
 
@@ -146,7 +141,7 @@ func title(a alert.Alert) string {
 func (o *Outbox) setState(r *row, state State) {
 	o.unindex(r)
 	r.State = state
-	o.rows.Put(r.key, r)
+	o.rows.put(r)
 	o.index(r)
 }
 
@@ -157,7 +152,7 @@ func (o *Outbox) end(r *row, a alert.Alert, state State, now time.Time) {
 	o.setState(r, state)
 	delete(o.bodies, r.key)
 	if r.Status == alert.Resolved {
-		o.reviewWaiting(o.streams[r.incident()].before(r), now)
+		o.reviewWaiting(o.streamOf(r).before(r), now)
 		o.endInFormerDigests(r.incident(), now)
 		o.closeEpisode(r)
 	}
@@ -170,36 +165,32 @@ func (o *Outbox) end(r *row, a alert.Alert, state State, now time.Time) {
 func (o *Outbox) index(r *row) {
 	switch {
 	case r.State == Pending:
-		o.pending.Set(r, r.QueuedAt)
-		s := o.streams[r.incident()]
-		s.pending = insert(s.pending, r)
-		o.lanes.place(s)
+		o.pending.Set(r.ref(), r.QueuedAt)
+		o.lanes.add(r, o.rows)
 	case r.State == Failed:
-		o.kept.Set(r, r.EndedAt)
+		o.kept.Set(r.ref(), r.EndedAt)
 		if r.overflowed() {
-			o.overflowing.Set(r, r.EndedAt)
+			o.overflowing.Set(r.ref(), r.EndedAt)
 		} else if r.Resend {
-			o.resends.Set(r, r.EndedAt)
+			o.resends.Set(r.ref(), r.EndedAt)
 		}
 	case r.Awaiting: // It does not expire before its release.
 		o.awaiting.add(r)
 	default:
-		o.finished.Set(r, r.EndedAt)
+		o.finished.Set(r.ref(), r.EndedAt)
 	}
 	o.count(r, 1)
 }
 
 func (o *Outbox) unindex(r *row) {
 	if r.State == Pending {
-		o.pending.Remove(r)
-		s := o.streams[r.incident()]
-		s.pending = remove(s.pending, r)
-		o.lanes.place(s)
+		o.pending.Remove(r.ref())
+		o.lanes.remove(r)
 	}
-	o.kept.Remove(r)
-	o.finished.Remove(r)
-	o.resends.Remove(r)
-	o.overflowing.Remove(r)
+	o.kept.Remove(r.ref())
+	o.finished.Remove(r.ref())
+	o.resends.Remove(r.ref())
+	o.overflowing.Remove(r.ref())
 	o.awaiting.remove(r)
 	o.count(r, -1)
 }
@@ -216,31 +207,4 @@ func (o *Outbox) count(r *row, n int) {
 			o.counts.onTime += n
 		}
 	}
-}
-
-// join adds a row to its incident's stream.
-func (o *Outbox) join(r *row) {
-	s := o.streams[r.incident()]
-	if s == nil {
-		s = &stream{}
-		o.streams[r.incident()] = s
-	}
-	s.rows = insert(s.rows, r)
-}
-
-// position finds a row's place among rows that are in order of version.
-func position(rows []*row, r *row) int {
-	i, _ := slices.BinarySearchFunc(rows, r, func(a, b *row) int { return cmp.Compare(a.Version, b.Version) })
-	return i
-}
-
-func insert(rows []*row, r *row) []*row { return slices.Insert(rows, position(rows, r), r) }
-
-func remove(rows []*row, r *row) []*row {
-	if i := position(rows, r); i > 0 {
-		return slices.Delete(rows, i, i+1)
-	}
-	// The first row is the usual one, and is dropped without copying the rest.
-	rows[0] = nil
-	return rows[1:]
 }

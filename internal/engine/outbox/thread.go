@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
@@ -26,15 +25,14 @@ func (o *Outbox) thread(r *row, a alert.Alert, now time.Time) Thread {
 	}
 	r.Thread = Thread{Version: a.Version, Summary: redact.Cut(a.Summary, maxThreadSummary)}
 	// The episode outlives the rows of a long incident, and the rows outlive the episode of one that has resolved.
-	rows := o.streams[r.incident()].rows
 	if e := o.episodes.Get(r.incident()); e != nil && e.Thread != (Thread{}) {
 		r.Thread = e.Thread
-	} else if i := slices.IndexFunc(rows, func(other *row) bool { return other != r && other.Thread != Thread{} }); i >= 0 {
-		r.Thread = rows[i].Thread
+	} else if first := o.streamOf(r).find(func(other *row) bool { return other != r && other.Thread != Thread{} }); first != nil {
+		r.Thread = first.Thread
 	}
 	if a.Status == alert.Firing {
 		o.renew(r, now).Thread = r.Thread
 	}
-	o.rows.Put(r.key, r)
+	o.rows.put(r)
 	return r.Thread
 }

@@ -14,6 +14,8 @@ type Stored struct {
 
 // AddParts adds what must be loaded, for the outbox with that [Settings.Prefix].
 func (s *Stored) AddParts(prefix string, parts map[string]store.Part) {
+	s.rows.KeepPacked()
+	s.episodes.KeepPacked()
 	parts[prefix+"rows"], parts[prefix+"episodes"] = &s.rows, &s.episodes
 }
 
@@ -21,8 +23,7 @@ func (s *Stored) AddParts(prefix string, parts map[string]store.Part) {
 // of the incidents whose resolve the destination awaits.
 func (s *Stored) Unfinished(now time.Time) (unsent, open []string) {
 	oneOff := map[string]bool{}
-	for key, stored := range s.rows.All() {
-		r := *stored
+	for key, r := range s.rows.All() {
 		r.key = key
 		oneOff[r.incident()] = oneOff[r.incident()] || r.OneOff
 		if r.State == Pending || r.State == Waiting || r.State == Failed {
