@@ -36,6 +36,7 @@ func TestTheStoreOfEveryReleaseOpensWholeOnPostgreSQL(t *testing.T) {
 
 			dir := t.TempDir()
 			unzip(t, archive, dir)
+			settle(t, dir)
 			replaceEntries(t, dsn, dir)
 			assertOpensWhole(t, w, hook, api)
 		})

@@ -173,6 +173,7 @@ func TestUnreadableRowsOfAnyPartStopNoStart(t *testing.T) {
 	archive, original := filepath.Join(t.TempDir(), "store.zip"), t.TempDir()
 	writeStore(t, archive)
 	unzip(t, archive, original)
+	settle(t, original)
 	files, err := os.ReadDir(original)
 	require.NoError(t, err)
 	for _, file := range files {
@@ -181,7 +182,7 @@ func TestUnreadableRowsOfAnyPartStopNoStart(t *testing.T) {
 		for lost := range parts {
 			t.Run(file.Name()+lost, func(t *testing.T) {
 				w, hook, api := harnessWithWebhook(t)
-				unzip(t, archive, w.collector.Data)
+				require.NoError(t, os.CopyFS(w.collector.Data, os.DirFS(original)))
 				editJournal(t, filepath.Join(w.collector.Data, file.Name()), func(part string, written []byte) {
 					if part == lost {
 						copy(written, bytes.Repeat([]byte{0xff}, len(written)))

@@ -58,6 +58,9 @@ func mebibytes(b *testing.B, dir string) (size float64) {
 	require.NoError(b, err)
 	for _, file := range files {
 		info, err := os.Stat(file)
+		if os.IsNotExist(err) {
+			continue // A log is removed once its store is quiet.
+		}
 		require.NoError(b, err)
 		size += float64(info.Size()) / (1 << 20)
 	}

@@ -4,14 +4,43 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/extension/extensiontest"
+	"go.opentelemetry.io/collector/extension/xextension/storage"
 
+	"github.com/jobwatch/jobwatch/extension/filestorage"
 	"github.com/jobwatch/jobwatch/internal/testutil/testbed"
 )
+
+// settle moves what each log in dir holds into its store, so that a test can read or edit that as a bbolt file.
+func settle(t *testing.T, dir string) {
+	logs, err := filepath.Glob(filepath.Join(dir, "*~wal"))
+	require.NoError(t, err)
+	factory := filestorage.NewFactory()
+	config := factory.CreateDefaultConfig().(*filestorage.Config)
+	config.Stock.Directory = dir
+	files, err := factory.Create(t.Context(), extensiontest.NewNopSettings(factory.Type()), config)
+	require.NoError(t, err)
+	kinds := map[string]component.Kind{
+		"receiver": component.KindReceiver, "processor": component.KindProcessor, "connector": component.KindConnector,
+		"exporter": component.KindExporter, "extension": component.KindExtension,
+	}
+	for _, log := range logs {
+		// The file's name is KIND_TYPE_NAME. Any split of the last two leads to the same file.
+		kind, id, _ := strings.Cut(strings.TrimSuffix(filepath.Base(log), "~wal"), "_")
+		idType, name, _ := strings.Cut(id, "_")
+		client, err := files.(storage.Extension).GetClient(t.Context(), kinds[kind], component.NewIDWithName(component.MustNewType(idType), name), "")
+		require.NoError(t, err)
+		require.NoError(t, client.Close(t.Context()))
+		require.NoFileExists(t, log)
+	}
+}
 
 func editKeys(edit func(key, value []byte) []byte) func(*testing.T, string) {
 	return func(t *testing.T, file string) {
@@ -40,6 +69,7 @@ func TestADamagedOrNewerStoreIsRefused(t *testing.T) {
 	w.startTraffic()
 	testbed.Eventually(t, "alerts flow", func() bool { return len(w.hook.Alerts()) > 5 && len(w.api.Polls()) > 1 })
 	w.collector.Kill()
+	settle(t, w.collector.Data)
 	isHead := func(key []byte) bool { return string(key) == "journal/head" }
 
 	for _, damage := range []struct {

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/extension/extensiontest"
 )
 
-// BenchmarkCheck measures one look at a file. Each read or write takes two.
+// BenchmarkCheck measures the two looks at a file that each read or write takes.
 func BenchmarkCheck(b *testing.B) {
 	config := contrib.NewFactory().CreateDefaultConfig().(*contrib.Config)
 	config.Directory = b.TempDir()

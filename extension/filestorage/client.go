@@ -3,42 +3,73 @@ package filestorage
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"time"
 
 	bolterrors "go.etcd.io/bbolt/errors"
-	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
+
+	"github.com/jobwatch/jobwatch/extension/filestorage/internal/wal"
 )
+
+// lockRetry is how often a locked file is tried.
+const lockRetry = 50 * time.Millisecond
 
 var errClosed = errors.New("the storage client is closed")
 
-// client looks at its file around each call of the stock client. An open file outlives its name, so
-// the stock one would go on writing to what no start will find.
+// client looks at its file around each call. An open file outlives its name, so the stock client
+// would go on writing to what no start will find.
 type client struct {
-	owner *fileStorage
-	open  func(context.Context) (storage.Client, error)
-	path  string
+	owner     *fileStorage
+	openStock func(context.Context) (storage.Client, error)
+	path      string
 
-	mu    sync.Mutex
-	stock storage.Client // nil once closed
-	left  fileState      // as the last call left it
+	mu sync.Mutex
+	// Calls go to store, which has db behind it. It is nil once closed.
+	store *wal.Client
+	db    *database
 }
 
 var _ storage.Walker = (*client)(nil)
 
-func (c *client) start(ctx context.Context, kind component.Kind, id component.ID, name string) (err error) {
-	c.stock, err = c.open(ctx)
+// open opens the file that the path now leads to, with all that its log holds.
+func (c *client) open(ctx context.Context) (*wal.Client, *database, error) {
+	config := c.owner.config
+	stock, err := c.recoverAndOpen(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	c.path = findFile(c.owner.config.Directory, kind, id, name)
-	c.left, err = readState(c.path)
+	file, err := watch(c.path, c.compacts())
 	if err != nil {
-		return errors.Join(err, c.stock.Close(ctx))
+		return nil, nil, errors.Join(err, stock.Close(ctx))
 	}
-	c.noteEarlierOverwrite()
-	return nil
+	db := &database{stock: stock, file: file}
+	db.pages.noteUse(keysPerLook, db.releasePages) // bbolt has read the whole file.
+	store, err := wal.Open(ctx, db, wal.Settings{
+		Path: c.path,
+		// Without syncs a log saves little. The other keys need the stock client to see each write, or to open the file first.
+		Disabled: !config.FSync || c.compacts() || config.MaxSize > 0 || config.Recreate,
+		NoteLoss: func(what string) { c.owner.noteLoss(c.path, what) },
+	})
+	if err != nil {
+		return nil, nil, errors.Join(err, db.Close(ctx))
+	}
+	return store, db, nil
+}
+
+// recoverAndOpen waits for the file's lock. The stock client must not, since whoever holds that may yet leave a log.
+func (c *client) recoverAndOpen(ctx context.Context) (stock storage.Client, err error) {
+	timeout := c.owner.config.Timeout
+	for began := time.Now(); ; time.Sleep(lockRetry) {
+		err = wal.Recover(c.path)
+		if err == nil {
+			stock, err = c.openStock(ctx)
+		}
+		expired := timeout != 0 && time.Since(began)+lockRetry > timeout
+		if !errors.Is(err, bolterrors.ErrTimeout) || expired {
+			return stock, err
+		}
+	}
 }
 
 func (c *client) Get(ctx context.Context, key string) ([]byte, error) {
@@ -56,31 +87,18 @@ func (c *client) Delete(ctx context.Context, key string) error {
 }
 
 func (c *client) Batch(ctx context.Context, ops ...*storage.Operation) error {
-	if !slices.ContainsFunc(ops, func(op *storage.Operation) bool { return op.Type != storage.Get }) {
-		return c.guard(ctx, func() error { return c.read(ctx, ops) })
-	}
-	return c.guard(ctx, func() error { return c.stock.Batch(ctx, ops...) })
-}
-
-// read spares a batch of reads the synced commit that the stock client gives every batch. bbolt refuses
-// an empty key, and so rolls the transaction back once the reads have their values.
-func (c *client) read(ctx context.Context, ops []*storage.Operation) error {
-	err := c.stock.Batch(ctx, append(slices.Clip(ops), storage.SetOperation("", nil))...)
-	if errors.Is(err, bolterrors.ErrKeyRequired) {
-		return nil
-	}
-	return err
+	return c.guard(ctx, func() error { return c.store.Batch(ctx, ops...) })
 }
 
 func (c *client) Walk(ctx context.Context, visit storage.WalkFunc) error {
-	return c.guard(ctx, func() error { return c.stock.(storage.Walker).Walk(ctx, visit) })
+	return c.guard(ctx, func() error { return c.store.Walk(ctx, visit) })
 }
 
-// guard returns nil only if what call wrote is in the file that the next start will open.
+// guard returns nil only if what call wrote is in the files that the next start will open.
 func (c *client) guard(ctx context.Context, call func() error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.stock == nil {
+	if c.store == nil {
 		return errClosed
 	}
 	err := c.mend(ctx)
@@ -88,30 +106,31 @@ func (c *client) guard(ctx context.Context, call func() error) error {
 		return err
 	}
 	err = call()
-	c.left.header = nil // The call has changed it.
 	return errors.Join(err, c.mend(ctx))
 }
 
 // check is for a file that no call is using.
 func (c *client) check(ctx context.Context) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.stock == nil {
+	err := c.guard(ctx, func() error { return c.store.Tend(ctx) })
+	if errors.Is(err, errClosed) {
 		return nil
 	}
-	return c.mend(ctx)
+	return err
 }
 
 func (c *client) Close(ctx context.Context) error {
 	c.owner.forget(c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.stock == nil {
+	if c.store == nil {
 		return nil
 	}
 	// This is the last moment at which a deleted file can be read.
 	err := c.mend(ctx)
-	err = errors.Join(err, c.stock.Close(ctx))
-	c.stock = nil
+	if err == nil {
+		err = c.store.Settle(ctx)
+	}
+	err = errors.Join(err, c.store.Close(ctx))
+	c.store = nil
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
 
+	"github.com/jobwatch/jobwatch/extension/filestorage/internal/wal"
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/plumbing/health"
 	"github.com/jobwatch/jobwatch/internal/plumbing/loop"
@@ -48,7 +49,9 @@ var (
 )
 
 func newExtension(ctx context.Context, set extension.Settings, config *contrib.Config, exit func(int)) (*fileStorage, error) {
-	stock, err := contrib.NewFactory().Create(ctx, set, config)
+	impatient := *config
+	impatient.Timeout = wal.NoWait // See [client.recoverAndOpen].
+	stock, err := contrib.NewFactory().Create(ctx, set, &impatient)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +73,17 @@ func (e *fileStorage) Shutdown(ctx context.Context) error {
 }
 
 func (e *fileStorage) GetClient(ctx context.Context, kind component.Kind, id component.ID, name string) (storage.Client, error) {
-	c := &client{owner: e, open: func(ctx context.Context) (storage.Client, error) { return e.stock.GetClient(ctx, kind, id, name) }}
-	err := c.start(ctx, kind, id, name)
+	c := &client{
+		owner:     e,
+		openStock: func(ctx context.Context) (storage.Client, error) { return e.stock.GetClient(ctx, kind, id, name) },
+		path:      findFile(e.config.Directory, kind, id, name),
+	}
+	var err error
+	c.store, c.db, err = c.open(ctx)
 	if err != nil {
 		return nil, err
 	}
+	c.noteEarlierOverwrite()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.clients[c] = true

@@ -24,6 +24,8 @@ import (
 	"github.com/jobwatch/jobwatch/internal/testutil/storetest"
 )
 
+var testID = component.MustNewIDWithName("incident", "eu/é")
+
 // harness is the extension with one open store.
 type harness struct {
 	*client
@@ -46,7 +48,7 @@ func start(t *testing.T, dir string, changes ...func(*contrib.Config)) *harness 
 		h.told <- what
 		return nil
 	})
-	opened, err := e.GetClient(t.Context(), component.KindProcessor, component.MustNewIDWithName("incident", "eu/é"), "")
+	opened, err := e.GetClient(t.Context(), component.KindProcessor, testID, "")
 	require.NoError(t, err)
 	h.client = opened.(*client)
 	t.Cleanup(h.kill)
@@ -56,7 +58,9 @@ func start(t *testing.T, dir string, changes ...func(*contrib.Config)) *harness 
 // kill lets go of the file without a last look at it.
 func (h *harness) kill() {
 	h.owner.checks.Stop()
-	_ = h.stock.Close(context.Background())
+	if h.store != nil {
+		_ = h.store.Close(context.Background())
+	}
 }
 
 func (h *harness) put(t *testing.T, key string) {
@@ -89,16 +93,18 @@ func TestItSyncsByDefaultAndTakesContribsKeys(t *testing.T) {
 	assert.ErrorContains(t, configtest.Load(defaultConfig(), "directory: "+dir+"/missing"), "directory must exist")
 }
 
+var waysToLose = map[string]func(path string) error{
+	"deleted":           os.Remove,
+	"directory deleted": func(path string) error { return os.RemoveAll(filepath.Dir(path)) },
+	"directory moved":   func(path string) error { return os.Rename(filepath.Dir(path), filepath.Dir(path)+".old") },
+	"replaced": func(path string) error {
+		_ = os.WriteFile(path+".new", []byte("a backup"), 0o600)
+		return os.Rename(path+".new", path)
+	},
+}
+
 func TestALostFileIsWrittenAgain(t *testing.T) {
-	for name, lose := range map[string]func(path string) error{
-		"deleted":           os.Remove,
-		"directory deleted": func(path string) error { return os.RemoveAll(filepath.Dir(path)) },
-		"directory moved":   func(path string) error { return os.Rename(filepath.Dir(path), filepath.Dir(path)+".old") },
-		"replaced": func(path string) error {
-			_ = os.WriteFile(path+".new", []byte("a backup"), 0o600)
-			return os.Rename(path+".new", path)
-		},
-	} {
+	for name, lose := range waysToLose {
 		t.Run(name+" and then written", func(t *testing.T) {
 			dir := t.TempDir()
 			h := start(t, dir)

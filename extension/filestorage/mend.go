@@ -12,6 +12,8 @@ import (
 
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
+
+	"github.com/jobwatch/jobwatch/extension/filestorage/internal/wal"
 )
 
 // overwrittenSuffix marks a file, so that the start which follows an exit can tell of it.
@@ -20,18 +22,17 @@ const overwrittenSuffix = ".overwritten"
 // mend makes the path lead to the file that the stock client writes, or fails.
 func (c *client) mend(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	found, err := readState(c.path)
+	found, err := os.Stat(c.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return c.restore(ctx, "was deleted")
 	case err != nil:
-		return nil // A want of file descriptors, say, is no sign of a loss, and need not stop writes.
-	case c.left.info != nil && !os.SameFile(found.info, c.left.info):
+		return nil // A directory that cannot be searched, say, is no sign of a loss, and need not stop writes.
+	case !os.SameFile(found, c.db.file.info):
 		return c.mendReplaced(ctx)
-	case c.left.header != nil && !bytes.Equal(found.header, c.left.header) && !c.compacts():
+	case c.db.file.isOverwritten():
 		return c.exitOverwritten()
 	}
-	c.left = found
 	return nil
 }
 
@@ -40,59 +41,63 @@ func (c *client) compacts() bool { return c.owner.config.Compaction.OnRebound }
 
 func (c *client) mendReplaced(ctx context.Context) (err error) {
 	if c.compacts() {
-		_ = c.stock.Batch(ctx) // It only waits for a compaction to end.
+		_ = c.db.stock.Batch(ctx) // It only waits for a compaction to end.
 	}
 	switch locked := inUse(c.path); {
 	case locked && c.compacts():
-		c.left, err = readState(c.path)
+		c.db.file.info, err = os.Stat(c.path)
 		return err
 	case locked:
 		return fmt.Errorf("%s was replaced, and another process is using the new file", c.path)
+	}
+	err = c.store.Settle(ctx) // A log that is still there is then the newcomer's.
+	if err != nil {
+		return fmt.Errorf("%s was replaced, and cannot be written again: %w", c.path, err)
 	}
 	aside := c.path + ".replaced-" + time.Now().UTC().Format("20060102T150405.000")
 	err = os.Rename(c.path, aside)
 	if err != nil {
 		return fmt.Errorf("%s was replaced, and the new file cannot be moved aside: %w", c.path, err)
 	}
+	_ = os.Rename(wal.Path(c.path), wal.Path(aside)) // It seldom has one.
 	return c.restore(ctx, "was replaced by what is now "+aside)
 }
 
 // restore copies the file that is still open to a new one.
 func (c *client) restore(ctx context.Context, what string) error {
-	fresh, err := c.copyToNewFile(ctx)
+	err := c.moveToNewFile(ctx)
 	if err != nil {
 		return fmt.Errorf("%s %s, and cannot be written again: %w", c.path, what, err)
 	}
-	_ = c.stock.Close(ctx) // All that it held has been copied.
-	c.stock = fresh
 	c.owner.noteLoss(c.path, what+", and has been written again with nothing lost")
-	c.left, err = readState(c.path)
-	return err
+	return nil
 }
 
-func (c *client) copyToNewFile(ctx context.Context) (storage.Client, error) {
+func (c *client) moveToNewFile(ctx context.Context) error {
 	var entries []*storage.Operation
-	err := c.stock.(storage.Walker).Walk(ctx, func(key string, value []byte) ([]*storage.Operation, error) {
+	err := c.store.Walk(ctx, func(key string, value []byte) ([]*storage.Operation, error) {
 		entries = append(entries, storage.SetOperation(key, bytes.Clone(value)))
 		return nil, nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	err = c.owner.makeDirectory()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	fresh, err := c.open(ctx)
+	fresh, db, err := c.open(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// One batch, so that a kill leaves an empty store and not half of one.
 	err = fresh.Batch(ctx, entries...)
 	if err != nil {
-		return nil, errors.Join(err, fresh.Close(ctx), os.Remove(c.path))
+		return errors.Join(err, fresh.Close(ctx), os.Remove(c.path))
 	}
-	return fresh, nil
+	_ = c.store.Close(ctx) // All that it held has been copied.
+	c.store, c.db = fresh, db
+	return nil
 }
 
 // exitOverwritten ends the process as a crash would. The former contents are gone, and any further

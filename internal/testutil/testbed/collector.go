@@ -168,9 +168,12 @@ func (c *Collector) Stores(text string) bool {
 	c.t.Helper()
 	files, err := filepath.Glob(filepath.Join(c.Data, "*"))
 	require.NoError(c.t, err)
+	slices.Reverse(files) // A store's log is read first, since what that holds may move into the store meanwhile.
 	return slices.ContainsFunc(files, func(file string) bool {
 		data, err := os.ReadFile(file)
-		require.NoError(c.t, err)
+		if !os.IsNotExist(err) {
+			require.NoError(c.t, err)
+		}
 		return bytes.Contains(data, []byte(text))
 	})
 }
