@@ -72,6 +72,7 @@ func (t *emailTransport) send(ctx context.Context, send outbox.Send, _ string) r
 	}
 	verdict := overall(answers, r.Recipients)
 	r.At, r.Class, r.Status, r.Answer = time.Now(), verdict.Class, verdict.Code, t.describe(to, answers)
+	r.Deferred = r.Class == retry.ServerError && r.Recipients.AnyReached() && !slices.ContainsFunc(answers, blamesServer)
 	return reply{Result: r}
 }
 
@@ -94,6 +95,10 @@ func passOverDeferred(answers []mailer.Answer) {
 			answers[i].Class = retry.Rejected
 		}
 	}
+}
+
+func blamesServer(answer mailer.Answer) bool {
+	return answer.Class != retry.Delivered && !answer.Personal
 }
 
 // overall returns the answer that stands for an attempt. While any recipient is unsettled, that is

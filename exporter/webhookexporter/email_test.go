@@ -165,6 +165,39 @@ func TestOnlyTheRecipientWhoWasPutOffIsTriedAgain(t *testing.T) {
 	}
 }
 
+func TestAMailboxThatPutsAMessageOffIsNoFailureOfTheDestination(t *testing.T) {
+	run(t, byEmail+withFallback, func(t *testing.T, h *harness) {
+		full := map[string]string{toLead: "452 mailbox is full"}
+		h.mail.answerWith(full)
+		h.send(firing("payout"))
+		time.Sleep(10 * time.Minute)
+		assert.Equal(t, console.Pending, h.delivery("payout:1").State)
+		assert.NotContains(t, h.logText(), "Failing", "that would stop the watchdog")
+		assert.Empty(t, h.fallback.requests())
+
+		h.mail.answerWith(map[string]string{greeting: "421 busy"})
+		time.Sleep(2 * time.Minute)
+		assert.NotZero(t, h.outbox().Destination().FailingSince)
+
+		h.mail.answerWith(full)
+		time.Sleep(2 * time.Minute)
+		assert.Zero(t, h.outbox().Destination().FailingSince)
+
+		time.Sleep(48 * time.Hour)
+		assert.Equal(t, console.Failed, h.delivery("payout:1").State)
+		assert.Zero(t, h.outbox().Destination().FailingSince)
+		assert.Len(t, h.mail.inbox(t, "ops"), 1)
+	})
+}
+
+func TestAServerThatPutsOffEveryRecipientIsFailing(t *testing.T) {
+	run(t, byEmail, func(t *testing.T, h *harness) {
+		h.mail.answerWith(map[string]string{"RCPT": "451 lookup failed"})
+		h.send(firing("payout"))
+		assert.NotZero(t, h.outbox().Destination().FailingSince)
+	})
+}
+
 func TestAReplayGoesToThoseWhoDoNotHaveTheMessage(t *testing.T) {
 	for _, refusal := range []map[string]string{{toLead: "452 mailbox is full"}, {"RCPT": "550 no such user"}} {
 		run(t, byEmail+"max_attempts: {total: 2}", func(t *testing.T, h *harness) {

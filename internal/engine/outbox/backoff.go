@@ -31,6 +31,9 @@ type backoff struct {
 	Rejections int `cbor:"10,keyasint,omitempty"`
 }
 
+// recovered keeps only the pause.
+func (b backoff) recovered() backoff { return backoff{PausedUntil: b.PausedUntil, Reason: b.Reason} }
+
 // maxRejections in a row are no longer the fault of single messages, but of a wrong format or address.
 const maxRejections = 3
 
@@ -52,16 +55,22 @@ func (o *Outbox) learn(result Result) {
 	b := o.backoff.Get()
 	// A request that started before the last counted failure says nothing about the state since.
 	current := result.Send.generation == o.generation
-	switch result.Class {
-	case retry.Delivered:
+	switch {
+	case result.Deferred:
+		// A retry for one mailbox does not show that the destination takes other incidents' messages.
+		reachedMore := len(result.Recipients.only(true)) > len(result.Send.Recipients.only(true))
+		if current && (reachedMore || b.Suspect == result.Send.Alert.IncidentKey) {
+			b = b.recovered()
+		}
+	case result.Class == retry.Delivered:
 		if current {
 			o.learner.Accepted(result.At)
-			b = backoff{PausedUntil: b.PausedUntil, Reason: b.Reason}
+			b = b.recovered()
 		}
 		if o.settings.Retry.Obeys(result.Hint) {
 			b.PausedUntil, b.Reason = agenda.Latest(b.PausedUntil, result.At.Add(result.Hint)), "quota used up"
 		}
-	case retry.Rejected: // The message may be at fault, so others do not wait.
+	case result.Class == retry.Rejected: // The message may be at fault, so others do not wait.
 		b.Rejections++
 		if b.Rejections >= maxRejections {
 			b.FailingSince, b.Reason = agenda.Earliest(b.FailingSince, result.At), result.Reason()

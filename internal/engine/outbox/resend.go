@@ -16,10 +16,10 @@ const (
 )
 
 // deservesResend reports whether a delivery that has just failed goes again when the destination is back.
-func (o *Outbox) deservesResend(r *row, class retry.Class) bool {
+func (o *Outbox) deservesResend(r *row, result Result) bool {
 	limited := !o.settings.Retry.Enabled || o.settings.MaxAttempts.Total > 0
 	test := r.Forced && r.OneOff && !r.Replayed
-	if limited || test || class == retry.Rejected {
+	if limited || test || result.Class == retry.Rejected || result.Deferred {
 		return false
 	}
 	e := o.episodes.Get(r.incident())

@@ -22,6 +22,9 @@ type Result struct {
 	Protocol string
 	// Recipients is [Send.Recipients] with those whom this request has settled.
 	Recipients Recipients
+	// Deferred means that some recipients have the message, and the others' mailboxes have put it off.
+	// The delivery is tried again, but the destination has not failed.
+	Deferred bool
 }
 
 // Outcome is what became of an attempt.
@@ -79,7 +82,7 @@ func (o *Outbox) Record(result Result) Outcome {
 			o.followWithAcknowledgement(o.streamOf(r), now)
 		}
 	default:
-		outcome.Failed, r.Resend = !r.Probe, o.deservesResend(r, result.Class)
+		outcome.Failed, r.Resend = !r.Probe, o.deservesResend(r, result)
 		o.end(r, a, Failed, now)
 	}
 	l.inFlight = false

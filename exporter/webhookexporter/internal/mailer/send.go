@@ -17,6 +17,7 @@ import (
 const (
 	// OK is how a server accepts a message.
 	OK          = 250
+	closing     = 421
 	loginNeeded = 530
 )
 
@@ -26,6 +27,8 @@ type Answer struct {
 	// Code is 0 if the server did not answer, and Text is then the error. Text is not redacted.
 	Code int
 	Text string
+	// Personal means that the server has turned away this recipient, and not the session or the message.
+	Personal bool
 }
 
 // Send returns an answer for each address in to. The message goes to those whom the server takes,
@@ -63,6 +66,7 @@ func (s Server) converse(ctx context.Context, from string, to []string, message 
 		if answer.Code == 0 || answer.Code == loginNeeded {
 			return answerOf(err, retry.Unauthorized)
 		}
+		answer.Personal = answer.Code != closing
 		answers[i] = answer
 	}
 	if !slices.Contains(answers, Answer{}) {
@@ -99,9 +103,9 @@ func answerOf(err error, final retry.Class) Answer {
 	case !answered:
 		return Answer{Class: retry.OfError(err), Text: err.Error()}
 	case reply.Code/100 == 5:
-		return Answer{final, reply.Code, reply.Msg}
+		return Answer{Class: final, Code: reply.Code, Text: reply.Msg}
 	}
-	return Answer{retry.ServerError, reply.Code, reply.Msg}
+	return Answer{Class: retry.ServerError, Code: reply.Code, Text: reply.Msg}
 }
 
 // path returns an address as the envelope has it: in angle brackets, and quoted where it must be.
