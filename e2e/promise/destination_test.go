@@ -100,9 +100,14 @@ func (d *destination) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // keep needs the lock. Delivery is at least once, and a repeat has the same id. PagerDuty gets a
-// resolve once for each of its pages.
+// resolve once for each of its pages, and an acknowledgement comes again after a firing that was held.
 func (d *destination) keep(m message) {
-	if !slices.ContainsFunc(d.messages, func(earlier message) bool { return earlier.id == m.id && earlier.IncidentKey == m.IncidentKey }) {
+	isRepeat := false
+	for _, earlier := range d.messages {
+		isOvertaken := m.acknowledges && earlier.fires && earlier.IncidentKey == m.IncidentKey
+		isRepeat = isRepeat && !isOvertaken || earlier.id == m.id && earlier.IncidentKey == m.IncidentKey
+	}
+	if !isRepeat {
 		d.messages = append(d.messages, m)
 	}
 }

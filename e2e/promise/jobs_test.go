@@ -111,3 +111,15 @@ func TestAReminderOfItsErrorsDoesNotPutOffABrokenJobsDailyOne(t *testing.T) {
 		}
 	})
 }
+
+func TestADailyReminderDoesNotWaitForARunOfTheDayBefore(t *testing.T) {
+	watching(t, "connectors::heartbeat::jobs: [{name: payout, game: arena, max_runtime: 5m}]", func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(jobFails("payout", corrupt), jobFails("payout", corrupt))
+		time.Sleep(59 * time.Minute)
+		w.sendEach(checkIn("payout", "start"))
+		time.Sleep(2 * time.Minute)
+		assert.Len(t, saying(corrupt, out.all()), 2)
+		time.Sleep(24 * time.Hour)
+		assert.Len(t, saying(corrupt, out.all()), 3)
+	})
+}

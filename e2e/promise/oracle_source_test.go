@@ -3,6 +3,7 @@ package promise
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -103,7 +104,7 @@ func unreminded(d *day, seen transcript) (breaches []breach) {
 				breaches = append(breaches, d.breachAt(witness, a, "a day passes with no reminder of"))
 			}
 			// A reminder of its errors does not put off the job's.
-			if i+1 == len(s) || !s[i+1].fires || !(spell{a}).isOfBrokenJob() {
+			if i+1 == len(s) || !s[i+1].fires || !(spell{a}).isOfBrokenJob() || i > 0 && d.hasLoggedAgain(s[i-1], a) {
 				continue
 			}
 			next := timeOf(s[i+1])
@@ -116,6 +117,13 @@ func unreminded(d *day, seen transcript) (breaches []breach) {
 		}
 	}
 	return breaches
+}
+
+// hasLoggedAgain reports whether an alert may be a reminder of errors, which has the type of whatever opened its incident.
+func (d *day) hasLoggedAgain(former, a message) bool {
+	return a.Type == former.Type && slices.ContainsFunc(d.sightings, func(s *sighting) bool {
+		return s.isLogged() && s.fields["job"] == a.Job && strings.Contains(a.text, s.word) && span{timeOf(former), timeOf(a)}.contains(s.arrives)
+	})
 }
 
 func (j *job) hasLastRunWell(at time.Duration) bool {

@@ -75,7 +75,7 @@ func untold(d *day, seen transcript) (breaches []breach) {
 		isTaken := slices.ContainsFunc(d.outlets, func(o *outlet) bool { return isTold(s, seen.messages[o], d.deadline(o, s, s.arrives)) })
 		ripe, others := d.ripe(s, s.arrives), d.otherHolds(s, seen)
 		isHeld := len(d.holds(s, span{s.happened, s.arrives + time.Second})) > 0 || ripe > s.arrives || len(during(others, span{s.arrives, s.arrives + time.Second})) > 0
-		if d.isUnrouted(s) && !isTaken && !isHeld && !slices.Contains(seen.why[s], "unrouted") {
+		if d.isUnrouted(s) && !isTaken && !d.awaitsEscalation(s, seen) && !isHeld && !slices.Contains(seen.why[s], "unrouted") {
 			report(nil, "has no route, and the console names the holds %q", seen.why[s])
 		}
 		for _, o := range append([]*outlet{witness}, d.outlets...) {
@@ -100,6 +100,16 @@ func untold(d *day, seen transcript) (breaches []breach) {
 		}
 	}
 	return breaches
+}
+
+// awaitsEscalation reports whether a second line has taken the incident that tells a sighting, as it
+// may for the errors of an earlier run.
+func (d *day) awaitsEscalation(s *sighting, seen transcript) bool {
+	return slices.ContainsFunc(seen.spells, func(whole spell) bool {
+		soFar := whole.upTo(s.arrives + time.Second)
+		return whole.open().contains(s.arrives) && whole[0].Job == s.fields["job"] && soFar.says(s.word) &&
+			slices.ContainsFunc(d.outlets, func(o *outlet) bool { return o.escalateAfter > 0 && d.firstTaken(o, soFar, false) >= 0 })
+	})
 }
 
 // isTold reports whether a message gave the sighting's word and job by the deadline, in an incident
@@ -239,11 +249,29 @@ func (d *day) twins(s *sighting) []*sighting {
 	return slices.DeleteFunc(slices.Clone(d.sightings), func(other *sighting) bool { return other.run != s.run })
 }
 
+// earlierErrors returns, for a failed run that prints nothing, those of the failed runs since its job
+// last recovered. It is no news to their incident.
+func (s *sighting) earlierErrors() (logged []*sighting) {
+	if s.word != "" || s.run.outcome != failed {
+		return nil
+	}
+	runs, ends := s.run.job.runs, recoveries(s.run.job)
+	for _, earlier := range runs[:slices.Index(runs, s.run)] {
+		if slices.Contains(ends, earlier) {
+			logged = nil
+		} else if earlier.outcome == failed {
+			logged = append(logged, earlier.logged...)
+		}
+	}
+	return logged
+}
+
 // holds returns the silences that cover a sighting at some time. One that covers an error also covers
 // a failed run that has no other cause.
 func (d *day) holds(s *sighting, when span) (holds []hold) {
+	sides := append(d.twins(s), s.earlierErrors()...)
 	for _, quiet := range d.silences {
-		covers := slices.ContainsFunc(d.twins(s), func(twin *sighting) bool {
+		covers := slices.ContainsFunc(sides, func(twin *sighting) bool {
 			return quiet.matches(twin) && (twin == s || twin.isLogged() && !s.isLogged() && (s.word == "" || s.word == twin.word))
 		})
 		if covers && quiet.overlaps(when) {

@@ -100,7 +100,7 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 		}
 		w.listOnJob(inc, true)
 	} else if inc.State.Verdict.Novelty == "" {
-		w.review(inc, w.factsOf(inc), now) // It has waited for a read, and this occurrence may be of another fault.
+		w.review(inc, w.factsOf(inc, now), now) // It has waited for a read, and this occurrence may be of another fault.
 	}
 	was, a := inc.Alert, &inc.Alert
 	*a, inc.Fleet, inc.Nodes[n.node], inc.Remind = n.Alert, n.fleet, true, n.repeat
@@ -136,7 +136,7 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 }
 
 func (inc *incident) due(w *Watch, now time.Time) {
-	next := w.review(inc, w.factsOf(inc), now)
+	next := w.review(inc, w.factsOf(inc, now), now)
 	if !inc.EndAt.IsZero() && !now.Before(inc.EndAt) {
 		w.resolve(inc, "it has not happened again", now)
 		return
@@ -144,7 +144,7 @@ func (inc *incident) due(w *Watch, now time.Time) {
 	w.agenda.Set(inc, agenda.Earliest(next, inc.EndAt))
 }
 
-func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
+func (w *Watch) factsOf(inc *incident, now time.Time) lifecycle.Facts {
 	facts := lifecycle.Facts{
 		Alerts:   func() []alert.Alert { return []alert.Alert{inc.alert(alert.Firing)} },
 		Severity: inc.Alert.Severity, Count: inc.Alert.Count, First: inc.First, Last: inc.Last,
@@ -158,7 +158,7 @@ func (w *Watch) factsOf(inc *incident) lifecycle.Facts {
 		facts.News = twiceTheNodes
 	}
 	if j := w.jobOf(inc); j != nil {
-		facts.RemindAt = inc.remindAt(j)
+		facts.RemindAt = inc.remindAt(j, now)
 		facts.Tolerated = toleranceOf(inc, j)
 		// The console's pauses are looser than a job's own, since they are meant for errors.
 		if j.Paused || inc.State.Version == 0 && inc.State.Hold.Holds() {
@@ -181,7 +181,7 @@ func (w *Watch) review(inc *incident, facts lifecycle.Facts, now time.Time) time
 	if outcome.Told {
 		inc.ToldNodes = len(inc.Nodes)
 		inc.Causes.markTold()
-		outcome.Next = w.factsOf(inc).RemindAt
+		outcome.Next = w.factsOf(inc, now).RemindAt
 	}
 	if outcome.Changed {
 		w.incidents.Put(inc.key, inc)
@@ -197,7 +197,7 @@ func (w *Watch) clear(key, node string, now time.Time) {
 	}
 	// A failure is still news if it ends while more are awaited. A node that was briefly silent is not.
 	if untold := inc.State.Version == 0 || inc.Causes.IsNews; untold && inc.Alert.Type != alert.TypeNodeSilent {
-		facts := w.factsOf(inc)
+		facts := w.factsOf(inc, now)
 		facts.NotBefore, facts.Causes = time.Time{}, 0
 		w.review(inc, facts, now)
 	}
