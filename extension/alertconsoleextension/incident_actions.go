@@ -131,7 +131,7 @@ func (c *alertConsole) findTarget(ctx context.Context, key string) (target, erro
 	return t, nil
 }
 
-// membersOf returns the keys of the incidents that were folded into a digest.
+// membersOf returns the keys of the incidents that were folded into a digest, or sent singly before it.
 func membersOf(ctx context.Context, digest string, outboxes []outbox) (keys []string, err error) {
 	for _, box := range outboxes {
 		folded, err := box.Deliveries(ctx, console.Query{State: console.Folded, Limit: noLimit, Outline: true})
@@ -141,6 +141,7 @@ func membersOf(ctx context.Context, digest string, outboxes []outbox) (keys []st
 		for _, delivery := range folded.Items {
 			if delivery.Into == digest {
 				keys = append(keys, delivery.Alert.IncidentKey)
+				keys = append(keys, delivery.Singles...)
 			}
 		}
 	}
