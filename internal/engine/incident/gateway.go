@@ -108,7 +108,7 @@ func (gw *gateway) Counted(groups []*counting.Group, now time.Time) {
 		wasBreached := g.Breached
 		gw.counter.ApplyThreshold(g, gw.clock.Awake(now))
 		switch {
-		case g.Breached && !wasBreached:
+		case g.Breached && !wasBreached && gw.incidents.ofGroup(g) == nil: // It has one if its breach was unreadable.
 			gw.counter.TakeSample(g)
 			gw.unbreached.Remove(g.Ref())
 			breached = append(breached, g)

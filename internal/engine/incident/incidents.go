@@ -2,7 +2,6 @@ package incident
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -59,35 +58,6 @@ func newIncidents(config Config, counter *counting.Counter, around Surroundings,
 	s.rows.PackOnRequest()
 	parts["incidents"] = &s.rows
 	return s
-}
-
-func (s *incidents) load(now time.Time) carriedOver {
-	carried := carriedOver{}
-	s.lifecycle.Faults.Seed(s.resolved.Alerts, now)
-	for inc := range s.each(s.rows.Keys()) {
-		if g := s.counter.Group(inc.Group); g != nil && !inc.GroupEnded {
-			s.index(inc, g)
-		} else if inc.Failure == nil {
-			s.resolveUnreadable(inc, now)
-			continue
-		}
-		if inc.Relayed {
-			s.relayed++
-		}
-		if inc.CarriedOver && inc.group != nil {
-			carried.add(inc)
-		}
-		s.lifecycle.RestoreCause(&inc.State, inc.wholeFacts(), now)
-	}
-	return carried
-}
-
-// resolveUnreadable ends an incident whose group's row was unreadable. Its next error opens another.
-func (s *incidents) resolveUnreadable(inc *incident, now time.Time) {
-	const why = "its stored errors could not be read"
-	rule, _, _ := strings.Cut(inc.State.Key, ":")
-	s.lifecycle.Resolve(&inc.State, alert.Alert{Type: rule, GroupKey: inc.Group, Severity: inc.State.ToldSeverity, Summary: why}, why, now)
-	s.remove(inc)
 }
 
 func (s *incidents) isOpen(inc *incident) bool { return s.rows.Unpacked()[inc.State.Key] == inc }
