@@ -10,7 +10,6 @@ import (
 
 // Config is the processor's configuration. The README describes its keys.
 type Config struct {
-	// Settings is a named field so that the collector validates it once.
 	Settings incident.Config `mapstructure:",squash"`
 	Storage  *component.ID   `mapstructure:"storage"`
 }
@@ -19,3 +18,6 @@ func createDefaultConfig() component.Config { return &Config{Settings: incident.
 
 // Unmarshal implements [confmap.Unmarshaler].
 func (c *Config) Unmarshal(conf *confmap.Conf) error { return check.Unmarshal(conf, c) }
+
+// Validate implements the collector's configuration check.
+func (c *Config) Validate() error { return c.Settings.Check() }

@@ -377,7 +377,7 @@ func TestAWrongConfigurationSaysWhyOnce(t *testing.T) {
 	for config, want := range map[string]string{
 		"role: leader":                                                   `role is "leader", and must be one of gateway, agent`,
 		"role: agent":                                                    "player_key must be",
-		"inhibit: [{hold: {job: a}}]":                                    "while is missing",
+		"inhibit: [{hold: {job: a}}]":                                    "inhibit::0: while is missing",
 		"inhibit: [{while: {job: a}, hold: {}}]":                         "hold is missing",
 		"inhibit: [{while: {jbo: a}, hold: {job: b}}]":                   "did you mean job?",
 		"inhibit: [{while: {job: a}, hold: {job: b}, equal: [gmae]}]":    "did you mean game?",
@@ -401,6 +401,7 @@ func TestAWrongConfigurationSaysWhyOnce(t *testing.T) {
 		err := configtest.Load(createDefaultConfig(), config)
 		require.Error(t, err, config)
 		assert.Equal(t, 1, strings.Count(err.Error(), want), "%s: %v", config, err)
+		assert.NotRegexp(t, "settings|counting", err.Error(), "those are no keys")
 	}
 }
 

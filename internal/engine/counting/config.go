@@ -29,11 +29,14 @@ type Config struct {
 
 	PlayerAttribute string              `mapstructure:"player_attribute"`
 	PlayerKey       configopaque.String `mapstructure:"player_key"`
-	Redaction       redact.Config       `mapstructure:"redaction"`
+	Redaction       redaction           `mapstructure:"redaction"`
 
 	MaxGroups int `mapstructure:"max_groups"`
 	MaxIDs    int `mapstructure:"max_ids"`
 }
+
+// redaction has no Validate, for the reason that [Config.Check] gives.
+type redaction redact.Config
 
 // Rule says which records are failures, which belong together, and when they are an incident.
 type Rule struct {
@@ -90,14 +93,17 @@ func (r *Rule) Unmarshal(conf *confmap.Conf) error {
 
 func isErrorKey(key string) bool { return key == keyClass || key == KeyFingerprint }
 
-// Validate implements the collector's configuration check, which also visits each rule.
-func (c Config) Validate() error {
+// Check says all that is wrong. Nothing here has a Validate method, since the collector would put the
+// Go name of each squashed field in its errors, as if it were a key.
+func (c Config) Check() error {
 	errs := []error{
 		check.Required("player_attribute", c.PlayerAttribute),
 		check.AtLeast("max_groups", c.MaxGroups, 1),
 		check.AtLeast("max_ids", c.MaxIDs, 1000),
+		check.Key("redaction", redact.Config(c.Redaction).Validate()),
 	}
 	for i, rule := range c.Rules {
+		errs = append(errs, check.Key(fmt.Sprint("rules::", i), rule.check()))
 		if slices.ContainsFunc(c.Rules[:i], func(other Rule) bool { return other.Name == rule.Name }) {
 			errs = append(errs, fmt.Errorf("rules::%d: name is %q, and must differ from every other rule's", i, rule.Name))
 		}
@@ -108,10 +114,12 @@ func (c Config) Validate() error {
 // A name goes into the Idempotency-Key header, and is the alertname in Alertmanager.
 var ruleName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,100}$`)
 
-// Validate implements the collector's configuration check.
-func (r Rule) Validate() error {
+func (r Rule) check() error {
 	_, err := compile(r)
-	errs := []error{err, r.checkLabels(), check.AtLeast("repeat_interval", r.RepeatInterval, 0), check.AtLeast("resolve_after", r.ResolveAfter, time.Millisecond)}
+	errs := []error{
+		err, r.checkLabels(), check.Key("threshold", r.Threshold.check()),
+		check.AtLeast("repeat_interval", r.RepeatInterval, 0), check.AtLeast("resolve_after", r.ResolveAfter, time.Millisecond),
+	}
 	if !ruleName.MatchString(r.Name) {
 		errs = append(errs, fmt.Errorf("name is %q, and must be 1 to 100 letters, digits, dots, hyphens and underscores", r.Name))
 	}
@@ -124,8 +132,7 @@ func (r Rule) Validate() error {
 	return errors.Join(errs...)
 }
 
-// Validate implements the collector's configuration check.
-func (t Threshold) Validate() error {
+func (t Threshold) check() error {
 	errs := []error{
 		check.AtLeast("count", t.Count, 1), check.AtLeast("window", t.Window, time.Millisecond),
 		check.AtLeast("min_total", t.MinTotal, 0),

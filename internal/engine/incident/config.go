@@ -21,7 +21,6 @@ const minPlayerKey = 16
 
 // Config is the processor's configuration, apart from its storage.
 type Config struct {
-	// Counting is a named field so that the collector validates it once.
 	Counting counting.Config `mapstructure:",squash"`
 
 	Role string `mapstructure:"role"`
@@ -46,12 +45,16 @@ func NewConfig() Config {
 	}
 }
 
-// Validate implements the collector's configuration check.
-func (c Config) Validate() error {
+// Check says all that is wrong, as [counting.Config.Check] does.
+func (c Config) Check() error {
 	errs := []error{
+		c.Counting.Check(),
 		check.OneOf("role", c.Role, Gateway, Agent),
 		check.AtLeast("checkin_interval", c.CheckInInterval, time.Second),
 		check.AtLeast("retention", c.Retention, 0),
+	}
+	for i, rule := range c.Inhibit {
+		errs = append(errs, check.Key(fmt.Sprint("inhibit::", i), rule.Check()))
 	}
 	if c.CheckInInterval > checkin.MaxAgentInterval {
 		errs = append(errs, fmt.Errorf("checkin_interval is %v, and must be at most %v", c.CheckInInterval, checkin.MaxAgentInterval))

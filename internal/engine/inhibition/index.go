@@ -59,15 +59,16 @@ func newIndex(rules []Rule) (x index) {
 		for _, name := range rule.Equal {
 			equal = append(equal, matcher.Name(name))
 		}
-		id := fmt.Sprintf("%q %q", rule.Hold, equal)
+		while, hold := rule.matchers()
+		id := fmt.Sprintf("%q %q", hold, equal)
 		t := targets[id]
 		if t == nil {
-			t = &target{hold: rule.Hold, equal: equal, shelves: map[string]*shelf{}}
+			t = &target{hold: hold, equal: equal, shelves: map[string]*shelf{}}
 			targets[id] = t
 			x.byHold.Add(t.hold, t)
 		}
 		t.wait = max(t.wait, rule.Wait)
-		x.byWhile.Add(rule.While, source{rule.While, t})
+		x.byWhile.Add(while, source{while, t})
 	}
 	return x
 }

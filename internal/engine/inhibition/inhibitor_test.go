@@ -14,7 +14,9 @@ import (
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
 )
 
-func ofJob(pattern string) matcher.Matcher { return matcher.Of(map[string]string{"job": pattern}) }
+func ofJob(pattern string) matcher.Unchecked {
+	return matcher.Unchecked(matcher.Of(map[string]string{"job": pattern}))
+}
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
@@ -37,8 +39,9 @@ func (m *model) mayHold(cause, key string) bool {
 	}
 	c, a := m.open[cause], m.open[key]
 	return m.told[cause] && c.Severity.Compare(a.Severity) >= 0 && slices.ContainsFunc(m.rules, func(r Rule) bool {
-		areCausesOfOneJob := a.Job != "" && a.Job == c.Job && a.Game == c.Game && r.While.Matches(&a)
-		return !areCausesOfOneJob && r.While.Matches(&c) && r.Hold.Matches(&a) && (r.Equal == nil || c.Game != "" && c.Game == a.Game)
+		while, hold := r.matchers()
+		areCausesOfOneJob := a.Job != "" && a.Job == c.Job && a.Game == c.Game && while.Matches(&a)
+		return !areCausesOfOneJob && while.Matches(&c) && hold.Matches(&a) && (r.Equal == nil || c.Game != "" && c.Game == a.Game)
 	})
 }
 

@@ -18,17 +18,22 @@ const maxWait = time.Hour
 
 // A Rule says that an incident which matches While explains those that match Hold.
 type Rule struct {
-	While matcher.Matcher `mapstructure:"while"`
-	Hold  matcher.Matcher `mapstructure:"hold"`
+	While matcher.Unchecked `mapstructure:"while"`
+	Hold  matcher.Unchecked `mapstructure:"hold"`
 	// Equal names the fields or labels in which both must have a value, and the same one.
 	Equal []string `mapstructure:"equal"`
 	// Wait is how long a new incident that matches Hold waits for a cause.
 	Wait time.Duration `mapstructure:"wait"`
 }
 
-// Validate implements the collector's configuration check, which also checks the matchers.
-func (r Rule) Validate() error {
-	errs := []error{check.AtLeast("wait", r.Wait, 0)}
+func (r Rule) matchers() (while, hold matcher.Matcher) {
+	return matcher.Matcher(r.While), matcher.Matcher(r.Hold)
+}
+
+// Check says all that is wrong with the rule.
+func (r Rule) Check() error {
+	while, hold := r.matchers()
+	errs := []error{check.Key("while", while.Validate()), check.Key("hold", hold.Validate()), check.AtLeast("wait", r.Wait, 0)}
 	if len(r.While) == 0 {
 		errs = append(errs, errors.New("while is missing, and must say which incidents are causes, as in {job: postgres}"))
 	}

@@ -97,7 +97,7 @@ func load(ctx context.Context, choice Choice, logger *zap.Logger) (Config, error
 	if err := processors.unmarshal(conf, choice.Processor, &config.Incident); err != nil {
 		return config, err
 	}
-	if err := confmap.Validate(config.Incident); err != nil {
+	if err := config.Incident.Check(); err != nil {
 		return config, err
 	}
 	config.loadRoutes(ctx, choice.File, cmp.Or(choice.Processor, processors.ids(conf)[0]), logger)
