@@ -73,7 +73,7 @@ func (c *Counter) Merge(s *Summary, node string) {
 }
 
 func (c *Counter) groupOfSummary(s *Summary) *Group {
-	key := redact.Cut(s.Key, redact.MaxLabel)
+	key := cmp.Or(redact.Cut(s.Key, redact.MaxLabel), alert.GroupKey(s.Rule)) // An incident takes "" for no group.
 	if g := c.Group(key); g != nil {
 		return g
 	}
