@@ -104,7 +104,7 @@ func (d *destination) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (d *destination) keep(m message) {
 	isRepeat := false
 	for _, earlier := range d.messages {
-		isOvertaken := m.acknowledges && earlier.fires && earlier.IncidentKey == m.IncidentKey
+		isOvertaken := m.acknowledges && earlier.fires && earlier.IncidentKey == m.IncidentKey && earlier.version() < m.version()
 		isRepeat = isRepeat && !isOvertaken || earlier.id == m.id && earlier.IncidentKey == m.IncidentKey
 	}
 	if !isRepeat {

@@ -277,3 +277,29 @@ func TestASilenceHoldsWhatWasInhibitedWhenItBegan(t *testing.T) {
 		})
 	}
 }
+
+func TestAnInhibitedFailureDoesNotMakeTheResolveOfItsErrorsNew(t *testing.T) {
+	onlyNew := &destination{name: "new", format: plain, keys: "match: {novelty: new, job: payout}"}
+	inWorld(t, inhibiting(postgresHoldsJobs), []*destination{onlyNew}, func(t *testing.T, w *world) {
+		w.sendEach(jobLogs("payout", corrupt))
+		w.act(resolve, w.onlyOpen().IncidentKey, nil)
+		time.Sleep(time.Minute)
+		require.Len(t, onlyNew.all(), 2)
+
+		w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), jobFails("postgres", "postgres is down"), jobFails("payout", "disk is full"))
+		w.runWell()
+		time.Sleep(time.Minute)
+		assert.Len(t, onlyNew.all(), 2)
+	})
+}
+
+func TestWhyNamesTheInhibitorOfAFlappingJob(t *testing.T) {
+	watching(t, inhibiting(postgresHoldsJobs), func(t *testing.T, w *world, _ *emitted) {
+		w.sendEach(jobFails("postgres", "postgres is down"))
+		for range 4 {
+			w.sendEach(jobFails("payout", corrupt))
+			w.runWell()
+		}
+		assert.Equal(t, inhibited, w.incidentOf("payout").Hold.Reason)
+	})
+}

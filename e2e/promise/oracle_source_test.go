@@ -3,7 +3,6 @@ package promise
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -121,8 +120,8 @@ func unreminded(d *day, seen transcript) (breaches []breach) {
 
 // hasLoggedAgain reports whether an alert may be a reminder of errors, which has the type of whatever opened its incident.
 func (d *day) hasLoggedAgain(former, a message) bool {
-	return a.Type == former.Type && slices.ContainsFunc(d.sightings, func(s *sighting) bool {
-		return s.isLogged() && s.fields["job"] == a.Job && strings.Contains(a.text, s.word) && span{timeOf(former), timeOf(a)}.contains(s.arrives)
+	return slices.ContainsFunc(d.sightings, func(s *sighting) bool {
+		return s.isLogged() && s.fields["job"] == a.Job && span{timeOf(former), timeOf(a)}.contains(s.arrives)
 	})
 }
 

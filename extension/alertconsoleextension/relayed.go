@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // withRelayed adds to each row what a processor after its source has decided. Heartbeat takes a job's
@@ -35,6 +36,9 @@ func (r row) relayedAs(view console.Incident) row {
 	relayed := slices.DeleteFunc(view.Timeline, func(d console.Decision) bool { return d.Kind == "fixed" })
 	r.Timeline = slices.Concat(own, relayed)
 	slices.SortStableFunc(r.Timeline, func(a, b console.Decision) int { return a.At.Compare(b.At) })
+	if view.Hold != nil && r.Hold != nil && (r.Hold.Reason == hold.Flapping || r.Hold.Reason == hold.Folded) {
+		r.Hold = nil // Those say that someone has been told, and the relay may have kept that back.
+	}
 	r.Hold, r.Version, r.Inhibits = cmp.Or(r.Hold, view.Hold), view.Version, view.Inhibits
 	return r
 }

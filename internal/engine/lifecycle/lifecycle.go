@@ -7,6 +7,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
@@ -31,6 +32,7 @@ type Incident struct {
 	ToldAt       time.Time      `cbor:"3,keyasint,omitzero"`
 	ToldCount    int64          `cbor:"4,keyasint,omitempty"`
 	ToldSeverity alert.Severity `cbor:"5,keyasint,omitempty"`
+	ToldNovelty  alert.Novelty  `cbor:"9,keyasint,omitempty"`
 	// ToldResolved means that the last alert was a resolve. Errors that come late can open it again.
 	ToldResolved bool `cbor:"8,keyasint,omitempty"`
 
@@ -175,6 +177,7 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 	a := r.alerts()[0]
 	a.Repeats = facts.Repeats
 	inc.Hold, inc.ToldAt, inc.ToldCount, inc.ToldSeverity = hold.Hold{}, now, facts.Count, facts.Severity
+	inc.ToldNovelty = inc.Verdict.Novelty
 	l.offerAsCause(r)
 	l.emit(inc, a, alert.Firing)
 	inc.Action = nil
@@ -233,7 +236,10 @@ func (l *Lifecycle) emit(inc *Incident, a alert.Alert, status alert.Status) {
 	inc.Version++
 	inc.ToldResolved = status == alert.Resolved
 	a.Inhibits += l.settings.Inhibitor.Count(inc.Key)
-	l.settings.Emit(inc.sign(inc.Stamp(a, status)))
+	a = inc.sign(inc.Stamp(a, status))
+	// A rise that is still held must not route a resolve or an acknowledgement to those who have heard nothing.
+	a.Novelty = cmp.Or(inc.ToldNovelty, a.Novelty)
+	l.settings.Emit(a)
 }
 
 // Stamp returns the alert under the incident's key and version.
