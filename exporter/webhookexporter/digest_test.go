@@ -206,3 +206,15 @@ func TestAPagerHearsOfEveryMemberBeforeTheirDigestResolves(t *testing.T) {
 		assert.Empty(t, open)
 	})
 }
+
+func TestADigestKnowsTheIncidentsThatWereSentSinglyBeforeIt(t *testing.T) {
+	for _, players := range [][]string{{"Ann", "Ann", "Ann", "Ann"}, {"Ann", "Bob", "Cyd", "Dee"}} {
+		run(t, pagerDuty, func(t *testing.T, h *harness) {
+			for i, a := range many(len(players)) {
+				h.send(saying(a, "could not save "+players[i]))
+				h.crash()
+			}
+			assert.Equal(t, []string{"job-0", "job-1", "job-2"}, h.delivery("job-3:1").Singles)
+		})
+	}
+}

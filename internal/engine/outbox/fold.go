@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
@@ -72,6 +73,7 @@ func (o *Outbox) admit(r *row, e *episode, a alert.Alert, now time.Time) *digest
 	if d == nil || !d.canTake(r.Cause, a) {
 		g.Digest = alert.IncidentKey(TypeDigest, g.key, now, r.Sequence)
 		d = newDigest(g, a, policy, now)
+		r.Singles = slices.Sorted(slices.Values(g.Singles))
 	}
 	d.add(r.Cause, a, now)
 	o.putDigest(d)

@@ -43,6 +43,8 @@ type group struct {
 	Cause cause.Cause `cbor:"4,keyasint,omitzero"`
 	// Flooded means that it opened in a flood, whose digest takes its members.
 	Flooded bool `cbor:"5,keyasint,omitempty"`
+	// Singles has the keys of the incidents that Alone counts, up to maxNamed.
+	Singles []string `cbor:"6,keyasint,omitempty"`
 }
 
 func newGroups(limit int) *retention.Table[group] {
@@ -76,6 +78,9 @@ func (o *Outbox) gather(r *row, a alert.Alert, now time.Time) (g gathering, fold
 		return o.openGroup("backlog-"+string(a.Severity), backlog, now), true
 	}
 	g.Alone++
+	if len(g.Singles) < maxNamed {
+		g.Singles = append(g.Singles, a.IncidentKey)
+	}
 	return g, false
 }
 
@@ -102,8 +107,8 @@ func (o *Outbox) causeGroup(c cause.Cause, countsInFlood bool, now time.Time) ga
 	o.causes.Expire(now, nil)
 	key, kind, fresh := strconv.FormatUint(c.ID(), 16), sameCause, group{Cause: c}
 	if o.causes.Get(key) == nil {
-		if family, found := o.familyOf(c); found {
-			key, kind, fresh = strconv.FormatUint(family, 16), variants, group{Alone: cause.FreeVariants}
+		if family, singles, found := o.familyOf(c); found {
+			key, kind, fresh = strconv.FormatUint(family, 16), variants, group{Alone: cause.FreeVariants, Singles: singles}
 		}
 	}
 	g := o.causes.Get(key)
@@ -118,12 +123,14 @@ func (o *Outbox) causeGroup(c cause.Cause, countsInFlood bool, now time.Time) ga
 	return gathering{g, key, kind}
 }
 
-// familyOf finds the family of which enough variants have had groups of their own.
-func (o *Outbox) familyOf(c cause.Cause) (family uint64, found bool) {
-	counts := map[uint64]int{}
+// familyOf finds the family of which enough variants have had groups of their own, and the first
+// incident that each of those has sent.
+func (o *Outbox) familyOf(c cause.Cause) (family uint64, singles []string, found bool) {
+	counts, firsts := map[uint64]int{}, map[uint64][]string{}
 	for _, g := range o.causes.All() {
 		if id, ok := c.Family(g.Cause); ok {
 			counts[id]++
+			firsts[id] = append(firsts[id], g.Singles[:min(1, len(g.Singles))]...)
 		}
 	}
 	for id, count := range counts {
@@ -131,7 +138,7 @@ func (o *Outbox) familyOf(c cause.Cause) (family uint64, found bool) {
 			family, found = id, true
 		}
 	}
-	return family, found
+	return family, firsts[family], found
 }
 
 // countCause counts a new cause towards a flood, or marks its group as part of one.

@@ -36,7 +36,7 @@ func (o *Outbox) List(query console.Query) (listing Listing) {
 	rows.Items = rows.Items[min(query.Skip, len(rows.Items)):]
 	listing.list = console.View(rows, func(n numbered) console.Delivery {
 		r := o.rows.peek(o.rows.keyOf(n.ref))
-		d := console.Delivery{Key: r.key, State: consoleStates[r.State], QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into}
+		d := console.Delivery{Key: r.key, State: consoleStates[r.State], QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into, Singles: r.Singles}
 		d.Alert = r.outline()
 		if h := r.Hold; h != nil {
 			d.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until}

@@ -89,6 +89,9 @@ type row struct {
 	Thread     Thread     `cbor:"40,keyasint,omitzero"`
 	Recipients Recipients `cbor:"41,keyasint,omitempty"`
 
+	// Singles, if it began a digest, has the incidents that were sent singly before that.
+	Singles []string `cbor:"30,keyasint,omitempty"`
+
 	// AcknowledgedUntil is the alert's, if that is an acknowledgement.
 	AcknowledgedUntil time.Time `cbor:"29,keyasint,omitzero"`
 }
