@@ -18,7 +18,7 @@ func (r *row) tells() bool { return r.Status == alert.Firing && !r.acknowledges(
 // itself. Behind one that is on its way, it is asked again in its turn.
 func holdUnheardAcknowledgement(r review) hold.Hold {
 	onItsWay := func(earlier *row) bool { return earlier.tells() && earlier.isDue() }
-	if !r.row.acknowledges() || r.episode != nil && r.episode.Told || r.stream.before(r.row).has(onItsWay) {
+	if !r.row.acknowledges() || r.episode != nil && r.episode.Told || r.stream.before(r.row).unsent().has(onItsWay) {
 		return hold.Hold{}
 	}
 	return hold.Hold{Reason: hold.Acknowledged, Detail: "no alert of its incident has gone there by itself"}

@@ -59,10 +59,12 @@ func (o *Outbox) passToDigest(d *digest, e *episode, a alert.Alert, now time.Tim
 // admit returns the digest that a new incident joins, or nil if it goes alone.
 func (o *Outbox) admit(r *row, e *episode, a alert.Alert, now time.Time) *digest {
 	policy := o.settings.Digest
-	// An incident that has begun alone stays alone.
-	begun := e.Told || o.streamOf(r).has(func(other *row) bool { return other != r && other.isDue() })
 	isList := a.Type == TypeDigest || a.Type == alert.TypeSilenceEnded
-	if policy == nil || a.Status == alert.Resolved || begun || isList {
+	if policy == nil || a.Status == alert.Resolved || isList {
+		return nil
+	}
+	// An incident that has begun alone stays alone.
+	if e.Told || o.streamOf(r).unsent().has(func(other *row) bool { return other != r && other.isDue() }) {
 		return nil
 	}
 	g, folds := o.gather(r, a, now)

@@ -1,6 +1,8 @@
 package outbox
 
 import (
+	"slices"
+
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
@@ -12,16 +14,17 @@ func holdUnheardResolve(r review) hold.Hold {
 	if r.row.Status != alert.Resolved || e == nil || !e.Withheld || e.Told || e.Digest != "" {
 		return hold.Hold{}
 	}
-	if earlier.has((*row).isDue) {
+	if earlier.unsent().has((*row).isDue) {
 		return hold.Hold{} // That one may yet be heard, so this is asked again after it.
 	}
 	reason := hold.Silenced
 	if r.settings.EscalateAfter > 0 {
 		reason = hold.Waiting
 	}
-	for firing := range earlier.all() {
-		if firing.tells() && firing.Hold != nil {
+	for i := range slices.Backward(earlier.versions) {
+		if firing := earlier.at(i); firing.tells() && firing.Hold != nil {
 			reason = firing.Hold.Reason
+			break
 		}
 	}
 	if reason == hold.Waiting {

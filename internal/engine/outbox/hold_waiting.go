@@ -40,10 +40,8 @@ func (o *Outbox) reviewWaiting(rows stream, now time.Time) {
 	if o.counts.waiting == 0 {
 		return
 	}
-	for r := range rows.all() {
-		if r.State == Waiting {
-			o.release(r, now)
-		}
+	for r := range rows.in(Waiting).all() {
+		o.release(r, now)
 	}
 }
 

@@ -18,7 +18,7 @@ func (o *Outbox) overflows(r *row) bool {
 	if r.Forced {
 		return false
 	}
-	behind := o.overflowing.Len() > 0 && o.streamOf(r).before(r).has((*row).overflowed)
+	behind := o.overflowing.Len() > 0 && o.streamOf(r).before(r).in(Failed).has((*row).overflowed)
 	return behind || o.full() && r.Severity != alert.Critical
 }
 
@@ -35,7 +35,7 @@ func (o *Outbox) refill(now time.Time) {
 	for o.overflowing.Len() > 0 && !o.full() {
 		o.rows.packIfMany()
 		oldest, _ := o.overflowing.PopDue(o.overflowing.Next())
-		for r := range o.streamOf(o.rows.byRef(oldest)).all() {
+		for r := range o.streamOf(o.rows.byRef(oldest)).in(Failed).all() {
 			if r.overflowed() {
 				r.Replayed = true
 				o.requeue(r, now)

@@ -94,8 +94,8 @@ func (o *Outbox) releaseEarlier(r *row, silences silence.List, now time.Time) {
 	if !o.episodes.Get(r.incident()).Withheld {
 		return
 	}
-	for earlier := range o.streamOf(r).before(r).all() {
-		if earlier.Awaiting && earlier.State == Silenced && !silences.Has(earlier.Hold.Detail) {
+	for earlier := range o.streamOf(r).before(r).in(Silenced).all() {
+		if earlier.Awaiting && !silences.Has(earlier.Hold.Detail) {
 			o.release(earlier, now)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
@@ -67,11 +68,8 @@ func (o *Outbox) failed(keys []string) (rows []numbered) {
 		}
 	}
 	for incident := range incidents {
-		o.rows.packIfMany()
-		for r := range o.rows.stream(incident).all() {
-			if r.State == Failed {
-				rows = append(rows, numbered{r.ref(), r.Sequence})
-			}
+		for _, key := range o.rows.stream(incident).in(Failed).keys() {
+			rows = append(rows, o.rows.number(store.RefOf(key)))
 		}
 	}
 	return rows

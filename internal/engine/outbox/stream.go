@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
 
@@ -40,6 +41,20 @@ func (s stream) slice(from, to int) stream { return stream{s.rows, s.incident, s
 // before and after return the rows with lower and higher versions than one of the stream's.
 func (s stream) before(r *row) stream { return s.slice(0, position(s.versions, r.Version)) }
 func (s stream) after(r *row) stream  { return s.slice(position(s.versions, r.Version)+1, s.len()) }
+
+// in returns the rows that are now in one of these states. It unpacks none, which counts where an incident has thousands.
+func (s stream) in(wanted ...State) stream {
+	var versions []int64
+	for i, version := range s.versions {
+		if slices.Contains(wanted, s.rows.briefs[store.RefOf(s.key(i))].state()) {
+			versions = append(versions, version)
+		}
+	}
+	return stream{s.rows, s.incident, versions}
+}
+
+// unsent returns the rows that may be due.
+func (s stream) unsent() stream { return s.in(Pending, Failed) }
 
 func (s stream) all() iter.Seq[*row] {
 	return func(yield func(*row) bool) {
