@@ -31,6 +31,9 @@ type head struct {
 	// The journal, from First to Next, has all that has changed since that snapshot was begun.
 	First uint64 `json:"first"`
 	Next  uint64 `json:"next"`
+	// That many chunks just before Base, and just before First, are of no more use and not yet deleted.
+	StaleBase    uint64 `json:"staleBase,omitempty"`
+	StaleJournal uint64 `json:"staleJournal,omitempty"`
 }
 
 func baseKey(n uint64) string  { return fmt.Sprintf("base/%016x", n) }

@@ -23,6 +23,8 @@ const (
 	entryOverhead = 256
 	// minSlice is the least that a batch adds to a snapshot.
 	minSlice = 128 << 10
+	// minSweep is how many stale chunks are deleted together. Deleting all at once would have a B-tree map all their pages.
+	minSweep = 64
 )
 
 // journal is a snapshot and the entries since, each a run of frames that is cut into numbered chunks.
@@ -34,6 +36,8 @@ type journal struct {
 	snapshotSize int
 	entrySize    int // of the last entry, as a guess at the next
 	backlog      int
+	// sweepable is how many stale chunks may be deleted. Each chunk written adds two, so they cannot pile up.
+	sweepable uint64
 	// next is the snapshot that is being written, if there is one.
 	next *snapshot
 	// needsSnapshot means that the parts differ from storage in ways that they have not noted.
@@ -49,6 +53,8 @@ func loadJournal(ctx context.Context, client storage.Client, layout Layout) (*jo
 		names:    slices.Sorted(maps.Keys(layout.Parts)),
 		archives: archivesOf(layout),
 		head:     head{Format: journalFormat, Version: layout.Version},
+		// A process that is often killed might otherwise never sweep.
+		sweepable: minSweep,
 	}
 	stored, err := readHead(ctx, client)
 	if err != nil || stored == nil {
@@ -141,7 +147,7 @@ func (j *journal) nextBatch() ([]*storage.Operation, error) {
 		j.head, j.next, j.needsSnapshot = before, nil, true
 		return nil, err
 	}
-	ops = append(j.layout.Blobs.take(), ops...)
+	ops = append(j.layout.Blobs.take(), j.sweep(ops, forced)...)
 	if len(ops) == 0 && !forced {
 		return nil, nil
 	}
@@ -194,8 +200,10 @@ func (j *journal) extendSnapshot(ops []*storage.Operation, size int) (_ []*stora
 	if !s.isComplete() {
 		return ops, nil
 	}
-	ops = appendDeletions(ops, baseKey, &j.head.Base, s.firstChunk)
-	ops = appendDeletions(ops, chunkKey, &j.head.First, s.journal)
+	j.head.StaleBase += s.firstChunk - j.head.Base
+	j.head.StaleJournal += s.journal - j.head.First
+	j.head.Base, j.head.First = s.firstChunk, s.journal
+	j.sweepable += minSweep
 	j.head.BaseEnd, j.snapshotSize, j.backlog, j.next = j.head.Written, s.size, s.backlog, nil
 	return ops, nil
 }
@@ -208,10 +216,24 @@ func appendChunks(ops []*storage.Operation, key func(uint64) string, next *uint6
 	return ops
 }
 
-func appendDeletions(ops []*storage.Operation, key func(uint64) string, first *uint64, end uint64) []*storage.Operation {
-	for ; *first < end; *first++ {
-		ops = append(ops, storage.DeleteOperation(key(*first)))
+// sweep adds the deletion of some stale chunks, or of all, to the chunks that a batch writes.
+func (j *journal) sweep(ops []*storage.Operation, all bool) []*storage.Operation {
+	j.sweepable += 2 * uint64(len(ops))
+	if all {
+		j.sweepable = math.MaxUint64
 	}
+	if j.sweepable < minSweep || len(ops) == 0 {
+		return ops
+	}
+	deleteOldest := func(key func(uint64) string, end uint64, stale *uint64) {
+		for ; *stale > 0 && j.sweepable > 0; *stale-- {
+			ops = append(ops, storage.DeleteOperation(key(end-*stale)))
+			j.sweepable--
+		}
+	}
+	deleteOldest(baseKey, j.head.Base, &j.head.StaleBase)
+	deleteOldest(chunkKey, j.head.First, &j.head.StaleJournal)
+	j.sweepable = 0
 	return ops
 }
 

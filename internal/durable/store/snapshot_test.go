@@ -92,3 +92,23 @@ func TestASnapshotIsWrittenInSlicesAndAKillBetweenAnyTwoLosesNothing(t *testing.
 	}
 	assert.Less(t, size, 8<<20, "of 14 MB that were written, with no chunk left of an unfinished snapshot")
 }
+
+func TestStaleChunksAreDeletedAFewAtATimeAcrossRestarts(t *testing.T) {
+	host := storetest.NewHost()
+	var most, largestDrop, before int
+	for range 40 {
+		rows := new(store.Table[row])
+		s := storetest.Open(t, host, store.Layout{Version: 1, Parts: map[string]store.Part{"rows": rows}})
+		for range 100 {
+			require.NoError(t, s.Update(t.Context(), func() error {
+				rows.Put("only", &row{Text: strings.Repeat("x", 2000)})
+				return nil
+			}))
+			keys := len(host.Contents())
+			most, largestDrop, before = max(most, keys), max(largestDrop, before-keys), keys
+		}
+		host = host.Crash()
+	}
+	assert.Less(t, most, 500, "a snapshot is due after 460 of these 4,000 entries")
+	assert.Less(t, largestDrop, 150)
+}
