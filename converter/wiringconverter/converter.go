@@ -49,7 +49,7 @@ func (v converter) Convert(_ context.Context, conf *confmap.Conf) error {
 		errs = append(errs, checkAuthenticator(w, c), checkOnePipeline(w, c))
 	}
 	silences, _ := routing.Silences(w) // The console says what else is wrong with them.
-	if !w.HasConsole() { // A console logs these, and shows them too.
+	if !w.HasConsole() {               // A console logs these, and shows them too.
 		for _, warning := range routing.Warnings(w, silences, os.ReadFile) {
 			v.logger.Warn(warning.Problem, zap.String("mend", warning.Mend))
 		}
