@@ -260,7 +260,7 @@ func TestADigestsKeyStandsForItsIncidents(t *testing.T) {
 		require.True(t, strings.HasPrefix(digest, "digest:"), digest)
 
 		members := w.act("ack", digest, nil).Members
-		require.NotEmpty(t, members)
+		require.Len(t, members, 12)
 		for _, open := range w.incidents("state=firing") {
 			assert.Equal(t, slices.Contains(members, open.IncidentKey), open.By == "kim")
 		}

@@ -201,9 +201,7 @@ func (d *day) sureCause(a message, seen transcript) spell {
 			if len(cause) == 0 || !whole.open().contains(at) || !rule.hold.isMetBy(a.fields()) || cause[0].Game == "" {
 				continue
 			}
-			// Until its next alert, an incident that was silenced may be waiting for another failure.
-			sinceTold := span{min(at-pace, timeOf(cause.last())), at}
-			isFit := len(during(d.silencesOf(cause[0]), sinceTold)) == 0 && at-timeOf(cause.last()) < reminderInterval
+			isFit := !d.mayBeSilenced(cause, at) && at-timeOf(cause.last()) < reminderInterval
 			isSpared := slices.ContainsFunc(d.sides(a.fields()), func(side map[string]string) bool { return rule.spares(side, cause) })
 			isAlike := !isSpared && (!rule.sameGame || cause[0].Game == a.Game)
 			isUnlike := func(each message) bool {
@@ -215,6 +213,19 @@ func (d *day) sureCause(a message, seen transcript) spell {
 		}
 	}
 	return nil
+}
+
+// mayBeSilenced reports whether a silence has covered an incident since its last alert, or an error that
+// has arrived since. It may then be waiting for another failure.
+func (d *day) mayBeSilenced(s spell, at time.Duration) bool {
+	sinceTold := span{min(at-pace, timeOf(s.last())), at}
+	from := sinceTold.from
+	for _, late := range d.sightings {
+		if late.isLogged() && s.says(late.word) && sinceTold.contains(late.arrives) {
+			from = min(from, late.happened)
+		}
+	}
+	return len(during(d.silencesOf(s[0]), span{from, at})) > 0
 }
 
 func (d *day) jobNamed(name string) *job {
