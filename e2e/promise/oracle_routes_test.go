@@ -56,6 +56,11 @@ func (d *day) destinationHolds(o *outlet, s spell, a message, since time.Duratio
 	if o.escalateAfter > 0 {
 		holds = append(append(holds, s.taken()...), hold{span{since, since + o.escalateAfter}, waiting})
 	}
+	for _, down := range d.downtimes {
+		if o.escalateAfter > 0 && a.Job != "" {
+			holds = append(holds, hold{span{down.to, down.to + pausesUnknown}, silenced})
+		}
+	}
 	return holds
 }
 

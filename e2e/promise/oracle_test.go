@@ -14,6 +14,8 @@ import (
 const (
 	// pace covers rate limits, and the gathering of what a silence has left.
 	pace = time.Minute
+	// pausesUnknown is how long after a start an escalation may wait, in case its job is paused.
+	pausesUnknown = 10 * time.Second
 	// backoff is how long after an outage the next attempt may come.
 	backoff = 2 * time.Minute
 	// digestWindow is the longest between a digest's updates.
