@@ -213,3 +213,19 @@ func TestErrorsThatWereNeverToldDoNotRouteTheResolve(t *testing.T) {
 		assert.Empty(t, errors.all())
 	})
 }
+
+func TestAReminderDoesNotMoveToTheLateErrorsOfAToleratedRun(t *testing.T) {
+	watching(t, tolerantConfig+patientRule, func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(checkIn("payout", "start"))
+		late := jobLogs("payout", corrupt)
+		for range 3 {
+			w.sendEach(jobFails("payout", "disk is full"))
+			time.Sleep(10 * time.Minute)
+		}
+		w.send(late)
+		time.Sleep(26 * time.Hour)
+		failures := saying("disk is full", out.all())
+		require.Len(t, failures, 2)
+		assert.Equal(t, failures[0].IncidentKey, failures[1].IncidentKey)
+	})
+}

@@ -173,14 +173,15 @@ func (r *failedRuns) markApart(f *failure) {
 
 // incidentFor returns the incident of the last errors that the run logged, else the one that told of
 // the same cause in the run before, else one under heartbeat's own key. A cause that has an incident
-// does not move to an acknowledged one, whose acknowledgement it would end with no news.
+// does not move to the errors of an earlier run, nor to an acknowledged incident, which it would tell
+// again with no news.
 func (r *failedRuns) incidentFor(f, former *failure) *incident {
 	a := f.Alert
 	logged, latest := r.lastLogged(f), r.incidents.get(f.latestKey())
 	canJoin := logged != nil && (!logged.jobIsBroken() || logged.Failure.IncidentKey == a.IncidentKey)
 	canStay := latest != nil && cause.Repeats(a.LatestError, former.Alert.LatestError)
 	switch {
-	case canStay && (!canJoin || logged.State.IsAcknowledged()):
+	case canStay && (!canJoin || !f.logged(logged.group) || logged.State.IsAcknowledged()):
 		return latest
 	case canJoin:
 		return logged
