@@ -123,3 +123,13 @@ func TestADailyReminderDoesNotWaitForARunOfTheDayBefore(t *testing.T) {
 		assert.Len(t, saying(corrupt, out.all()), 3)
 	})
 }
+
+func TestAGoodRunResolvesTheErrorsOfAJobThatHasAlsoHung(t *testing.T) {
+	watching(t, "connectors::heartbeat::jobs: [{name: payout, game: arena, max_runtime: 5m}]", func(t *testing.T, w *world, _ *emitted) {
+		w.sendEach(checkIn("payout", "start"))
+		time.Sleep(10 * time.Minute)
+		w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), jobFails("payout", corrupt))
+		w.runWell()
+		assert.Empty(t, w.incidents("state=firing"))
+	})
+}

@@ -258,19 +258,30 @@ func (r *failedRuns) recover(f *failure, now time.Time) {
 		}
 		ended = inc.withUntold(ended)
 		inc.Failure, inc.Reminded = &ended, false
+		inc.FailureWaited = inc.FailureWaited && inc.State.AwaitsCause() // A later wait of its errors must not revive it.
 		r.incidents.save(inc)
 		if inc.group == nil {
 			r.incidents.resolve(inc, jobRecovered, now)
 		}
 	}
-	lastFailed := min(job.FailedRun(a).To.UnixNano(), now.UnixNano())
 	for inc := range r.peekAtErrors(f) {
-		if a.Type == alert.TypeFailed && inc.group.Tally().Last <= lastFailed && !r.isBroken(inc.group) {
+		if inc.group.Tally().Last <= min(r.lastFailed(inc.group), now.UnixNano()) && !r.isBroken(inc.group) {
 			r.incidents.resolve(r.incidents.get(inc.State.Key), jobRecovered, now)
 		} else {
 			r.incidents.agenda.Advance(inc.ref(), now)
 		}
 	}
+}
+
+// lastFailed returns when the last failed run of a group's job ended, in Unix nanoseconds, or 0. A job
+// that has also hung recovers twice, in either order.
+func (r *failedRuns) lastFailed(g *counting.Group) (end int64) {
+	for f := range r.byJob[job.Fold(g.Names.Job)] {
+		if f.Alert.Type == alert.TypeFailed && f.concerns(g) {
+			end = max(end, job.FailedRun(f.Alert).To.UnixNano())
+		}
+	}
+	return end
 }
 
 // isBroken reports whether the job of a group is failing, which keeps the group's incident open.

@@ -87,7 +87,7 @@ func (inc *incident) hasUntoldErrors() bool { return inc.Group != "" && inc.Erro
 // owesFailure reports whether the failure is yet to be told. One that has ended under a hold is not,
 // unless it only waited for a cause.
 func (inc *incident) owesFailure() bool {
-	return inc.Failure != nil && inc.FailureTold == 0 && (inc.jobIsBroken() || inc.State.AwaitsCause())
+	return inc.Failure != nil && inc.FailureTold == 0 && (inc.jobIsBroken() || inc.FailureWaited && inc.State.AwaitsCause())
 }
 
 // withUntold returns the next alert about its failure, with what the last one said if that is still held
