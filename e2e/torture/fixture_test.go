@@ -39,7 +39,8 @@ func writeStore(t *testing.T, archive string) {
 	testbed.PostLogs(t, w.otlp, sevenErrors(t))
 	testbed.Post(t, "http://"+w.checkin+"/ping/"+pingKey+"/backup/fail?create=1", "", nil)
 	testbed.Post(t, api+"silences", "application/json", []byte(`{"match": {"game": "kart"}, "duration": "1h", "comment": "a stored silence"}`))
-	testbed.Eventually(t, "it has polled again", func() bool { return len(w.api.Polls()) > 2 })
+	// Otherwise the next start, which polls another address, would wait a minute for this poller before it resolves.
+	testbed.Eventually(t, "a poll has seen the polled error's quiet", func() bool { return len(w.api.Polls()) > 3 })
 	w.collector.Kill()
 
 	file, err := os.Create(archive)
@@ -75,6 +76,7 @@ func TestTheStoreOfEveryReleaseOpensWhole(t *testing.T) {
 
 	for _, archive := range append(archives, current) {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
+			t.Parallel()
 			w, hook, api := harnessWithWebhook(t)
 			unzip(t, archive, w.collector.Data)
 			assertOpensWhole(t, w, hook, api)
