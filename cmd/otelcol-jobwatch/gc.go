@@ -11,7 +11,7 @@ const (
 	// Go lets the heap double between collections. The collector's is a few MiB, so a storm would
 	// spend a third of its time collecting, while a large one would take twice the memory it needs.
 	// The heap may instead grow by headroom, or by largePercent of what it has over largeHeap if that is more.
-	headroom     = 24 << 20
+	headroom     = 32 << 20
 	largeHeap    = 64 << 20
 	largePercent = 40
 	maxPercent   = 400
