@@ -181,8 +181,12 @@ func (d *day) isNews(a message, earlier spell, seen transcript) bool {
 	isAnotherWay := slices.ContainsFunc(d.sightings, func(s *sighting) bool {
 		return s.run != nil && s.run.job.name == a.Job && since.contains(s.arrives) && s.word != "" && !earlier[:len(earlier)-1].says(s.word)
 	})
+	// A tolerated run's cause is first told with a later run.
+	isUnheardOf := slices.ContainsFunc(d.wordsIn(a), func(word string) bool {
+		return !slices.ContainsFunc(seen.spells, func(s spell) bool { return s.upTo(since.from).says(word) })
+	})
 	isLetGo := slices.ContainsFunc(seen.deeds, func(done deed) bool { return done.verb == unack && done.Job == a.Job && since.contains(done.at) })
-	return isAnotherWay || isLetGo || rank(a.Severity) > rank(earlier.last().Severity) || a.Novelty != earlier.last().Novelty
+	return isAnotherWay || isUnheardOf || isLetGo || rank(a.Severity) > rank(earlier.last().Severity) || a.Novelty != earlier.last().Novelty
 }
 
 // sureCause returns an incident that must have inhibited an alert, or nil.

@@ -121,8 +121,9 @@ func isTold(s *sighting, messages []message, deadline time.Duration) bool {
 		if !m.fires || timeOf(m) > deadline || !strings.Contains(m.text, s.word) || !strings.Contains(m.text, s.fields["job"]) {
 			continue
 		}
+		happened := s.happened.Truncate(time.Second) // An e-mail's time is in whole seconds.
 		isOver := slices.ContainsFunc(messages[i:], func(later message) bool {
-			return later.IncidentKey == m.IncidentKey && later.resolves && timeOf(later) < s.happened && !goesOnAlone(s, later, messages)
+			return later.IncidentKey == m.IncidentKey && later.resolves && timeOf(later) < happened && !goesOnAlone(s, later, messages)
 		})
 		// Nothing resolves the list of what a silence has left.
 		isOldList := isList(m) && timeOf(m) < s.happened-resolveAfter
