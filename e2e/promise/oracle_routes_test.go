@@ -44,12 +44,14 @@ func (o *outlet) quietFor(a message, when span) (holds []hold) {
 
 // destinationHolds returns what may keep an alert from an outlet that has taken its incident since a time.
 func (d *day) destinationHolds(o *outlet, s spell, a message, since time.Duration) []hold {
-	holds := o.quietFor(a, span{0, never})
+	holds, sendable := o.quietFor(a, span{0, never}), []message{a}
+	// After a wait, the newest alert that says the same is sent in its place.
+	if o.escalateAfter > 0 || len(during(holds, span{timeOf(a), timeOf(a)})) > 0 {
+		sendable = d.restatements(s, a)
+	}
 	for _, quiet := range d.silences {
-		isCovered := quiet.paused == nil && quiet.isMetBy(a.fields())
-		// An escalation is the newest alert that says the same. A pause holds it too.
-		isEscalationCovered := o.escalateAfter > 0 && slices.ContainsFunc(d.restatements(s, a), func(each message) bool { return quiet.isMetBy(each.fields()) })
-		if isCovered || isEscalationCovered {
+		applies := quiet.paused == nil || o.escalateAfter > 0
+		if applies && slices.ContainsFunc(sendable, func(each message) bool { return quiet.isMetBy(each.fields()) }) {
 			holds = append(holds, hold{quiet.span, silenced})
 		}
 	}
