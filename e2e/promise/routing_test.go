@@ -147,3 +147,20 @@ func TestASilenceKnowsTheLabelOfAJobThatHasNeverFailed(t *testing.T) {
 		}
 	})
 }
+
+func TestTheEndOfASilenceDoesNotEscalateWhatSomeoneHasTaken(t *testing.T) {
+	leads := &destination{name: "leads", format: plain, keys: "escalate_after: 15m"}
+	inWorld(t, payoutConfig+patientRule, []*destination{leads}, func(t *testing.T, w *world) {
+		w.sendEach(checkIn("payout", "start"), jobLogs("payout", corrupt), jobFails("payout", "disk is full"))
+		w.silence(pairs{"type": errorRule}, time.Hour)
+		time.Sleep(30 * time.Minute)
+		key := w.onlyOpen().IncidentKey
+		w.act(ack, key, nil)
+		time.Sleep(time.Hour)
+		assert.Len(t, leads.all(), 2, "the failure and its acknowledgement")
+
+		w.act(unack, key, nil)
+		time.Sleep(time.Minute)
+		assert.Contains(t, leads.all()[2].text, corrupt)
+	})
+}

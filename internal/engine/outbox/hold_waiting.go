@@ -26,9 +26,9 @@ func (s *Settings) waitHold(e *episode, now time.Time) hold.Hold {
 	}
 	due, lapses := e.Since.Add(s.EscalateAfter), e.AcknowledgedUntil.Add(sourceGrace)
 	switch {
-	case e.Told || e.Digest != "":
 	case lapses.After(now) && lapses.After(due):
 		return hold.Hold{Reason: hold.Waiting, Detail: "someone has acknowledged it, so it is not escalated", Until: lapses}
+	case e.Told || e.Digest != "":
 	case due.After(now):
 		return hold.Hold{Reason: hold.Waiting, Detail: "escalate_after has not passed", Until: due}
 	}
