@@ -303,3 +303,23 @@ func TestWhyNamesTheInhibitorOfAFlappingJob(t *testing.T) {
 		assert.Equal(t, inhibited, w.incidentOf("payout").Hold.Reason)
 	})
 }
+
+func TestLateErrorsJoinTheirRunThoughAnEarlierFailureOfTheirsEndedUntold(t *testing.T) {
+	watching(t, inhibiting(postgresHoldsJobs), func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(jobFails("postgres", "postgres is down"), jobLogs("payout", corrupt), jobFails("payout", "disk is full"))
+		time.Sleep(time.Minute)
+		w.sendEach(jobLogs("payout", corrupt), checkIn("payout", "success"))
+		time.Sleep(time.Minute)
+		w.sendEach(checkIn("payout", "start"))
+		late := jobLogs("payout", corrupt)
+		w.sendEach(jobFails("payout", "out of memory"))
+		w.send(late)
+		w.sendEach(checkIn("postgres", "success"))
+		time.Sleep(time.Minute)
+
+		failure, errors := saying("out of memory", out.all()), saying(corrupt, out.all())
+		require.NotEmpty(t, failure)
+		require.NotEmpty(t, errors)
+		assert.Equal(t, failure[0].IncidentKey, errors[0].IncidentKey)
+	})
+}

@@ -145,9 +145,10 @@ func (s *incidents) isIdle(g *counting.Group, now time.Time) bool {
 	return now.Unix() < int64(o.idleUntil) && o.firstSeen == g.Tally().First
 }
 
+// hasUnheardOf reports whether a group has an incident that has only ever been held, and whose failure, if any, is over.
 func (s *incidents) hasUnheardOf(g *counting.Group) bool {
 	inc := s.ofGroup(g)
-	return inc != nil && inc.isUnheardOf()
+	return inc != nil && inc.job != 0 && !inc.State.WasTold() && !inc.jobIsBroken() && !inc.owesFailure()
 }
 
 func (s *incidents) addToChart(inc *incident, now time.Time) {
