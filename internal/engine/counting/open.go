@@ -8,10 +8,14 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/job"
 )
 
-// maxOpenGroups bounds [OpenGroups]. A group past it is only reported sooner than it need be.
-const maxOpenGroups = 10_000
+// These bound [OpenGroups]. What is past them is only reported sooner than it need be.
+const (
+	maxOpenGroups  = 10_000
+	maxDeployments = 4
+)
 
 // OpenGroups is what an agent can know of its gateway's incidents, though no answer comes back: where
 // its own reports have met a threshold, the fleet's have too. It is not stored. The zero value is empty.
@@ -21,7 +25,10 @@ type OpenGroups struct {
 
 type openGroup struct {
 	window Window
-	fatal  bool
+	job    string // folded
+	// fatal and deployments are what the gateway has been told of the open incident.
+	fatal       bool
+	deployments []string
 	// until is a time before which the gateway cannot have found the group quiet.
 	until, reportedAt time.Time
 }
@@ -40,6 +47,8 @@ func (o *OpenGroups) NoteReported(g *Group, now time.Time) {
 		known = &openGroup{}
 		o.byKey[g.key] = known
 	}
+	known.job = job.Fold(g.Names.Job)
+	known.noteTold(g, now)
 	for _, slot := range g.tally.Window {
 		slot.Players = slot.Players[:min(len(slot.Players), threshold.Players)]
 		known.window.add(&slot, threshold.resolution(), 0)
@@ -47,16 +56,40 @@ func (o *OpenGroups) NoteReported(g *Group, now time.Time) {
 	if _, met := threshold.breach(known.window, g.tally.Window[0].First, threshold.For); met {
 		known.until = now.Add(g.rule.ResolveAfter / 2)
 	}
-	known.window, known.fatal, known.reportedAt = threshold.prune(known.window, math.MaxInt64), known.fatal || g.tally.Fatal, now
+	known.window = threshold.prune(known.window, math.MaxInt64)
 	if threshold.For == 0 {
 		known.window = threshold.trim(known.window)
+	}
+}
+
+func (known *openGroup) noteTold(g *Group, now time.Time) {
+	if !now.Before(known.until) {
+		// This may be another incident, which has been told nothing.
+		known.fatal, known.deployments = false, nil
+	}
+	known.reportedAt = now
+	known.fatal = known.fatal || g.tally.Fatal
+	if !slices.Contains(known.deployments, g.Sample.Deployment) {
+		known.deployments = append(known.deployments, g.Sample.Deployment)
+		known.deployments = known.deployments[max(0, len(known.deployments)-maxDeployments):]
 	}
 }
 
 // Has reports whether a group's incident will still be open at a time, and its new errors are only more of the same.
 func (o *OpenGroups) Has(g *Group, at time.Time) bool {
 	known := o.byKey[g.key]
-	return known != nil && at.Before(known.until) && (known.fatal || !g.tally.Fatal)
+	if known == nil || !at.Before(known.until) {
+		return false
+	}
+	// An error on another deployment may be a regression, which the next sample would hide.
+	return slices.Contains(known.deployments, g.Sample.Deployment) && (known.fatal || !g.tally.Fatal)
+}
+
+// ForgetJob drops the groups of a job, and reports whether it had any.
+func (o *OpenGroups) ForgetJob(name string) (had bool) {
+	before, folded := len(o.byKey), job.Fold(name)
+	maps.DeleteFunc(o.byKey, func(_ string, known *openGroup) bool { return known.job == folded })
+	return len(o.byKey) < before
 }
 
 // ForgetBefore drops the groups that were last reported before a time.

@@ -180,4 +180,8 @@ func (a *Agent) TakeCheckIn(r record.Record, now time.Time) {
 	// The gateway knows this node by the agent's name, whatever the job calls it.
 	clean.Host = a.settings.Node
 	a.out.Add(Message{CheckIn: &clean})
+	// The gateway merges a run with its errors, and a good run resolves their incident.
+	if a.open.ForgetJob(clean.Job) {
+		a.hasNews = a.counter.Len() > 0
+	}
 }
