@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"os/exec"
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -105,6 +107,22 @@ func TestAConsumerGroupCountsEachErrorOnceWhileMembersJoinAndLeave(t *testing.T)
 	g.awaitReports(float64(g.messages * errorsPerMessage))
 	second.Stop()
 	assert.Zero(t, g.countedTwice())
+}
+
+func TestTheKafkaRulesFireOnSeriesThatAMemberExports(t *testing.T) {
+	t.Parallel()
+	promtool := testbed.Program(t, "promtool", "run .ci/install/promtool.sh")
+	output, err := exec.Command(promtool, "test", "rules", testbed.Path("deploy/monitoring/kafka-rules_test.yaml")).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	g := newConsumerGroup(t)
+	require.NoError(t, g.producer.ProduceSync(t.Context(), &kgo.Record{Value: []byte("not OTLP")}).FirstErr())
+	member := g.join("member")
+	names := regexp.MustCompile(`otelcol_\w+`).FindAllString(testbed.Read(t, "deploy/monitoring/kafka-rules.yaml"), -1)
+	require.NotEmpty(t, names)
+	for _, name := range names {
+		testbed.Eventually(t, "it exports "+name, func() bool { return member.Metrics()[name] != nil })
+	}
 }
 
 // The worst moment for a kill is when a member has stored a fetch and not committed it.
