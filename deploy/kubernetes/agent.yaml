@@ -10,6 +10,7 @@ spec:
       labels: {app.kubernetes.io/name: jobwatch-agent}
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8888"}
     spec:
+      priorityClassName: jobwatch
       automountServiceAccountToken: false
       # Otherwise Kubernetes would add JOBWATCH_… variables of its own.
       enableServiceLinks: false

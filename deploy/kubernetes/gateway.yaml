@@ -18,6 +18,7 @@ spec:
       labels: {app.kubernetes.io/name: jobwatch-gateway}
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8888"}
     spec:
+      priorityClassName: jobwatch
       automountServiceAccountToken: false
       enableServiceLinks: false
       nodeSelector: {kubernetes.io/os: linux}

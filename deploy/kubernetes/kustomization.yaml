@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: jobwatch
-resources: [agent.yaml, gateway.yaml]
+resources: [priority.yaml, agent.yaml, gateway.yaml]
 images:
   - name: jobwatch
     newName: registry.example.invalid/jobwatch

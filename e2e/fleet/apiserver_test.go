@@ -79,6 +79,11 @@ func TestTheManualsCommandsApplyTheManifestsToARealAPIServer(t *testing.T) {
 	assert.ElementsMatch(t, []string{"daemonset.apps/jobwatch-agent", "deployment.apps/jobwatch-gateway", "service/jobwatch-agent", "service/jobwatch-gateway"},
 		strings.Fields(shell("kubectl -n jobwatch get daemonset,deployment,service -o name")))
 
+	// Only pods are checked for a class that does not exist, and there is no controller to make any.
+	classes := strings.Fields(shell(`kubectl -n jobwatch get daemonset,deployment -o jsonpath='{..priorityClassName}'`))
+	require.Len(t, classes, 2)
+	shell("kubectl get priorityclass " + strings.Join(classes, " "))
+
 	keys := shell(`kubectl -n jobwatch get daemonset,deployment -o jsonpath='{..secretKeyRef.key}'`)
 	require.NotEmpty(t, keys)
 	secret := shell(`kubectl -n jobwatch get secret jobwatch -o jsonpath='{.data}'`)
