@@ -12,8 +12,13 @@ import (
 	"github.com/jobwatch/jobwatch/extension/filestorage/internal/wal"
 )
 
-// lockRetry is how often a locked file is tried.
-const lockRetry = 50 * time.Millisecond
+const (
+	// lockRetry is how often a locked file is tried.
+	lockRetry = 50 * time.Millisecond
+	// roomForLog is far more than a checkpoint takes. One that does not fit blocks every write, even the
+	// deletions that would make room.
+	roomForLog = 128 << 20
+)
 
 var errClosed = errors.New("the storage client is closed")
 
@@ -34,7 +39,6 @@ var _ storage.Walker = (*client)(nil)
 
 // open opens the file that the path now leads to, with all that its log holds.
 func (c *client) open(ctx context.Context) (*wal.Client, *database, error) {
-	config := c.owner.config
 	stock, err := c.recoverAndOpen(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -46,15 +50,21 @@ func (c *client) open(ctx context.Context) (*wal.Client, *database, error) {
 	db := &database{stock: stock, file: file}
 	db.pages.noteUse(keysPerLook, db.releasePages) // bbolt has read the whole file.
 	store, err := wal.Open(ctx, db, wal.Settings{
-		Path: c.path,
-		// Without syncs a log saves little. The other keys need the stock client to see each write, or to open the file first.
-		Disabled: !config.FSync || c.compacts() || config.MaxSize > 0 || config.Recreate,
+		Path:     c.path,
+		Allowed:  c.mayLog,
 		NoteLoss: func(what string) { c.owner.noteLoss(c.path, what) },
 	})
 	if err != nil {
 		return nil, nil, errors.Join(err, db.Close(ctx))
 	}
 	return store, db, nil
+}
+
+func (c *client) mayLog() bool {
+	config := c.owner.config
+	// Without syncs a log saves little. The other keys need the stock client to see each write, or to open the file first.
+	ruledOut := !config.FSync || c.compacts() || config.MaxSize > 0 || config.Recreate
+	return !ruledOut && canGrow(config.Directory, roomForLog)
 }
 
 // recoverAndOpen waits for the file's lock. The stock client must not, since whoever holds that may yet leave a log.

@@ -39,8 +39,8 @@ type Store interface {
 type Settings struct {
 	// Path is that of the store's file.
 	Path string
-	// Disabled sends every write straight to the store.
-	Disabled bool
+	// Allowed is asked before each write to the log. If it says no, the write goes straight to the store.
+	Allowed func() bool
 	// NoteLoss is told what happened to the store, if its log was taken away.
 	NoteLoss func(what string)
 }
@@ -131,7 +131,7 @@ func IsWrite(op *storage.Operation) bool { return op.Type != storage.Get }
 
 func (c *Client) shouldLog(ops []*storage.Operation) bool {
 	busy := c.log != nil || c.writes > busyWrites
-	return busy && !c.settings.Disabled && recordSize(ops) <= maxBytes && !slices.ContainsFunc(ops, isInvalid)
+	return busy && c.settings.Allowed() && recordSize(ops) <= maxBytes && !slices.ContainsFunc(ops, isInvalid)
 }
 
 // isInvalid reports whether the store might refuse an operation, which in the log would fail every checkpoint.
