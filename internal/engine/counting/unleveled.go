@@ -71,7 +71,7 @@ func streamOf(r record.Record) string {
 }
 
 func (t *textReader) add(r record.Record, now time.Time) {
-	text, stream := strings.TrimRight(r.Log.Body().AsString(), "\r\n"), streamOf(r)
+	text, stream := strings.TrimRight(r.Body(), "\r\n"), streamOf(r)
 	if stream != t.stream || len(t.lines) > 0 && r.ResourceLogs != t.lines[0].ResourceLogs {
 		t.flush()
 	}
@@ -128,13 +128,13 @@ func (c *Counter) countText(ctx context.Context, read *logtext.Record, lines []r
 }
 
 func copyBodies(lines []record.Record, to pcommon.Value) {
-	if first := lines[0].Log.Body(); len(lines) == 1 || first.Type() != pcommon.ValueTypeStr {
+	if first := lines[0].Log.Body(); len(lines) == 1 || first.Type() == pcommon.ValueTypeMap {
 		first.CopyTo(to)
 		return
 	}
 	texts := make([]string, len(lines))
 	for i, line := range lines {
-		texts[i] = line.Log.Body().AsString()
+		texts[i] = line.Body()
 	}
 	to.SetStr(strings.Join(texts, "\n"))
 }

@@ -83,6 +83,18 @@ func TestTheStockReceiversNeedNoTransform(t *testing.T) {
 	}
 }
 
+func TestABodyOfBytesIsText(t *testing.T) {
+	for level, want := range map[plog.SeverityNumber][]string{
+		plog.SeverityNumberUnspecified: {"1 no seats"},
+		plog.SeverityNumberError:       {"1 ERROR no seats", "1 INFO ready"},
+	} {
+		assert.Equal(t, want, counted(t, batchOf("INFO ready\nERROR no seats", func(log plog.LogRecord, line string) {
+			log.Body().SetEmptyBytes().FromRaw([]byte(line))
+			log.SetSeverityNumber(level)
+		})))
+	}
+}
+
 func TestLinesOfTwoFilesAreNotJoined(t *testing.T) {
 	logs := batchOf("WARN slow\njava.io.IOException: no disk", func(log plog.LogRecord, line string) {
 		log.Attributes().PutStr("log.file.path", line[:4])

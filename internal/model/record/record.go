@@ -105,10 +105,19 @@ func (r Record) EventName() string {
 	return ""
 }
 
+// Body returns the body as text. One of bytes, as from Kafka's raw encoding, is taken as it is and not as base64.
+func (r Record) Body() string {
+	body := r.Log.Body()
+	if body.Type() == pcommon.ValueTypeBytes {
+		return string(body.Bytes().AsRaw())
+	}
+	return body.AsString()
+}
+
 // Message returns the body as text, with the exception's message if the body lacks it: log bridges
 // put "request failed" in one and the cause in the other. It is not redacted.
 func (r Record) Message() string {
-	body, cause := r.Log.Body().AsString(), r.Text(ExceptionMessage)
+	body, cause := r.Body(), r.Text(ExceptionMessage)
 	switch {
 	case strings.Contains(body, cause):
 		return body
