@@ -127,11 +127,11 @@ service: {pipelines: {logs: {exporters: [webhook, webhook/chat]}}}`)
 	s.measure("acknowledge the digest and run out", 1, func() {
 		end := time.Now().Add(4 * time.Second)
 		s.post("incidents/"+digest+"/ack", map[string]any{"for": "4s"})
-		s.await(n - 3) // The first three went alone.
+		s.await(n)
 		time.Sleep(time.Until(end))
 	})
 	s.measure("resolve the digest", 1, func() { s.post("incidents/"+digest+"/resolve", nil) })
-	s.requireTotal("incidents?state=firing", 3)
+	s.requireTotal("incidents?state=firing", 0)
 }
 
 // playRoutes sends 1,000 alerts, each to one of n/100 destinations or to the default.

@@ -74,6 +74,17 @@ func (t *Table[V]) packRow(key string, row *V, buf *bytes.Buffer) {
 	t.packed.put(key, buf.Bytes())
 }
 
+// replayPacked keeps the row with which data begins as it was stored, which spares encoding it again.
+func (t *Table[V]) replayPacked(data []byte) error {
+	var c change[cbor.RawMessage]
+	_, err := decoding.UnmarshalFirst(data, &c)
+	if err == nil {
+		delete(t.rows, c.Key)
+		t.packed.put(c.Key, *c.Row)
+	}
+	return err
+}
+
 // writeRow writes a row or its deletion. c is scratch space.
 func (t *Table[V]) writeRow(buf *bytes.Buffer, key string, c *change[V]) error {
 	c.Key, c.Row = key, t.rows[key]

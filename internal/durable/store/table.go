@@ -150,16 +150,17 @@ func (t *Table[V]) Replay(data []byte) (unreadable error) {
 				return err
 			}
 		}
-		data, rowErr = rest, exceptOddTime(rowErr)
-		if rowErr == nil {
-			if t.packed == nil {
-				pool.ShareFields(c.Row)
-			}
+		rowErr = exceptOddTime(rowErr)
+		switch {
+		case rowErr != nil:
+		case t.packed != nil && c.Row != nil:
+			rowErr = t.replayPacked(data)
+		default:
+			pool.ShareFields(c.Row)
 			t.set(c.Key, c.Row)
 		}
-		unreadable = cmp.Or(unreadable, rowErr)
+		data, unreadable = rest, cmp.Or(unreadable, rowErr)
 	}
-	t.Pack()
 	return unreadable
 }
 

@@ -38,14 +38,6 @@ func (inc *incident) outline() outline {
 
 func (o outline) isHeld() bool { return o.held }
 
-// outline returns that of an open incident.
-func (s *incidents) outline(key string) outline {
-	if inc := s.rows.Unpacked()[key]; inc != nil {
-		return inc.outline()
-	}
-	return s.outlines[store.RefOf(key)]
-}
-
 // get returns the open incident with that key, or nil.
 func (s *incidents) get(key string) *incident {
 	if inc := s.rows.Unpacked()[key]; inc != nil {
@@ -122,15 +114,23 @@ func (s *incidents) withTexts(keys iter.Seq[string]) iter.Seq[string] {
 	})
 }
 
-// keysWhere yields the keys of the open incidents whose outlines pass a test.
+// keysWhere yields the keys of the open incidents whose outlines pass a test. An incident that changes
+// while it gives way may no longer be as its outline says.
 func (s *incidents) keysWhere(test func(outline) bool, giveWay console.GiveWay) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for key := range s.rows.Keys() {
-			if test(s.outline(key)) && !yield(key) {
+	return s.keysOf(func(yield func(store.Ref) bool) {
+		s.updateOutlines()
+		for ref, o := range s.outlines {
+			if test(o) && !yield(ref) {
 				return
 			}
 			giveWay.Call()
 		}
+	})
+}
+
+func (s *incidents) updateOutlines() {
+	for _, inc := range s.rows.Unpacked() {
+		s.outlines[inc.ref()] = inc.outline()
 	}
 }
 
@@ -150,9 +150,7 @@ func (s *incidents) packIfDue(now time.Time) {
 }
 
 func (s *incidents) pack() {
-	for _, inc := range s.rows.Unpacked() {
-		s.outlines[inc.ref()] = inc.outline()
-	}
+	s.updateOutlines()
 	clear(s.unpacked)
 	s.rows.Pack()
 	s.counter.Pack()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/counting"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 )
@@ -45,11 +46,11 @@ func (s *incidents) find(query console.Query) console.List[string] {
 	top := console.NewTop(query.Limit, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(b.severity, a.severity), cmp.Compare(b.firstSeen, a.firstSeen), cmp.Compare(a.key, b.key))
 	})
-	for key := range s.withTexts(s.rows.Keys()) {
-		if o := s.outline(key); o.hasErrors && (o.held || !query.Held) && s.isSelected(key, o, query) {
+	isListed := func(o outline) bool { return o.hasErrors && (o.held || !query.Held) }
+	for key := range s.withTexts(s.keysWhere(isListed, query.GiveWay)) {
+		if o, isOpen := s.outlines[store.RefOf(key)]; isOpen && s.isSelected(key, o, query) {
 			top.Add(ranked{key, o})
 		}
-		query.GiveWay.Call()
 	}
 	return console.View(top.Sorted(), func(r ranked) string { return r.key })
 }
@@ -83,7 +84,9 @@ func (e *Engine) Joins(giveWay console.GiveWay) (joins []console.Join) {
 func (e *Engine) VisitHeld(visit func(console.Held), giveWay console.GiveWay) {
 	s := e.gateway.incidents
 	for key := range s.keysWhere(outline.isHeld, giveWay) {
-		visit(s.peek(key).held())
+		if inc := s.peek(key); inc.State.Hold.Holds() {
+			visit(inc.held())
+		}
 	}
 	s.resolved.VisitHeld(visit)
 }
