@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"sync"
 
+	bolterrors "go.etcd.io/bbolt/errors"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 
@@ -79,8 +80,11 @@ func Open(ctx context.Context, host component.Host, owner Owner, layout Layout) 
 		return nil, err
 	}
 	client, err := extension.GetClient(ctx, owner.Kind, owner.ID, "")
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("lock the store (is another collector using it?): %w", err)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("open the store (is another collector using it?): %w", err)
+		return nil, fmt.Errorf("open the store: %w", err)
 	}
 	journal, err := loadJournal(ctx, client, layout)
 	if err != nil {

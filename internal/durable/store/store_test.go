@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	bolterrors "go.etcd.io/bbolt/errors"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/component/componenttest"
@@ -217,6 +219,27 @@ func TestChoosingTheStorageExtension(t *testing.T) {
 	assert.ErrorContains(t, openOn(two, nil), "(second, test_storage); choose one by adding this line to the component:\n\n  storage: second")
 	assert.ErrorContains(t, openOn(two, &absent), `"absent" is not a running storage extension; service::extensions has second, test_storage`)
 	assert.NoError(t, openOn(two, &second))
+}
+
+type unopenable struct {
+	*storetest.Host
+	err error
+}
+
+func (u unopenable) GetClient(context.Context, component.Kind, component.ID, string) (storage.Client, error) {
+	return nil, u.err
+}
+
+func TestOnlyALockedStoreIsBlamedOnAnotherCollector(t *testing.T) {
+	for cause, want := range map[error]string{
+		bolterrors.ErrTimeout: "lock the store (is another collector using it?): timeout",
+		fs.ErrPermission:      "open the store: permission denied",
+	} {
+		host := storetest.NewHost()
+		host.Extensions[storetest.ID] = unopenable{host, cause}
+		_, err := store.Open(t.Context(), host, storetest.Owner(host), store.Layout{})
+		assert.EqualError(t, err, want)
+	}
 }
 
 func TestAClosedStoreRefusesUpdates(t *testing.T) {

@@ -62,8 +62,9 @@ func (r *Row) copyTexts(log plog.LogRecord) int {
 		if !value.Exists() || value.is(jsontree.Object) && len(a.path) > 1 {
 			continue
 		}
-		start := len(t.all)
-		t.all = value.appendLines(t.all)
+		// Without the gap, two texts that each have half a character would be valid together.
+		start := len(t.all) + 1
+		t.all = value.appendLines(append(t.all, ' '))
 		t.attributes = append(t.attributes, span{a.name, start, len(t.all)})
 	}
 	all, valid := string(t.all), utf8.Valid(t.all)

@@ -272,6 +272,12 @@ func TestTimesInEverySpelling(t *testing.T) {
 	require.ErrorContains(t, err, "set `timezone`")
 }
 
+func TestHalvesOfACharacterInTwoFieldsAreEachMended(t *testing.T) {
+	row := decode(t, newDecoder(t, nil), "[{\"id\": \"1\", \"message\": \"caf\xc3\", \"game\": \"\xa9\"}]")[0]
+	assert.Equal(t, "caf\uFFFD", row["body"])
+	assert.Equal(t, "\uFFFD", row[record.Game])
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
 		clean, first + "\n" + second, gzipped(clean), `{"data": [{"s": {"job": "j"}, "rows": [["1792324804", "{\"game\": 1}"]]}], "next": 1}`,
