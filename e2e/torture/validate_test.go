@@ -37,7 +37,7 @@ func TestABadJobsFileIsRefusedUntilThereIsAGoodListToFallBackOn(t *testing.T) {
 	assert.Zero(t, w.collector.Wait())
 	launch()
 	w.collector.WaitForLog("Everything is ready")
-	w.collector.Stop()
+	w.collector.Kill() // This soon after the start, the collector may not yet be handling SIGTERM.
 
 	write("- {name: backup, evry: 2s}")
 	assertRefused("did you mean every?", "validate")

@@ -1,28 +1,20 @@
 package testbed
 
 import (
-	"bytes"
-	"net/http"
-	"strings"
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/plog"
 )
 
+// It uses dd, since a collector with the race detector cannot start under a cap.
 func TestACapEndsOnlyAProcessThatExceedsIt(t *testing.T) {
-	const capMiB = 128
-	c := StartOTLP(t, StartWebhook(t))
-	c.Args = []string{"--set=receivers.otlp.protocols.http.max_request_body_size=1000000000"}
-	c.CapMiB = capMiB
-	c.Crash()
-	PostLogs(t, c.Address, EncodeErrors(t, 0, 1000, Timeouts(1)))
-	c.Crash()
-
-	huge := EncodeErrors(t, 0, 1, func(_ int, log plog.LogRecord) { log.Body().SetStr(strings.Repeat("x", capMiB<<20)) })
-	_, err := http.Post("http://"+c.Address+"/v1/logs", "application/x-protobuf", bytes.NewReader(huge)) //nolint:bodyclose // There is no answer.
-	require.Error(t, err)
-	assert.NotZero(t, c.Wait())
-	assert.Regexp(t, "out of memory|cannot allocate memory", c.Log())
+	SkipIfShort(t)
+	c := Collector{CapMiB: 64, t: t}
+	allocate := func(size string) error {
+		words := append(c.capCommand(), "dd", "if=/dev/zero", "of=/dev/null", "count=1", "bs="+size)
+		return exec.Command(words[0], words[1:]...).Run()
+	}
+	assert.NoError(t, allocate("32M"))
+	assert.Error(t, allocate("128M"))
 }
