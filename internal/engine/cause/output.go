@@ -27,6 +27,9 @@ func statements(output string) []string {
 	return all
 }
 
+// IsSilent reports whether a program's output says nothing of why it ended.
+func IsSilent(output string) bool { return len(statements(output)) == 0 }
+
 // EndsIn reports whether a job's output is about an error that the job logged: it quotes the error,
 // and after that only logs below the level of a warning. What came before is taken for the run's progress,
 // unless it is marked as from another run.

@@ -138,6 +138,7 @@ func (r *failedRuns) fail(f, former *failure, now time.Time) {
 	r.incidents.save(inc)
 	r.markApart(f)
 	r.incidents.review(inc, now)
+	r.incidents.remindOfFailure(inc, now)
 }
 
 // takeReminder takes heartbeat's reminder, which has come that long after its last alert. The errors
@@ -154,8 +155,8 @@ func (inc *incident) takeReminder(period time.Duration, now time.Time) {
 func (r *failedRuns) joinFailure(inc *incident, now time.Time) {
 	inc.ErrorsAreOlder = inc.group.Tally().First < job.FailedRun(*inc.Failure).From.UnixNano() && !inc.ledUpTo(inc.Failure)
 	r.incidents.lifecycle.Note(&inc.State, lifecycle.Joined, "the run that logged these errors has failed", now)
-	if !inc.failureHasCauseOfErrors() {
-		r.incidents.lifecycle.EndAcknowledgement(&inc.State, "its errors do not explain the failed run", now)
+	if !inc.failureQuotesErrors() {
+		r.incidents.lifecycle.EndAcknowledgement(&inc.State, "its errors are not known to explain the failed run", now)
 	}
 }
 

@@ -91,9 +91,10 @@ func (inc *incident) owesFailure() bool {
 }
 
 // withUntold returns the next alert about its failure, with what the last one said if that is still held
-// here. Heartbeat takes that for told. A silence has been asked to hide it.
+// here. Heartbeat takes that for told. Only a silence on its errors has been asked to hide it.
 func (inc *incident) withUntold(a alert.Alert) alert.Alert {
-	if inc.owesFailure() && a.Type == alert.TypeFailed && inc.State.Hold.Reason != hold.Silenced {
+	isHidden := inc.State.Hold.Reason == hold.Silenced && inc.failureQuotesErrors()
+	if inc.owesFailure() && a.Type == alert.TypeFailed && !isHidden {
 		a.LatestError = cause.UntoldIn(inc.Failure.LatestError).Before(a.ErrorClass, a.LatestError)
 	}
 	return a
@@ -125,17 +126,22 @@ func (inc *incident) wholeAlert() alert.Alert {
 		a.Summary = inc.failureHeadline()
 	}
 	a.Severity, a.Runbook, a.ErrorClass = inc.severity(), cmp.Or(failure.Runbook, errors.Runbook), cmp.Or(a.ErrorClass, errors.ErrorClass)
-	a.Game = cmp.Or(a.Game, failure.Game, errors.Game)
-	a.Host, a.Environment = cmp.Or(a.Host, failure.Host, errors.Host), cmp.Or(a.Environment, failure.Environment, errors.Environment)
 	a.FaultKey = novelty.KeyOf(failure) // The errors alone have not reached this severity.
-	a.Labels = map[string]string{}
-	maps.Copy(a.Labels, errors.Labels)
-	maps.Copy(a.Labels, failure.Labels)
 	// Output that only quotes the logged error is the noisier of the two.
 	a.LatestError = failure.LatestError
 	if cause.EndsIn(failure.LatestError, errors.LatestError) {
 		a.LatestError = cmp.Or(errors.LatestError, failure.LatestError)
 	}
+	return withBothSides(a, failure, errors)
+}
+
+// withBothSides gives an alert the place and the labels that either side has.
+func withBothSides(a, failure, errors alert.Alert) alert.Alert {
+	a.Game = cmp.Or(a.Game, failure.Game, errors.Game)
+	a.Host, a.Environment = cmp.Or(a.Host, failure.Host, errors.Host), cmp.Or(a.Environment, failure.Environment, errors.Environment)
+	a.Labels = map[string]string{}
+	maps.Copy(a.Labels, errors.Labels)
+	maps.Copy(a.Labels, failure.Labels)
 	return a
 }
 
@@ -172,7 +178,7 @@ func (inc *incident) severity() (severity alert.Severity) {
 func (inc *incident) wholeFacts() lifecycle.Facts {
 	facts := lifecycle.Facts{Severity: inc.severity(), Alerts: inc.wholeAlerts, EndsElsewhere: inc.jobIsBroken()}
 	if inc.Reminded {
-		facts.News = "its job is still broken, and a reminder is due"
+		facts.News = jobStillBroken
 	}
 	g := inc.group
 	if g == nil {
@@ -222,33 +228,4 @@ func (inc *incident) errorsFacts(heard string) lifecycle.Facts {
 func (inc *incident) errorsSayMoreThan(output string) bool {
 	logged := inc.group.LatestError()
 	return !cause.Repeats(logged, output) && !cause.DiedOf(output, logged)
-}
-
-// failureFacts is for telling the failure, and returns the text that it would be told with.
-func (inc *incident) failureFacts() (facts lifecycle.Facts, text string) {
-	facts, failure := inc.wholeFacts(), *inc.Failure
-	facts.News, facts.Whole = "its job has failed", facts.Alerts
-	if inc.Relayed {
-		facts.News = "its source has raised it"
-	}
-	if inc.group == nil || !inc.failureHasCauseOfErrors() {
-		// A silence on the errors says nothing about this.
-		facts.Alerts = func() []alert.Alert { return []alert.Alert{failure} }
-		facts.PassedHolds, facts.Waited = true, inc.FailureWaited
-		return facts, failure.LatestError
-	}
-	errors := inc.errorsAlert()
-	failure.Summary = inc.failureHeadline()
-	failure.LatestError, failure.Runbook = cmp.Or(failure.LatestError, errors.LatestError), cmp.Or(failure.Runbook, errors.Runbook)
-	facts.Alerts = func() []alert.Alert { return []alert.Alert{failure, errors} }
-	if inc.ErrorsTold > 0 && failure.Severity.Compare(errors.Severity) <= 0 && !inc.owesFlapping() {
-		facts.News, facts.Repeats = "its job's failure is for whoever has not heard of the errors", inc.ErrorsTold
-	}
-	return facts, failure.LatestError
-}
-
-// failureHasCauseOfErrors reports whether the errors, as they were or will be told, explain the
-// failure. Those that good runs log too do not, even if they are the last that a failed one prints.
-func (inc *incident) failureHasCauseOfErrors() bool {
-	return !inc.ErrorsAreOlder && cause.EndsIn(inc.Failure.LatestError, cmp.Or(inc.group.Annex().Read(inc.ToldError), inc.group.LatestError()))
 }
