@@ -103,3 +103,17 @@ func TestAnInhibitedCauseIsNotLostInALaterSilence(t *testing.T) {
 		assert.Len(t, saying(corrupt, out.firing()), 1)
 	})
 }
+
+func TestAnInhibitionByTypeIgnoresTheErrorsOfAGoodRun(t *testing.T) {
+	config := criticalPayout + "\nprocessors::incident::inhibit: [{while: {job: postgres, type: 'job_*'}, hold: {job: '*'}, wait: 30s}]"
+	watching(t, config, func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(jobLogs("postgres", harmless), checkIn("postgres", "success"), jobLogs("settle", corrupt))
+		time.Sleep(time.Minute)
+		assert.Len(t, saying("settle", out.firing()), 1)
+
+		w.sendEach(checkIn("postgres", "start"), jobLogs("postgres", "no space"), jobFails("postgres", "no space"), jobFails("payout", corrupt))
+		time.Sleep(time.Minute)
+		assert.NotEmpty(t, saying("no space", out.firing()))
+		assert.Empty(t, failedRuns(out))
+	})
+}

@@ -3,6 +3,7 @@ package incident
 import (
 	"cmp"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/annex"
@@ -158,7 +159,8 @@ func (inc *incident) toldAlert() alert.Alert {
 
 // failureHeadline lets the errors that a run logged say why it failed, where its output does not.
 func (inc *incident) failureHeadline() string {
-	if inc.ErrorsAreOlder || inc.Failure.Type != alert.TypeFailed || cause.Why(*inc.Failure) != "" {
+	saysWhy := cause.Why(*inc.Failure) != "" || strings.HasSuffix(inc.Failure.Summary, ": "+inc.group.Why)
+	if inc.ErrorsAreOlder || inc.Failure.Type != alert.TypeFailed || saysWhy {
 		return inc.Failure.Summary
 	}
 	return cause.Headline(inc.Failure.Summary, inc.group.Why)

@@ -188,9 +188,11 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 
 // keep ends a review with a hold.
 func (l *Lifecycle) keep(inc *Incident, h hold.Hold, outcome Outcome, now time.Time) Outcome {
+	if h.Reason != inc.Hold.Reason || h.Detail != inc.Hold.Detail {
+		l.Note(inc, Held, string(h.Reason)+": "+h.Detail, now)
+	}
 	if !h.Equal(inc.Hold) {
 		inc.Hold, outcome.Changed = h, true
-		l.Note(inc, Held, string(h.Reason)+": "+h.Detail, now)
 	}
 	outcome.Next = h.Until
 	return outcome
