@@ -54,8 +54,9 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 	}
 	route, outboxes := c.routeFrom(source), c.sources.outboxes()
 	var changes []func(now time.Time)
+	notedNow := map[string]bool{} // A later alert of the same incident may find a route.
 	for _, a := range alerts {
-		noted := c.ledger.isUnrouted(a.IncidentKey)
+		noted := notedNow[a.IncidentKey] || c.ledger.isUnrouted(a.IncidentKey)
 		switch {
 		case a.IsAcknowledgement(): // It goes only where a firing has gone.
 		case a.Status == alert.Resolved:
@@ -68,7 +69,8 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 			if noted {
 				changes = append(changes, func(time.Time) { c.ledger.unrouted.Delete(a.IncidentKey) })
 			}
-		case !route.Relayed && a.Repeats == 0:
+		case !route.Relayed && (a.Repeats == 0 || noted):
+			notedNow[a.IncidentKey] = true
 			c.settings.Logger.Warn("No destination takes an alert", zap.String("key", a.IdempotencyKey()), zap.String("severity", string(a.Severity)))
 			changes = append(changes, func(now time.Time) { c.ledger.noteUnrouted(a, source, retentionOf(route), now) })
 		}

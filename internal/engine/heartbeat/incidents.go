@@ -28,6 +28,7 @@ const (
 const (
 	anotherCause  = "its job has failed in another way"
 	twiceTheNodes = "twice as many nodes have it"
+	otherJobs     = "further jobs could not be watched"
 )
 
 // An occurrence is one occurrence of an incident.
@@ -43,6 +44,8 @@ type occurrence struct {
 	gather, repeat, life time.Duration
 	// at is when it went wrong, if that was before LatestSeen. A silence at that time covers it.
 	at time.Time
+	// unwatched is set for a downtime.
+	unwatched unwatched
 }
 
 // An incident is open from its first occurrence until it resolves.
@@ -56,6 +59,8 @@ type incident struct {
 	Causes causes          `cbor:"causes,omitzero"`
 	// Why is what its latest failed run says went wrong, in one line.
 	Why string `cbor:"why,omitempty"`
+	// Unwatched is set for a downtime.
+	Unwatched unwatched `cbor:"unwatched,omitzero"`
 
 	// First and Last are when its first and latest occurrences went wrong.
 	First time.Time `cbor:"first,omitzero"`
@@ -107,6 +112,7 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 	a.GroupKey, a.Count, a.ScheduledAt = was.GroupKey, was.Count+1, a.ScheduledAt.UTC()
 	a.FirstSeen, a.LatestSeen = agenda.Earliest(was.FirstSeen, a.LatestSeen), agenda.Latest(was.LatestSeen, a.LatestSeen)
 	inc.Last, inc.Chart = agenda.Latest(inc.Last, n.at), inc.Chart.With(now, a.Count)
+	inc.Unwatched = n.unwatched
 	knownCauses := inc.Causes.Count
 	if n.Type == alert.TypeFailed {
 		inc.Causes.learn(a.ErrorClass, a.LatestError)
@@ -156,6 +162,8 @@ func (w *Watch) factsOf(inc *incident, now time.Time) lifecycle.Facts {
 		facts.News, facts.Causes = anotherCause, inc.Causes.Count
 	case inc.hasSpread():
 		facts.News = twiceTheNodes
+	case inc.Unwatched.IsNews:
+		facts.News = otherJobs
 	}
 	if j := w.jobOf(inc); j != nil {
 		facts.RemindAt = inc.remindAt(j, now)
@@ -175,12 +183,19 @@ func (w *Watch) factsOf(inc *incident, now time.Time) lifecycle.Facts {
 
 func (inc *incident) hasSpread() bool { return len(inc.Nodes) >= 2*inc.ToldNodes }
 
+func (inc *incident) markTold() {
+	inc.ToldNodes, inc.Unwatched.IsNews = len(inc.Nodes), false
+	inc.Causes.markTold()
+}
+
 // review has the lifecycle decide, and returns when it next has to.
 func (w *Watch) review(inc *incident, facts lifecycle.Facts, now time.Time) time.Time {
+	if inc.Alert.Type == alert.TypeDowntime {
+		facts = w.tellPlainly(inc, facts, now)
+	}
 	outcome := w.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
-		inc.ToldNodes = len(inc.Nodes)
-		inc.Causes.markTold()
+		inc.markTold()
 		outcome.Next = w.factsOf(inc, now).RemindAt
 	}
 	if outcome.Changed {

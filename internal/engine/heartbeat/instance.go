@@ -210,7 +210,7 @@ func (w *Watch) clearInstance(inst *instance, now time.Time, alertTypes ...strin
 // occurrence completes an alert with what the job's spec says. The summary reads "<job> <what>".
 func (inst *instance) occurrence(alertType, what string, a alert.Alert) occurrence {
 	spec := &inst.job.Spec
-	a.Type, a.Severity, a.Job, a.Game = alertType, cmp.Or(spec.Severity, alert.Error), spec.Name, spec.Game
+	a.Type, a.Severity, a.Job, a.Game = alertType, inst.job.severity(), spec.Name, spec.Game
 	a.Summary, a.Runbook, a.Deployment = spec.Name+" "+what, spec.Runbook, cmp.Or(a.Deployment, inst.Order.current())
 	for key, value := range spec.Labels {
 		a.SetLabel(key, value)

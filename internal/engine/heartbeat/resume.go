@@ -1,10 +1,6 @@
 package heartbeat
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
@@ -16,11 +12,8 @@ import (
 const (
 	// reconnectWait allows for an agent's exporter, which has backed off while its gateway was down.
 	reconnectWait = 45 * time.Second
-	// downtimeLife is how long the incident stays open, so that a crash loop is one incident.
-	downtimeLife = 15 * time.Minute
 	// Debian's cron runs slots again only when the clock goes back by more than this.
 	cronCorrection = 3 * time.Hour
-	namedJobs      = 20
 )
 
 // Resume takes up the loaded state under the current lists, and reports the downtime.
@@ -77,7 +70,7 @@ func (w *Watch) Skip(down clock.Gap) {
 		}
 	}
 	if len(unseen) > 0 || down.Duration() > 0 && down.Duration() >= w.settings.MinDowntime {
-		w.raise(occurrence{Alert: downtimeAlert(down, unseen), repeat: time.Minute, life: downtimeLife}, now)
+		w.raiseDowntime(down, unseen)
 	}
 }
 
@@ -140,28 +133,4 @@ func (w *Watch) excuseDowntime(inst *instance, down clock.Gap) (first time.Time)
 		return time.Time{}
 	}
 	return first
-}
-
-func downtimeAlert(down clock.Gap, unseen map[*job]time.Time) alert.Alert {
-	how := map[clock.Cause]string{
-		clock.Stop: "a clean stop", clock.Crash: "a crash or a kill", clock.Stall: "a storage failure, a full queue, a freeze or a step of the clock",
-	}[down.Cause]
-	a := alert.Alert{
-		Type: alert.TypeDowntime, Severity: alert.Warning, Event: string(down.Cause),
-		Summary:     fmt.Sprintf("jobwatch was down for %v after %s", down.Duration().Round(time.Second), how),
-		LatestError: fmt.Sprintf("down from %s to %s", timeText(down.From), timeText(down.To)),
-	}
-	if len(unseen) == 0 {
-		return a
-	}
-	a.Summary += ", and could not watch " + alert.Plural(len(unseen), "job")
-	jobs := slices.SortedFunc(maps.Keys(unseen), func(a, b *job) int { return strings.Compare(a.Spec.Name, b.Spec.Name) })
-	for _, j := range jobs[:min(len(jobs), namedJobs)] {
-		a.LatestError += fmt.Sprintf("\n%s, from its run of %s", strings.TrimSuffix(j.Spec.Name+" on "+j.Spec.Game, " on "), timeText(unseen[j]))
-	}
-	if len(jobs) > namedJobs {
-		a.LatestError += fmt.Sprintf("\nand %d more", len(jobs)-namedJobs)
-	}
-	a.LatestError = redact.Cut(a.LatestError, redact.MaxText)
-	return a
 }
