@@ -101,3 +101,36 @@ func TestALaterDowntimeWithOtherJobsEndsAnAcknowledgement(t *testing.T) {
 		assert.Equal(t, "critical", told[0].Severity)
 	})
 }
+
+func (w *world) answerAbout(job string) string {
+	type answer struct {
+		Jobs struct{ Items []struct{ Answer string } }
+	}
+	return get[answer](w, "why?match=job="+job).Jobs.Items[0].Answer
+}
+
+func TestWhySaysThatASlotFellInDowntimeUntilALaterRunHasEnded(t *testing.T) {
+	inWorld(t, nightlyJobs, []*destination{routed("ops", "")}, func(t *testing.T, w *world) {
+		const unknown = "T00:12:00Z fell while jobwatch was down, so its outcome is unknown."
+		w.downOver(12, 12)
+		assert.Contains(t, w.answerAbout("payout"), unknown)
+		assert.NotContains(t, w.answerAbout("payout"), "It has not run yet")
+		assert.Contains(t, w.answerAbout("ranking"), "It has not run yet")
+
+		w.downOver(30, 30)
+		w.sendEach(checkIn("payout", "start"))
+		assert.Contains(t, w.answerAbout("payout"), unknown)
+		assert.Contains(t, w.answerAbout("payout"), "It is running")
+		w.sendEach(checkIn("payout", "success"))
+		assert.Regexp(t, "^It is healthy", w.answerAbout("payout"))
+	})
+}
+
+func TestWhySaysThatARunsEndFellInDowntime(t *testing.T) {
+	config := "connectors::heartbeat::jobs: [{name: payout, every: 24h, max_runtime: 5m}]"
+	inWorld(t, config, []*destination{routed("ops", "")}, func(t *testing.T, w *world) {
+		w.sendEach(checkIn("payout", "start"))
+		w.downOver(2, 10)
+		assert.Regexp(t, `^Its run of \S+T00:00:01Z fell while jobwatch was down, so its outcome is unknown\. It is not overdue`, w.answerAbout("payout"))
+	})
+}

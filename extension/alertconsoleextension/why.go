@@ -159,16 +159,22 @@ func jobAnswer(j console.Job, now time.Time) string {
 	if !j.NextDeadline.IsZero() {
 		next = fmt.Sprintf("It is not overdue until %s, in %v.", j.NextDeadline.UTC().Format(time.RFC3339), max(0, j.NextDeadline.Sub(now)).Round(time.Second))
 	}
-	switch j.State {
-	case console.JobPaused:
-		return "It is paused, so neither its runs nor its errors are told until someone resumes it."
-	case console.JobFailing:
-		return "It is failing, with " + strings.Join(j.OpenTypes, " and ") + "."
-	case console.JobRunning:
-		return "It is running. " + next
-	case console.JobLate:
-		return "It is late, and still inside its grace. " + next
-	case console.JobNew:
+	var unwatched string
+	if !j.Unwatched.IsZero() {
+		unwatched = "Its run of " + j.Unwatched.UTC().Format(time.RFC3339) + " fell while jobwatch was down, so its outcome is unknown. "
+	}
+	switch {
+	case j.State == console.JobPaused:
+		return unwatched + "It is paused, so neither its runs nor its errors are told until someone resumes it."
+	case j.State == console.JobFailing:
+		return unwatched + "It is failing, with " + strings.Join(j.OpenTypes, " and ") + "."
+	case j.State == console.JobRunning:
+		return unwatched + "It is running. " + next
+	case j.State == console.JobLate:
+		return unwatched + "It is late, and still inside its grace. " + next
+	case unwatched != "":
+		return unwatched + next
+	case j.State == console.JobNew:
 		return "It has not run yet. " + next
 	}
 	if len(j.Runs) > 0 && j.Runs[len(j.Runs)-1].Outcome != "success" {

@@ -102,6 +102,8 @@ type Job struct {
 	Deployment   string    `json:"deployment,omitempty"`
 	LastCheckIn  time.Time `json:"lastCheckIn,omitzero"`
 	NextDeadline time.Time `json:"nextDeadline,omitzero"`
+	// Unwatched is the run or slot whose outcome jobwatch's downtime has hidden, until a later run finishes.
+	Unwatched time.Time `json:"unwatched,omitzero"`
 	// Runs has the recent runs, oldest first.
 	Runs []Run `json:"runs,omitempty"`
 }

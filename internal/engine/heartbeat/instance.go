@@ -46,6 +46,8 @@ type instance struct {
 	EndedAt time.Time `cbor:"12,keyasint,omitzero"`
 	// DownInSlot is the last slot in whose grace jobwatch was down, and so may have missed a ping.
 	DownInSlot time.Time `cbor:"20,keyasint,omitzero" clock:"fixed"`
+	// Unwatched is the last run or slot whose outcome downtime has hidden, until a later run finishes.
+	Unwatched time.Time `cbor:"24,keyasint,omitzero"`
 
 	job *job
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/engine/runlog"
+	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -31,6 +32,9 @@ func (inst *instance) hostOf(r run) string {
 
 // endUnfinished notes a run that sent no finish, or a slot that had no run.
 func (w *Watch) endUnfinished(inst *instance, r run, took time.Duration, how runlog.Outcome) {
+	if how == excused && r.SpansDowntime && inst.job.Origin != fromPoller && !inst.job.Paused && !inst.stopped() {
+		inst.Unwatched = agenda.Latest(inst.Unwatched, r.Began)
+	}
 	ended := inst.logged(inst.addPast(r.ID, r.Began, took, how))
 	ended.Host = cmp.Or(inst.hostOf(r), inst.Node)
 	w.logRun(inst.job, nil, ended)

@@ -119,7 +119,7 @@ func (w *Watch) excuseDowntime(inst *instance, down clock.Gap) (first time.Time)
 	slot, deadline := inst.Slot, inst.Slot.Add(j.Spec.grace())
 	if !slot.IsZero() && !slot.After(now) && deadline.After(down.From) && (slot.After(down.From) || !deadline.After(now)) {
 		first, changed = agenda.Earliest(first, slot), true
-		w.endUnfinished(inst, run{Began: slot}, 0, excused)
+		w.endUnfinished(inst, run{Began: slot, SpansDowntime: true}, 0, excused)
 		inst.passSlots(now)
 	} else if !slot.IsZero() && !slot.After(now) && deadline.After(now) && down.Duration() > 0 {
 		inst.DownInSlot, changed = slot, true

@@ -245,5 +245,8 @@ func (w *Watch) finish(inst *instance, in *arrival) {
 			inst.advanceSlot(in)
 		}
 	}
+	if !e.began.Before(inst.Unwatched) {
+		inst.Unwatched = time.Time{}
+	}
 	w.judge(inst, in, e)
 }

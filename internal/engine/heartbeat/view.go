@@ -178,6 +178,7 @@ func (j *job) view(now time.Time) console.Job {
 			v.LastCheckIn, v.Deployment = inst.LastCheckIn, inst.Order.current()
 		}
 		v.NextDeadline = agenda.Earliest(v.NextDeadline, inst.deadline())
+		v.Unwatched = agenda.Latest(v.Unwatched, inst.Unwatched)
 		for _, p := range inst.Past {
 			v.Runs = append(v.Runs, console.Run{At: time.UnixMilli(p.At), Outcome: p.Outcome.String(), Seconds: float64(p.Seconds)})
 		}
