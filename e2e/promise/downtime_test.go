@@ -134,3 +134,24 @@ func TestWhySaysThatARunsEndFellInDowntime(t *testing.T) {
 		assert.Regexp(t, `^Its run of \S+T00:00:01Z fell while jobwatch was down, so its outcome is unknown\. It is not overdue`, w.answerAbout("payout"))
 	})
 }
+
+func TestUnroutedDowntimeIsAProblemEvenAsAWarning(t *testing.T) {
+	config := "connectors::heartbeat::jobs: [{name: backup, schedule: '10 0 * * *'}]"
+	inWorld(t, config, []*destination{routed("economy", "match: {team: economy}")}, func(t *testing.T, w *world) {
+		w.downOver(10, 10)
+		time.Sleep(20 * time.Minute)
+		assert.Equal(t, []string{"1 alert that no destination takes"}, w.problems())
+	})
+}
+
+func TestUnroutedDowntimeIsSentOnceItsTeamHasARoute(t *testing.T) {
+	live := routed("live", "match: {team: lvie}")
+	inWorld(t, nightlyJobs, []*destination{live}, func(t *testing.T, w *world) {
+		w.downOver(10, 10)
+		w.stop()
+		w.configs = append(w.configs, "exporters::webhook/live::match: {team: live}")
+		w.start()
+		time.Sleep(20 * time.Second)
+		assert.Len(t, saying("backup", live.firing()), 1)
+	})
+}

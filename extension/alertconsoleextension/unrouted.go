@@ -166,11 +166,11 @@ func (l *ledger) unroutedNotes() (notes []storedUnrouted) {
 	return notes
 }
 
-// countUnrouted counts those of severity error or higher.
+// countUnrouted counts those of severity error or higher, and the warnings that jobwatch may be missing something.
 func (l *ledger) countUnrouted() (n int) {
 	l.runner.View(func() {
 		for _, note := range l.unrouted.All() {
-			if note.Alert.Severity.Compare(alert.Error) >= 0 {
+			if a := &note.Alert; a.Severity.Compare(alert.Error) >= 0 || a.Severity == alert.Warning && a.IsAboutJobwatch() {
 				n++
 			}
 		}

@@ -39,7 +39,7 @@ type Status struct {
 	Incidents   console.List[Incident]    `json:"incidents"`
 	Jobs        console.List[console.Job] `json:"jobs"`
 	FailingJobs int                       `json:"failingJobs"`
-	// Unrouted counts the alerts of severity error or higher that no destination takes.
+	// Unrouted counts the alerts that no destination takes: errors or worse, and warnings about jobwatch itself.
 	Unrouted     int                   `json:"unrouted"`
 	Pollers      []Poller              `json:"pollers"`
 	Tails        []console.Tail        `json:"tails"`
