@@ -46,6 +46,8 @@ type instance struct {
 	EndedAt time.Time `cbor:"12,keyasint,omitzero"`
 	// DownInSlot is the last slot in whose grace jobwatch was down, and so may have missed a ping.
 	DownInSlot time.Time `cbor:"20,keyasint,omitzero" clock:"fixed"`
+	// Unwatched is the last run or slot whose outcome downtime has hidden, until a later run finishes.
+	Unwatched time.Time `cbor:"24,keyasint,omitzero"`
 
 	job *job
 }
@@ -210,7 +212,7 @@ func (w *Watch) clearInstance(inst *instance, now time.Time, alertTypes ...strin
 // occurrence completes an alert with what the job's spec says. The summary reads "<job> <what>".
 func (inst *instance) occurrence(alertType, what string, a alert.Alert) occurrence {
 	spec := &inst.job.Spec
-	a.Type, a.Severity, a.Job, a.Game = alertType, cmp.Or(spec.Severity, alert.Error), spec.Name, spec.Game
+	a.Type, a.Severity, a.Job, a.Game = alertType, inst.job.severity(), spec.Name, spec.Game
 	a.Summary, a.Runbook, a.Deployment = spec.Name+" "+what, spec.Runbook, cmp.Or(a.Deployment, inst.Order.current())
 	for key, value := range spec.Labels {
 		a.SetLabel(key, value)
