@@ -215,8 +215,8 @@ func TestAFailureCarriesItsStatusAndTheRedactedTailOfItsOutput(t *testing.T) {
 		h.Crash(0)
 		h.Send(failure)
 		a := h.Expect(jobFailed + "firing 1")[0]
-		assert.Equal(t, "backup failed with exit status 3: password=[redacted] \uFFFD refused", a.Summary)
-		assert.True(t, strings.HasSuffix(a.LatestError, "password=[redacted] \uFFFD refused"), a.LatestError)
+		assert.Equal(t, "backup failed with exit status 3: password=[redacted] ÿ refused", a.Summary)
+		assert.True(t, strings.HasSuffix(a.LatestError, "password=[redacted] ÿ refused"), a.LatestError)
 		assert.False(t, h.Host.Holds("hunter2"))
 		assert.Equal(t, []any{console.JobFailing, []string{alert.TypeFailed}}, []any{jobs(h)[0].State, jobs(h)[0].OpenTypes})
 		h.Send(ping(checkin.Success))

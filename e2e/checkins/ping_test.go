@@ -30,8 +30,8 @@ func TestCurlReportsAFailureAndWgetItsRecovery(t *testing.T) {
 	s.collector.Crash() // A ping that was answered OK must survive this.
 
 	failed := s.waitFor("backup", alert.TypeFailed, alert.Firing)
-	assert.Equal(t, "backup failed with exit status 3: caf\uFFFD is full, password=[redacted]", failed.Summary)
-	assert.Contains(t, failed.LatestError, "caf\uFFFD is full")
+	assert.Equal(t, "backup failed with exit status 3: café is full, password=[redacted]", failed.Summary)
+	assert.Contains(t, failed.LatestError, "café is full")
 
 	s.shell(`wget -q -O- $ORIGIN/` + uuid + ` | grep -x OK`)
 	assert.Equal(t, failed.IncidentKey, s.waitFor("backup", alert.TypeFailed, alert.Resolved).IncidentKey)

@@ -83,7 +83,7 @@ func TestRunPassesInputOutputAndStatusThrough(t *testing.T) {
 		Schedule: checkin.Schedule{Cron: "0 2 * * *", Timezone: "Asia/Tokyo"},
 	}, start)
 	assert.Equal(t, []any{checkin.Failure, int64(3), start.RunID, start.RunNumber}, []any{finish.Status, finish.ExitStatus, finish.RunID, finish.RunNumber})
-	assert.Contains(t, finish.Output, "in\uFFFD")
+	assert.Contains(t, finish.Output, "inÿ")
 	assert.Contains(t, finish.Output, start.RunID)
 }
 

@@ -234,7 +234,7 @@ func TestABodyThatIsNotUTF8IsStillASuccess(t *testing.T) {
 	h := startPlain(t)
 	require.Equal(t, "200 OK", h.post(pingPath, "\x41\x82\xff"))
 	assert.Equal(t, checkin.Success, h.last().Status)
-	assert.Equal(t, "A\uFFFD", h.last().Output)
+	assert.Equal(t, "A‚ÿ", h.last().Output)
 }
 
 func TestALongBodyKeepsItsEnd(t *testing.T) {

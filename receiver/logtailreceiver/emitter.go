@@ -64,11 +64,11 @@ func (e *emitter) add(from *source, r *logtext.Record) {
 	}
 	log := b.records.AppendEmpty()
 	log.SetObservedTimestamp(b.observed)
-	log.Attributes().EnsureCapacity(1 + len(r.Attributes))
+	log.Attributes().EnsureCapacity(2 + len(r.Attributes))
 	log.Attributes().PutStr(record.UID, e.uid(from.file.ID, r))
 	r.CopyTo(log)
 	b.count++
-	b.size += recordOverhead + len(r.Message) + len(r.Stack)
+	b.size += recordOverhead + len(r.Message) + len(r.Stack) + len(r.Original)
 	for _, a := range r.Attributes {
 		b.size += len(a.Name) + len(a.Value)
 	}

@@ -14,23 +14,23 @@ type usual struct {
 func (u *usual) take(attributes pcommon.Map, playerAttribute string) {
 	for key, value := range attributes.All() {
 		if key == playerAttribute {
-			u.player = value.AsString()
+			u.player = record.TextOf(value)
 		}
 		switch key {
 		case record.Service:
-			u.service = value.AsString()
+			u.service = record.TextOf(value)
 		case record.Environment:
-			u.environment = value.AsString()
+			u.environment = record.TextOf(value)
 		case record.Game:
-			u.game = value.AsString()
+			u.game = record.TextOf(value)
 		case record.Job:
-			u.job = value.AsString()
+			u.job = record.TextOf(value)
 		case record.ErrorType:
-			u.errorType = value.AsString()
+			u.errorType = record.TextOf(value)
 		case record.ExceptionType:
-			u.exceptionType = value.AsString()
+			u.exceptionType = record.TextOf(value)
 		case record.Fingerprint:
-			u.fingerprint = value.AsString()
+			u.fingerprint = record.TextOf(value)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
+	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // textReader finds the level, message and fields of records that arrive as raw text, as those of the
@@ -71,7 +72,7 @@ func streamOf(r record.Record) string {
 }
 
 func (t *textReader) add(r record.Record, now time.Time) {
-	text, stream := strings.TrimRight(r.Body(), "\r\n"), streamOf(r)
+	text, stream := strings.TrimRight(redact.UTF8(r.Body()), "\r\n"), streamOf(r)
 	if stream != t.stream || len(t.lines) > 0 && r.ResourceLogs != t.lines[0].ResourceLogs {
 		t.flush()
 	}
@@ -115,6 +116,9 @@ func (c *Counter) countText(ctx context.Context, read *logtext.Record, lines []r
 	r.Log = plog.NewLogRecord()
 	original.Log.CopyTo(r.Log)
 	r.Log.SetSeverityNumber(plog.SeverityNumberUnspecified)
+	if original.Log.Body().Type() == pcommon.ValueTypeMap && read.Original == "" {
+		read.Original = original.Body() // journald's entries may have fields of their own.
+	}
 	read.CopyTo(r.Log)
 
 	// Conditions see the body as it came, so that one may still look for a level's name or a key in it.

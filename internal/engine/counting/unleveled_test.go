@@ -1,6 +1,7 @@
 package counting_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -120,4 +121,43 @@ func TestTextIsNotReadTwiceOrAgainstItsSeverity(t *testing.T) {
 	logs = batchOf("ERROR a", fromFile)
 	logs.ResourceLogs().At(0).ScopeLogs().At(0).Scope().SetName(logtext.Scope)
 	assert.Empty(t, counted(t, logs))
+}
+
+func TestThePrivateFieldsOfALineLeaveItsMessage(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"level":"error","msg":"Notchless fell","player":"Notchless"}`:                              "[redacted] fell",
+		`{"level":"error","msg":"René fell","ctx":[{"user":{"name":"Ren\u00e9"}}],"torn":"`:          "[redacted] fell",
+		`{"level":"error","msg":"sesame-1 is refused","db":{"password":"sesame-1"}}`:                 "[redacted] is refused",
+		`{"text":"{\"level\":50,\"msg\":\"Notchless fell\",\"nick\":\"Notchless\"}"}`:                "[redacted] fell",
+		`{"MESSAGE":"ERROR Notchless fell","PRIORITY":"6","PLAYER_NAME":"Notchless"}`:                "[redacted] fell",
+		`level=error msg="Big Al fell" player="Big Al"`:                                              "[redacted] fell",
+		"12:00:00\tERROR\tNotchless fell\t" + `{"player": "Notchless"}`:                              "[redacted] fell\t" + `{"player": "[redacted]"}`,
+		`{"level":"error","body":"no seats are left","ip":"10.0.0.1","tokens":12,"player":"left_4"}`: "no seats are left",
+	} {
+		var fields map[string]any
+		isJSON := json.Unmarshal([]byte(line), &fields) == nil
+		if fields["MESSAGE"] == nil {
+			assert.Equal(t, []string{"1 " + want}, counted(t, batchOf(line, fromFile)), line)
+		}
+		if isJSON {
+			asMap := func(log plog.LogRecord, _ string) { require.NoError(t, log.Body().FromRaw(fields)) }
+			assert.Equal(t, []string{"1 " + want}, counted(t, batchOf(line, asMap)), line)
+		}
+	}
+}
+
+func TestBytesAreNeverShownAsBase64(t *testing.T) {
+	groups := counted(t, batchOf("", func(log plog.LogRecord, _ string) {
+		log.SetSeverityNumber(plog.SeverityNumberError)
+		require.NoError(t, log.Body().FromRaw(map[string]any{"said": []any{[]byte("Notchless has password=sesame")}}))
+		log.Attributes().PutEmptyBytes("player.name").FromRaw([]byte("Notchless"))
+	}))
+	assert.Equal(t, []string{`1 {"said":["[redacted] has password=[redacted]"]}`}, groups)
+}
+
+func TestErrorsInOtherEncodingsAreReadAndKeptApart(t *testing.T) {
+	// In Windows-1251, "no disk" and "no base", whose words are of one length.
+	assert.Len(t, counted(t, batchOf("ERROR \xed\xe5\xf2 \xe4\xe8\xf1\xea\nERROR \xed\xe5\xf2 \xe1\xe0\xe7\xfb", fromFile)), 2)
+	assert.Equal(t, []string{"1 café is full"}, counted(t, batchOf("ERROR caf\xe9 is full", fromFile)))
+	assert.Equal(t, []string{"1 no"}, counted(t, batchOf("\xff\xfeE\x00R\x00R\x00O\x00R\x00 \x00n\x00o\x00", fromFile)))
 }

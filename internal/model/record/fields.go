@@ -79,7 +79,7 @@ func (r Record) ReadFields(fields []Field) error {
 }
 
 func (f Field) read(value pcommon.Value) (form string, ok bool) {
-	text := value.AsString()
+	text := TextOf(value)
 	if text == "" {
 		return "", true
 	}
@@ -104,7 +104,7 @@ func (f Field) read(value pcommon.Value) (form string, ok bool) {
 			return "a list", false
 		}
 		for _, element := range value.Slice().All() {
-			*p = append(*p, element.AsString())
+			*p = append(*p, TextOf(element))
 		}
 	case *map[string]string:
 		if value.Type() != pcommon.ValueTypeMap {
@@ -112,7 +112,7 @@ func (f Field) read(value pcommon.Value) (form string, ok bool) {
 		}
 		*p = make(map[string]string, value.Map().Len())
 		for key, entry := range value.Map().All() {
-			(*p)[key] = entry.AsString()
+			(*p)[key] = TextOf(entry)
 		}
 	}
 	return form, err == nil

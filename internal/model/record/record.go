@@ -25,6 +25,8 @@ const (
 	ExceptionType    = "exception.type"
 	ExceptionMessage = "exception.message"
 	Stacktrace       = "exception.stacktrace"
+	// Original is the line of JSON or logfmt that a record was read from. Redaction finds its private fields there.
+	Original = "log.record.original"
 	// Fingerprint is the sender's own name for a fault. It stands in for the one made of type, text and stack.
 	Fingerprint = "jobwatch.fingerprint"
 	// PollSource names the log_poll receiver that read a row or made a check-in.
@@ -89,7 +91,7 @@ func (r Record) Value(key string) (pcommon.Value, bool) {
 // Text returns [Record.Value] as text, or "".
 func (r Record) Text(key string) string {
 	if value, ok := r.Value(key); ok {
-		return value.AsString()
+		return TextOf(value)
 	}
 	return ""
 }
@@ -105,14 +107,8 @@ func (r Record) EventName() string {
 	return ""
 }
 
-// Body returns the body as text. One of bytes, as from Kafka's raw encoding, is taken as it is and not as base64.
-func (r Record) Body() string {
-	body := r.Log.Body()
-	if body.Type() == pcommon.ValueTypeBytes {
-		return string(body.Bytes().AsRaw())
-	}
-	return body.AsString()
-}
+// Body returns the body as text.
+func (r Record) Body() string { return TextOf(r.Log.Body()) }
 
 // Message returns the body as text, with the exception's message if the body lacks it: log bridges
 // put "request failed" in one and the cause in the other. It is not redacted.
@@ -136,7 +132,7 @@ func (r Record) Message() string {
 func EnvironmentOf(resource pcommon.Map) string {
 	for _, key := range [...]string{Environment, legacyEnvironment} {
 		if value, ok := resource.Get(key); ok {
-			return value.AsString()
+			return TextOf(value)
 		}
 	}
 	return ""

@@ -149,10 +149,13 @@ Fatal: panic: c
 func TestTextIsOneRecord(t *testing.T) {
 	parser := newParser(t, logtext.Options{MinSeverity: plog.SeverityNumberFatal})
 	for text, want := range map[string]string{
-		"":                            "Unspecified ",
-		"12:00:00 WARN a":             "Warn a",
-		"ERROR a\nb":                  "Error a\nb",
-		"INFO ann said:\nERROR lol":   "Info ann said:\nERROR lol",
+		"":                                   "Unspecified ",
+		"12:00:00 WARN a":                    "Warn a",
+		"ERROR a\nb":                         "Error a\nb",
+		"12:00:00 INFO ann said:\nERROR lol": "Info ann said:\nERROR lol",
+		"INFO:root:ready\nERROR:root:no disk\nbye":                                   "Error root:no disk\nbye",
+		"12:00:00 INFO a\n12:00:01 ERROR b":                                          "Error b",
+		`{"level":30,"time":1800000000,"msg":"a"}` + "\n" + `{"level":50,"msg":"b"}`: "Error b",
 		"starting\nERROR a":           "Error starting\nERROR a",
 		"INFO a\npanic: b":            "Fatal a\npanic: b",
 		`{"log":"{\"level\":50}\n"}`:  `Error {"level":50}`,

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/jobwatch/jobwatch/internal/text/charset"
 )
 
 // The values of [Checkpoint.State], which is stored.
@@ -236,5 +238,5 @@ func cleaned(text string) string {
 			text = text[min(end+1, len(text)):]
 		}
 	}
-	return strings.ToValidUTF8(out.String(), "\uFFFD")
+	return charset.Mend(out.String())
 }

@@ -214,7 +214,7 @@ func TestHugeAndBinaryInputIsBoundedAndReported(t *testing.T) {
 	assert.Empty(t, h.records)
 
 	h = read(t, logtext.Options{}, "ERROR \xee\xf8\xe8\xe1\xea\xe0\n")
-	assert.Equal(t, "Error: \uFFFD\n", describe(h.records), "text in an old encoding is not binary")
+	assert.Equal(t, "Error: îøèáêà\n", describe(h.records), "text in an old encoding is not binary")
 }
 
 // checkReader checks what must hold for any input.

@@ -26,7 +26,9 @@ type Record struct {
 	// Message is what follows the time and the level, with the lines that go on from it.
 	Message string
 	// Stack is a trace that has a field of its own. In plain text, a trace is part of the message.
-	Stack      string
+	Stack string
+	// Original is the line, if it is JSON or logfmt.
+	Original   string
 	TraceID    pcommon.TraceID
 	Attributes []Attribute
 
@@ -66,6 +68,7 @@ func (r *Record) CopyTo(log plog.LogRecord) {
 		log.SetTraceID(r.TraceID)
 	}
 	putMissing(log.Attributes(), record.Stacktrace, r.Stack)
+	putMissing(log.Attributes(), record.Original, r.Original)
 	for _, a := range r.Attributes {
 		putMissing(log.Attributes(), a.Name, a.Value)
 	}

@@ -1,6 +1,7 @@
 package logtext
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -33,6 +34,9 @@ func (p *Parser) text(text string, now time.Time, depth int) Record {
 	t.joiner.Flush()
 	if t.records > 1 {
 		t.whole.Message = shortened(trimRight(t.whole.Message + "\n" + text[t.whole.End:]))
+		if t.whole.Original != "" {
+			t.whole.Original = text[t.whole.Start:]
+		}
 	}
 	t.whole.Start, t.whole.End = 0, offset
 	return t.whole
@@ -47,14 +51,15 @@ type textReader struct {
 
 func (t *textReader) take(r *Record) {
 	t.records++
-	if t.records == 1 {
+	// Where the first line has a time, a level's name on a line without one is the message's own text.
+	counts := t.whole.Level == "" || t.whole.Time.IsZero() || r.isTrace || r.Original != "" || !r.Time.IsZero()
+	// An error among lesser records is what an alert should show and be grouped by.
+	leads := counts && t.whole.Level != "" && t.whole.Severity < failure && r.Severity >= failure && !r.isTrace
+	switch {
+	case t.records == 1 || leads:
 		t.whole = *r
-		t.whole.Attributes = append([]Attribute(nil), r.Attributes...)
-		return
-	}
-	// A level's name on a later line may be the message's own text, but a trace or a time is not.
-	counts := t.whole.Level == "" || r.isTrace || !r.Time.IsZero()
-	if counts && r.Severity > t.whole.Severity {
+		t.whole.Attributes = slices.Clone(r.Attributes)
+	case counts && r.Severity > t.whole.Severity:
 		t.whole.Severity, t.whole.Level = r.Severity, r.Level
 	}
 }

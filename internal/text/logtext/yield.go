@@ -88,6 +88,7 @@ func (j *Joiner) yieldFields(f *fields, l *line, w *wrapper, s span) {
 	cause := f.text(causeField)
 	r.Level, r.Stack = cmp.Or(f.text(levelField), inner.Level), cmp.Or(f.text(stackField), inner.Stack)
 	r.Message = cmp.Or(inner.Message, trimRight(f.text(messageField)), cause, l.text)
+	r.Original = l.text
 	r.put(record.ExceptionMessage, cause)
 	for m := firstAttribute; int(m) < len(f.values); m++ {
 		if f.has(m) {

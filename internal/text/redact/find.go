@@ -30,8 +30,8 @@ type finder struct {
 }
 
 func (r Redactor) finder(s scope) finder {
-	f := finder{custom: r.custom(), scope: s, knownIdentifiers: r.identifiers, spared: r.spared, wary: r.wary}
-	f.knownSecrets = append(slices.Clip(f.secrets), r.secrets...)
+	f := finder{custom: r.custom(), scope: s, spared: r.spared, wary: r.wary}
+	f.knownSecrets, f.knownIdentifiers = append(slices.Clip(f.secrets), r.secrets...), append(slices.Clip(r.identifiers), r.written...)
 	return f
 }
 

@@ -47,7 +47,9 @@ func (r Redactor) For(rec record.Record) Redactor {
 	p.addFields(rec.Log.Attributes(), "", 0)
 	p.addFields(rec.Resource, "", 0)
 	p.add(rec.Log.Body(), "", 0)
-	r.secrets, r.identifiers = appendKnown(r.secrets, p.credentials), appendKnown(r.identifiers, p.personal)
+	written := writtenValuesOf(rec, p.finder)
+	r.secrets, r.identifiers = appendKnown(r.secrets, append(p.credentials, written.credentials...)), appendKnown(r.identifiers, p.personal)
+	r.written = appendKnown(r.written, written.personal)
 	return r
 }
 
@@ -58,12 +60,17 @@ type privateValues struct {
 
 func (p *privateValues) addFields(fields pcommon.Map, prefix string, depth int) {
 	for key, value := range fields.All() {
-		// A configured name may be a nested field's own, or its whole path. A body's path says whose it is.
-		if k := p.kindOf(key); prefix != "" && (k == public || k.is(anyBody)) {
-			key = lastBytes(prefix, maxName) + "." + key
-		}
-		p.add(value, key, depth+1)
+		p.add(value, p.pathOf(prefix, key), depth+1)
 	}
+}
+
+// pathOf returns the name that a nested field is judged by. A configured name may be the field's own,
+// or its whole path. A body's path says whose it is.
+func (p *privateValues) pathOf(prefix, key string) string {
+	if k := p.kindOf(key); prefix != "" && (k == public || k.is(anyBody)) {
+		return lastBytes(prefix, maxName) + "." + key
+	}
+	return key
 }
 
 // add judges a nested field by its path, so {user: {name: …}} is as private as user.name.
@@ -80,13 +87,17 @@ func (p *privateValues) add(value pcommon.Value, path string, depth int) {
 		}
 	case pcommon.ValueTypeBool:
 	default:
-		switch k := p.kindOf(path); {
-		case k == public || !p.hides(k, value.AsString()):
-		case k.is(credential):
-			p.credentials = append(p.credentials, value.AsString())
-		default:
-			p.personal = append(p.personal, value.AsString())
-		}
+		p.addText(record.TextOf(value), path)
+	}
+}
+
+func (p *privateValues) addText(value, path string) {
+	switch k := p.kindOf(path); {
+	case !p.hides(k, value):
+	case k.is(credential):
+		p.credentials = append(p.credentials, value)
+	default:
+		p.personal = append(p.personal, value)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/jobwatch/jobwatch/internal/text/charset"
 )
 
 var colour = regexp.MustCompile("\x1b(?:\\[[0-9;]*[A-Za-z])?")
@@ -21,7 +23,7 @@ func Plain(text string) string {
 // A stretch needs no byte-order mark, since output may be cut anywhere, or mixed with another tool's.
 func UTF8(text string) string {
 	if strings.IndexByte(text, 0) < 0 {
-		return strings.ToValidUTF8(text, "\uFFFD")
+		return charset.Mend(text)
 	}
 	var out strings.Builder
 	for text != "" {
@@ -41,7 +43,7 @@ func UTF8(text string) string {
 		}
 		text = text[length:]
 	}
-	return strings.ToValidUTF8(out.String(), "\uFFFD")
+	return charset.Mend(out.String())
 }
 
 // leadingUTF16 returns the UTF-16 that text starts with, and its length in bytes.

@@ -41,6 +41,9 @@ type Redactor struct {
 	pool *atomic.Pointer[Pool] // nil in the zero value
 	// These are known values, as appendKnown makes them.
 	secrets, identifiers []string
+	// written has the identifiers that only a record's text names. They rewrite no label, so that a line
+	// with "user":"economy" keeps the route of team=economy.
+	written []string
 	// spared has names in lower case.
 	spared []string
 	wary   bool
@@ -124,6 +127,7 @@ func (r Redactor) Attribute(key, value string) string {
 }
 
 func (r Redactor) finderOf(key string) finder {
+	r.written = nil
 	f := r.finder(everything)
 	switch key {
 	case record.RunID, record.Deployment, record.Host:

@@ -48,7 +48,7 @@ func TestRemovesEachKind(t *testing.T) {
 		"PGPASSWORD=x Server=db;Pwd=y; --api-token z":            "PGPASSWORD=[redacted] Server=db;Pwd=[redacted]; --api-token [redacted]",
 		"400, request body: {\"a\": \"}\",\n\"b\": [1]} sent":    "400, request body: [redacted] sent",
 		"player 4711 and user 'Big Al' at /players/p42/items":    "player [player] and user [player] at /players/[player]/items",
-		"bad \x82\xff bytes":                                     "bad \uFFFD bytes",
+		"bad \x82\xff bytes":                                     "bad ‚ÿ bytes",
 	} {
 		assert.Equal(t, want, Redactor{}.Head(text, MaxText))
 	}

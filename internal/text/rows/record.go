@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/jobwatch/jobwatch/internal/model/record"
+	"github.com/jobwatch/jobwatch/internal/text/charset"
 	"github.com/jobwatch/jobwatch/internal/text/jsontree"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
 )
@@ -72,7 +73,7 @@ func (r *Row) copyTexts(log plog.LogRecord) int {
 		if valid {
 			return all[start:end]
 		}
-		return validText(all[start:end])
+		return charset.Mend(all[start:end])
 	}
 
 	if message := cut(len(r.uid), messageEnd); message != "" {
@@ -118,7 +119,7 @@ func (r *Row) copySeverity(log plog.LogRecord) {
 		if !level.Exists() || level.isComposite() {
 			continue
 		}
-		log.SetSeverityText(validText(level.Text()))
+		log.SetSeverityText(charset.Mend(level.Text()))
 		log.SetSeverityNumber(logtext.Level(route.path, strings.TrimSuffix(log.SeverityText(), ".0")))
 		if log.SeverityNumber() != plog.SeverityNumberUnspecified {
 			return
@@ -155,7 +156,7 @@ func (r *Row) copyTraceID(log plog.LogRecord) {
 
 // copyValue keeps booleans and the numbers that fit. All else becomes text, whose size it returns.
 func copyValue(from Value, to pcommon.Value) int {
-	text := validText(from.Text())
+	text := charset.Mend(from.Text())
 	switch from.json.Kind() {
 	case jsontree.Number:
 		copyNumber(text, to)
@@ -176,6 +177,3 @@ func copyNumber(text string, to pcommon.Value) {
 		to.SetStr(text)
 	}
 }
-
-// validText mends what OTLP would refuse.
-func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -188,7 +188,7 @@ func TestPathsLeadThroughDottedKeysListsTagsAndEmbeddedJSON(t *testing.T) {
 		}
 	})
 	assert.Equal(t, []flat{{
-		record.UID: "src/a/9007199254740993", "time": "2026-10-18T12:00:04Z", "body": "inner \ufffd", "severity": "Warn",
+		record.UID: "src/a/9007199254740993", "time": "2026-10-18T12:00:04Z", "body": "inner ÿ", "severity": "Warn",
 		record.Game: "arena:eu", record.Job: "settle", record.ErrorType: "B", record.Stacktrace: "at a\nat b", record.Player: "77",
 		"trace": "4bf92f3577b34da6a3ce929d0e0e4736",
 		"shard": int64(9007199254740993), "big": "123456789012345678901234567890", "ratio": 0.5, "ok": false, "all": `{"id":77}`,
@@ -274,8 +274,8 @@ func TestTimesInEverySpelling(t *testing.T) {
 
 func TestHalvesOfACharacterInTwoFieldsAreEachMended(t *testing.T) {
 	row := decode(t, newDecoder(t, nil), "[{\"id\": \"1\", \"message\": \"caf\xc3\", \"game\": \"\xa9\"}]")[0]
-	assert.Equal(t, "caf\uFFFD", row["body"])
-	assert.Equal(t, "\uFFFD", row[record.Game])
+	assert.Equal(t, "cafÃ", row["body"])
+	assert.Equal(t, "©", row[record.Game])
 }
 
 func FuzzDecode(f *testing.F) {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/valyala/fastjson"
+
+	"github.com/jobwatch/jobwatch/internal/text/charset"
 )
 
 // A parsed JSON value takes some 100 bytes, however short its text. So their number is limited, and so is
@@ -63,7 +65,7 @@ func text(v *fastjson.Value, path ...string) string {
 	return ""
 }
 
-func validText(data []byte) string { return strings.ToValidUTF8(string(data), "\ufffd") }
+func validText(data []byte) string { return charset.Mend(string(data)) }
 
 // number returns the number at a path, also if it is quoted. Anything but a number from 0 to limit gives 0.
 func number(v *fastjson.Value, limit float64, path ...string) float64 {

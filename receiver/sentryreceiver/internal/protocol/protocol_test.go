@@ -106,7 +106,7 @@ func TestEachShapeOfAFieldIsRead(t *testing.T) {
 		{`{"logentry": {"message": "` + strings.Repeat("{0}", maxPlaceholders+1) + `", "params": ["a"]}}`, body, strings.Repeat("a", maxPlaceholders) + "{0}"},
 		{`{"exception": [{"type": "E"}], "message": null, "user": 7, "tags": "x"}`, body, "E"},
 		{`{"exception": {"type": "E", "value": 404}}`, body, "404"},
-		{"{\"message\": \"a\xff\", \"extra\": NaN}", body, "a\ufffd"},
+		{"{\"message\": \"a\xff\", \"extra\": NaN}", body, "aÿ"},
 		{`{"tags": [["game", "a"], null, ["job"]]}`, attribute(record.Game), "a"},
 		{`{"contexts": {"monitor": {"slug": "a"}}}`, attribute(record.Job), "a"},
 		{`{"user": {"email": "z@example.invalid"}}`, attribute(record.Player), "z@example.invalid"},
