@@ -21,8 +21,8 @@ func acknowledged(a alert.Alert, length time.Duration) alert.Alert {
 }
 
 // quiet replaces the silences with one that has these matchers.
-func (h *harness) quiet(matchers string) {
-	match, err := matcher.Parse([]string{matchers})
+func (h *harness) quiet(matchers ...string) {
+	match, err := matcher.Parse(matchers)
 	require.NoError(h.t, err)
 	synctest.Wait()
 	h.mu.Lock()

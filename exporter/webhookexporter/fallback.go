@@ -34,7 +34,7 @@ func (f *fallback) offerFailed(failed outbox.Ending) {
 	}
 	// A digest lacks the fields in which its members differ, so a route cannot judge it.
 	wanted := failed.Alert.Type == outbox.TypeDigest || f.destination.wants(context.Background(), routing.SubjectOf(failed.Alert))
-	f.add(outbox.Arrival{Alert: failed.Alert, Unwanted: !wanted, OneOff: failed.OneOff}, failed.At)
+	f.add(outbox.Arrival{Alert: failed.Alert, Unwanted: !wanted, OneOff: failed.OneOff, Members: failed.Members}, failed.At)
 }
 
 // offerSequel passes on a resolve or an acknowledgement, which the fallback takes only if it took the firing.

@@ -3,6 +3,7 @@ package alertconsoleextension
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/console"
 	"github.com/jobwatch/jobwatch/internal/console/consoleapi"
+	engine "github.com/jobwatch/jobwatch/internal/engine/outbox"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/matcher"
 )
@@ -61,6 +63,9 @@ func (c *alertConsole) describe(ctx context.Context, r row, outboxes []outbox) c
 		for _, name := range route.Stock {
 			incident.Outcomes = append(incident.Outcomes, plainOutcome(name, consoleapi.HandedOver))
 		}
+	}
+	if r.Type == engine.TypeDigest { // Only its destination knows whether a silence covers its members.
+		incident.Silenced = r.Status == alert.Firing && slices.Contains(slices.Collect(maps.Values(incident.Told)), console.Silenced)
 	}
 	incident.AnyoneTold = slices.ContainsFunc(incident.Outcomes, func(o consoleapi.Outcome) bool { return o.State == console.Delivered })
 	return incident
@@ -158,41 +163,43 @@ func isSuperseded(d console.Delivery) bool {
 
 // outcomeOf follows a folded message to its digest.
 func (o outbox) outcomeOf(ctx context.Context, d console.Delivery) consoleapi.Outcome {
-	outcome := plainOutcome(o.name, d.State)
+	outcome, held := plainOutcome(o.name, d.State), d.Hold
 	if d.State == console.Folded && !isSuperseded(d) {
-		outcome = plainOutcome(o.name, o.digestState(ctx, d))
+		message := o.digestMessage(ctx, d)
+		outcome = plainOutcome(o.name, message.State)
 		outcome.Digest, outcome.Text = d.Into, outcome.Text+", in a digest"
+		if message.Hold != nil {
+			held = message.Hold
+			outcome.Text += " (" + held.Detail + ")"
+		}
 	}
 	if len(d.Refused) > 0 {
 		outcome.Text += ", whose mail server has refused " + strings.Join(d.Refused, ", ")
 	}
-	outcome.Hold = d.Hold
+	outcome.Hold = held
 	return outcome
 }
 
-// digestState goes by the digest's messages since the member joined it. Until there is one,
-// an earlier one speaks for a member that has the same cause.
-func (o outbox) digestState(ctx context.Context, member console.Delivery) string {
+// digestMessage returns the digest's message that says most about a member, from those since it joined.
+// Until there is one, an earlier one speaks for a member that has the same cause.
+func (o outbox) digestMessage(ctx context.Context, member console.Delivery) console.Delivery {
 	messages, err := o.messages(ctx, console.Query{Limit: noLimit, Outline: true}, member.Into)
 	if err != nil {
-		return consoleapi.Unknown
+		return console.Delivery{State: consoleapi.Unknown}
 	}
-	since, ever := map[string]bool{console.Pending: member.Unannounced}, map[string]bool{}
-	for _, message := range messages {
-		if message.Alert.Status == alert.Resolved || isAcknowledgement(message) {
-			continue // These name no failure.
-		}
-		ever[message.State] = true
-		if !message.QueuedAt.Before(member.QueuedAt) {
-			since[message.State] = true
-		}
+	// A resolve and an acknowledgement name no failure.
+	ever := slices.DeleteFunc(messages, func(d console.Delivery) bool { return d.Alert.Status == alert.Resolved || isAcknowledgement(d) })
+	since := slices.DeleteFunc(slices.Clone(ever), func(d console.Delivery) bool { return d.QueuedAt.Before(member.QueuedAt) })
+	next := console.Delivery{State: console.Pending}
+	if member.Unannounced {
+		since = append(since, next)
 	}
-	for _, states := range []map[string]bool{since, ever} {
+	for _, messages := range [][]console.Delivery{since, ever} {
 		for _, state := range []string{console.Delivered, console.Failed, console.Discarded, console.Silenced, console.Pending} {
-			if states[state] {
-				return state
+			if i := slices.IndexFunc(messages, func(d console.Delivery) bool { return d.State == state }); i >= 0 {
+				return messages[i]
 			}
 		}
 	}
-	return console.Pending
+	return next
 }

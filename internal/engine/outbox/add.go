@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/model/silence"
 )
 
@@ -20,6 +21,8 @@ type Arrival struct {
 	// Refusable means that a full queue refuses it. Any other alert overflows instead, since its
 	// source serves other destinations too.
 	Refusable bool
+	// Members, if the alert is a digest, has what it stands for.
+	Members matcher.Profile
 }
 
 // Add takes an alert, unless it is a repeat. It returns false if it refuses the alert for lack of room.

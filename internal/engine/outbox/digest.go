@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -61,6 +62,8 @@ type digest struct {
 	Verb string `cbor:"14,keyasint,omitempty"`
 	// Ends is when a flood's members are told by themselves.
 	Ends time.Time `cbor:"15,keyasint,omitzero"`
+	// Members has all the alerts that it has stood for, as a silence sees them.
+	Members matcher.Profile `cbor:"16,keyasint,omitempty"`
 }
 
 type member struct {
@@ -80,6 +83,7 @@ type section struct {
 func newDigest(g gathering, first alert.Alert, policy *DigestPolicy, now time.Time) *digest {
 	d := &digest{
 		Kind: g.kind, Chat: policy.Chat, QuietUntil: now, MaxInterval: policy.Window, Headline: headline(first), Verb: verb(first),
+		Members: matcher.ProfileOf(&first),
 		Alert: alert.Alert{
 			Type: TypeDigest, IncidentKey: g.Digest, Severity: first.Severity, FirstSeen: now,
 			Game: first.Game, ErrorClass: first.ErrorClass, Deployment: first.Deployment, Runbook: first.Runbook,
@@ -116,24 +120,23 @@ func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 			*field = ""
 		}
 	}
-	d.raise(a.Severity, now)
+	d.note(a, now)
 	if a.Novelty.Compare(common.Novelty) > 0 {
 		common.Novelty = a.Novelty
 	}
 	common.Count++
-	common.LatestSeen = now
 	d.Open++
-	d.Changed = true
 	d.countCause(causeID, a)
 	if len(d.Named) < maxNamed {
 		d.Named = append(d.Named, member{Incident: a.IncidentKey, Name: redact.Cut(d.nameOf(a), maxName), Cause: causeID})
 	}
 }
 
-// raise has the digest announced at once if a member is more severe than it.
-func (d *digest) raise(severity alert.Severity, now time.Time) {
-	if severity.Compare(d.Alert.Severity) > 0 {
-		d.Alert.Severity, d.QuietUntil = severity, now
+// note takes a member's firing. The digest is announced at once if that is more severe than it.
+func (d *digest) note(a alert.Alert, now time.Time) {
+	d.Changed, d.Alert.LatestSeen, d.Members = true, now, d.Members.With(&a)
+	if a.Severity.Compare(d.Alert.Severity) > 0 {
+		d.Alert.Severity, d.QuietUntil = a.Severity, now
 	}
 }
 

@@ -50,8 +50,7 @@ func (o *Outbox) passToDigest(d *digest, e *episode, a alert.Alert, now time.Tim
 		o.leave(e, a.IncidentKey, now)
 		return false
 	}
-	d.raise(a.Severity, now)
-	d.Changed, d.Alert.LatestSeen = true, now
+	d.note(a, now)
 	o.putDigest(d)
 	return true
 }
@@ -173,7 +172,7 @@ func (o *Outbox) updateDigests(now time.Time) {
 // have been acknowledged.
 func (o *Outbox) announce(d *digest, now time.Time) {
 	a := d.next(now)
-	r := o.newRow(Arrival{Alert: a}, now)
+	r := o.newRow(Arrival{Alert: a, Members: d.Members}, now)
 	r.Cause = digestCause
 	o.queue(r, a)
 }

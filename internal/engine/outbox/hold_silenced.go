@@ -9,5 +9,8 @@ func holdWhileSilenced(r review) hold.Hold {
 	if !r.row.tells() {
 		return hold.Hold{}
 	}
+	if r.alert.Type == TypeDigest {
+		return r.silences.HoldDigest(r.alert, r.row.Members)
+	}
 	return r.silences.Hold(r.alert)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/durable/store"
 	"github.com/jobwatch/jobwatch/internal/engine/pace"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/plumbing/agenda"
 	"github.com/jobwatch/jobwatch/internal/plumbing/retry"
 )
@@ -53,8 +54,9 @@ type Ending struct {
 	At     time.Time
 	State  State
 	OnTime bool
-	// OneOff is as in [Arrival].
-	OneOff bool
+	// OneOff and Members are as in [Arrival].
+	OneOff  bool
+	Members matcher.Profile
 	// Overflowed means that it has failed for lack of room in the queue.
 	Overflowed bool
 }

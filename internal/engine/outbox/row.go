@@ -9,6 +9,7 @@ import (
 	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -91,6 +92,8 @@ type row struct {
 
 	// Singles, if it began a digest, has the incidents that were sent singly before that.
 	Singles []string `cbor:"30,keyasint,omitempty"`
+	// Members is as in [Arrival]. The row keeps it, since it may be sent after its digest has ended.
+	Members matcher.Profile `cbor:"31,keyasint,omitempty"`
 
 	// AcknowledgedUntil is the alert's, if that is an acknowledgement.
 	AcknowledgedUntil time.Time `cbor:"29,keyasint,omitzero"`
@@ -118,7 +121,7 @@ func (o *Outbox) newRow(arrival Arrival, now time.Time) *row {
 	o.sequence.Set(o.sequence.Get() + 1)
 	r := &row{
 		key: a.IdempotencyKey(), Sequence: o.sequence.Get(), Version: a.Version, Status: a.Status, Severity: a.Severity,
-		Title: title(a), QueuedAt: now, Forced: arrival.Forced, OneOff: arrival.OneOff,
+		Title: title(a), QueuedAt: now, Forced: arrival.Forced, OneOff: arrival.OneOff, Members: arrival.Members,
 	}
 	if a.IsAcknowledgement() {
 		r.AcknowledgedUntil = a.AcknowledgedUntil // It has no cause, so no firing gives way to it.
@@ -162,7 +165,7 @@ func (o *Outbox) end(r *row, a alert.Alert, state State, now time.Time) {
 	if r.Probe && state == Failed {
 		return // Its failure has been reported.
 	}
-	o.settings.OnEnd(Ending{Alert: a, At: now, State: state, OnTime: r.OnTime, OneOff: r.OneOff})
+	o.settings.OnEnd(Ending{Alert: a, At: now, State: state, OnTime: r.OnTime, OneOff: r.OneOff, Members: r.Members})
 }
 
 func (o *Outbox) index(r *row) {

@@ -173,6 +173,16 @@ func (l List) Hold(alerts ...alert.Alert) hold.Hold {
 	return s.Hold()
 }
 
+// HoldDigest is [List.Hold] for a digest. A silence must cover all its members, or name the digest by type or key.
+func (l List) HoldDigest(digest alert.Alert, members matcher.Profile) (longest hold.Hold) {
+	for s := range l.All() {
+		if s.coversDigest(&digest, members) && (!longest.Holds() || s.End.After(longest.Until)) {
+			longest = s.Hold()
+		}
+	}
+	return longest
+}
+
 // Has reports whether the silence or pause that a hold's detail names is in force.
 func (l List) Has(detail string) bool {
 	if l.heedsPauses() && l.pauses.Has(detail) {

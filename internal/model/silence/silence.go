@@ -41,27 +41,46 @@ func (s Silence) Hold() hold.Hold {
 func (s Silence) Covers(a alert.Alert) bool { return s.covers(&a) }
 
 func (s Silence) covers(a *alert.Alert) bool {
-	for name, pattern := range s.Match {
-		if name == matcher.Destination {
-			continue
-		}
-		value := a.Text(name)
-		if !pattern.MatchesFunc(func(glob string) bool { return matcher.Glob(glob, value) || s.matchesPseudonym(glob, name, a) }) {
+	for name := range s.Match {
+		if name != matcher.Destination && !s.matches(name, a.Text(name), a.Pseudonyms) {
 			return false
 		}
 	}
 	return true
 }
 
+// coversDigest goes by the members. The digest's own fields are empty where they differ, and it has
+// no job or labels, so a matcher such as team!=economy would hold for it whoever they are.
+func (s Silence) coversDigest(digest *alert.Alert, members matcher.Profile) bool {
+	for name, pattern := range s.Match {
+		outright := (name == "type" || name == "incidentKey") && len(pattern.Not) == 0 && pattern.Matches(digest.Text(name))
+		if name == matcher.Destination || outright {
+			continue
+		}
+		values := members.Values(name)
+		if len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return !s.matches(name, value, nil) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// matches reports whether the pattern for a name holds for an alert with that value and those pseudonyms.
+func (s Silence) matches(name, value string, pseudonyms map[string]string) bool {
+	return s.Match[name].MatchesFunc(func(glob string) bool {
+		return matcher.Glob(glob, value) || s.matchesPseudonym(glob, name, value, pseudonyms)
+	})
+}
+
 // matchesPseudonym compares a pattern with the pseudonym of what the alert has masked, or of what it
 // shows. An id that its context lets an alert show has no context in a pattern, hence the wary one.
-func (s Silence) matchesPseudonym(glob, name string, a *alert.Alert) bool {
+func (s Silence) matchesPseudonym(glob, name, value string, pseudonyms map[string]string) bool {
 	if !redact.HasPseudonym(glob) {
 		return false
 	}
-	key, text := alert.AttributeOf(name), a.Text(name)
-	return matcher.Glob(glob, a.Pseudonyms[key]) ||
-		matcher.Glob(glob, s.Redactor.Pseudonym(key, text)) || matcher.Glob(glob, s.Redactor.Wary().Pseudonym(key, text))
+	key := alert.AttributeOf(name)
+	return matcher.Glob(glob, pseudonyms[key]) ||
+		matcher.Glob(glob, s.Redactor.Pseudonym(key, value)) || matcher.Glob(glob, s.Redactor.Wary().Pseudonym(key, value))
 }
 
 // appliesAt reports whether it holds at the destination with these names, or with none at the source.
