@@ -31,7 +31,7 @@ It is told again when the time runs out, when its severity rises, or when its jo
 	duration.Var(command.Flags(), &length, "for", 24*time.Hour, "how long you have it, up to 30d")
 	return actOnIncident(command, alert.Ack, func(signature consoleapi.Signature) any {
 		return consoleapi.Ack{Signature: signature, For: length.String()}
-	}, func(incident consoleapi.Incident) string {
+	}, func(incident consoleapi.ActedOn) string {
 		return "is acknowledged by " + incident.By + " until " + localTime(incident.AcknowledgedUntil)
 	})
 }
@@ -45,7 +45,7 @@ func newUnackCommand() *cobra.Command {
 		ValidArgsFunction: completeIncidents(alert.Firing),
 	}
 	return actOnIncident(command, alert.Unack, func(signature consoleapi.Signature) any { return signature },
-		func(consoleapi.Incident) string { return "is not acknowledged" })
+		func(consoleapi.ActedOn) string { return "is not acknowledged" })
 }
 
 func newResolveCommand() *cobra.Command {
@@ -62,16 +62,20 @@ arrive from now on meet its threshold.
 	fixed := command.Flags().Bool("fixed", false, "say that the fault is mended; this also works once the incident has resolved")
 	return actOnIncident(command, alert.Resolve, func(signature consoleapi.Signature) any {
 		return consoleapi.Resolve{Signature: signature, Fixed: *fixed}
-	}, func(consoleapi.Incident) string {
-		if *fixed {
-			return "is resolved, and marked fixed"
+	}, func(acted consoleapi.ActedOn) string {
+		state := "is resolved"
+		if len(acted.LeftOut) > 0 {
+			state += " in part"
 		}
-		return "is resolved"
+		if *fixed {
+			state += ", and marked fixed"
+		}
+		return state
 	})
 }
 
 // actOnIncident completes a command that posts a request about one incident, and prints its state.
-func actOnIncident(command *cobra.Command, verb alert.Verb, request func(consoleapi.Signature) any, state func(consoleapi.Incident) string) *cobra.Command {
+func actOnIncident(command *cobra.Command, verb alert.Verb, request func(consoleapi.Signature) any, state func(consoleapi.ActedOn) string) *cobra.Command {
 	r := newRemote(command)
 	var signature consoleapi.Signature
 	command.Flags().StringVarP(&signature.Comment, "comment", "m", "", "why, for the others to read")
@@ -87,9 +91,12 @@ func actOnIncident(command *cobra.Command, verb alert.Verb, request func(console
 			return err
 		}
 		return r.print(command, acted, func(p printer) {
-			p.line("%s %s: %s", acted.IncidentKey, state(acted.Incident), acted.Summary)
+			p.line("%s %s: %s", acted.IncidentKey, state(acted), acted.Summary)
 			if len(acted.Members) > 0 {
 				p.line("That went to the %s folded into the digest, and not to any that were sent by themselves.", alert.Plural(len(acted.Members), "incident"))
+			}
+			for _, key := range acted.LeftOut {
+				p.line("It did not go to %s, which has also failed in another way.", key)
 			}
 		})
 	}

@@ -1,6 +1,9 @@
 package promise
 
 import (
+	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,5 +56,76 @@ func TestWhyNamesTheSilenceThatHoldsAMembersDigest(t *testing.T) {
 
 		time.Sleep(time.Hour)
 		assert.NotEmpty(t, saying("payout on arena", duty.firing()))
+	})
+}
+
+// digestAt returns the key of the first digest that a destination got.
+func digestAt(d *destination) string { return saying(`"digest"`, d.firing())[0].incident() }
+
+func jobsOf(incidents []incident) (jobs []string) {
+	for _, i := range incidents {
+		jobs = append(jobs, i.Job)
+	}
+	slices.Sort(jobs)
+	return slices.Compact(jobs)
+}
+
+func TestAnActionOnADigestLeavesOutWhatHasAlsoFailedInAnotherWay(t *testing.T) {
+	for name, fail := range map[string]func(job, text string) []record{
+		"runs": func(job, text string) []record { return []record{jobFails(job, text)} },
+		"runs and their errors": func(job, text string) []record {
+			return []record{checkIn(job, "start"), jobLogs(job, text), jobFails(job, text)}
+		},
+		"errors of another class": func(job, text string) []record {
+			return []record{checkIn(job, "start"), jobLogs(job, text).with(pairs{"error.type": strings.Fields(text)[0]}), jobFails(job, text)}
+		},
+	} {
+		duty, lead := &destination{name: "duty", format: pager}, &destination{name: "lead", format: plain, keys: "escalate_after: 10m"}
+		inWorld(t, economyJobs, []*destination{duty, lead}, func(t *testing.T, w *world) {
+			for _, job := range []string{"audit", "backup", "cleanup", "export", "payout", "backup", "export"} {
+				w.sendEach(fail(job, "connection refused")...)
+			}
+			w.sendEach(slices.Concat(fail("audit", "disk full"), fail("payout", "ledger mismatch"))...)
+			digest := digestAt(duty)
+			assert.Len(t, w.act("ack", digest, nil).Members, 3, name)
+			// Errors with another cause are another incident, so payout's first is still a member that no one has taken.
+			taken := slices.ContainsFunc(duty.all(), func(m message) bool { return m.acknowledges && m.IncidentKey == digest })
+			assert.Equal(t, name == "runs", taken, name)
+
+			time.Sleep(11 * time.Minute)
+			assert.NotEmpty(t, saying("disk full", lead.firing()), name)
+			assert.NotEmpty(t, saying("ledger mismatch", lead.firing()), name)
+			assert.Empty(t, saying("backup", lead.firing()), name)
+
+			w.act("resolve", digest, nil)
+			assert.Equal(t, []string{"audit", "payout"}, jobsOf(w.incidents("state=firing")), name)
+			status, text := w.try("incidents/"+digest+"/ack", "")
+			assert.Equal(t, http.StatusConflict, status, name)
+			assert.Contains(t, text, "has also failed in another way", name)
+		})
+	}
+}
+
+func TestRemindersDoNotTakeAnIncidentOutOfItsDigestsReach(t *testing.T) {
+	duty := &destination{name: "duty", format: pager}
+	inWorld(t, economyJobs, []*destination{duty}, func(t *testing.T, w *world) {
+		for range 3 {
+			for _, job := range []string{"audit", "backup", "cleanup", "export", "payout"} {
+				w.sendEach(checkIn(job, "start"), jobLogs(job, "connection refused"), jobFails(job, "starting\nconnection refused"))
+			}
+			time.Sleep(61 * time.Minute)
+		}
+		assert.Len(t, w.act("ack", digestAt(duty), nil).Members, 5)
+	})
+}
+
+func TestAcknowledgingADigestAgainIsOneMessage(t *testing.T) {
+	room := &destination{name: "room", format: plain, keys: "digest: {after: 0}"}
+	inWorld(t, economyJobs, []*destination{room}, func(t *testing.T, w *world) {
+		w.loseDatabase()
+		w.act("ack", digestAt(room), pairs{"for": "1h"})
+		before := len(room.all())
+		w.act("ack", digestAt(room), pairs{"for": "2h"})
+		assert.Len(t, room.all(), before+1)
 	})
 }

@@ -105,6 +105,8 @@ type target struct {
 	row
 	isDigest  bool
 	incidents []row
+	// leftOut has the keys of the open incidents that a digest no longer stands for.
+	leftOut []string
 }
 
 // findTarget takes the key of an incident, a digest, or a delivery of either.
@@ -119,33 +121,19 @@ func (c *alertConsole) findTarget(ctx context.Context, key string) (target, erro
 		t.incidents = found.Items
 		return t, nil
 	}
-	members, err := membersOf(ctx, t.IncidentKey, outboxes)
+	members, leftOut, err := membersOf(ctx, t.Alert, rows, outboxes)
 	if err != nil {
 		return t, err
 	}
-	t.isDigest, t.incidents = true, rows.find(members...).Items
+	t.isDigest, t.incidents, t.leftOut = true, members, keysOf(leftOut)
+	if len(leftOut) > 0 && !t.isOpen() {
+		return t, refusal(http.StatusConflict, "each open incident of %s has also failed in another way; use its own key, such as %s", t.IncidentKey, t.leftOut[0])
+	}
 	if len(t.incidents) == 0 {
 		return t, refusal(http.StatusConflict, "%s is a message of the type %s, behind which this collector keeps no incident; "+
 			"it ends when its sender resolves it, and a silence can hold it", t.IncidentKey, t.Type)
 	}
 	return t, nil
-}
-
-// membersOf returns the keys of the incidents that were folded into a digest, or sent singly before it.
-func membersOf(ctx context.Context, digest string, outboxes []outbox) (keys []string, err error) {
-	for _, box := range outboxes {
-		folded, err := box.Deliveries(ctx, console.Query{State: console.Folded, Limit: noLimit, Outline: true})
-		if err != nil {
-			return nil, err
-		}
-		for _, delivery := range folded.Items {
-			if delivery.Into == digest {
-				keys = append(keys, delivery.Alert.IncidentKey)
-				keys = append(keys, delivery.Singles...)
-			}
-		}
-	}
-	return keys, nil
 }
 
 func (t target) isOpen() bool {
@@ -186,13 +174,17 @@ func (c *alertConsole) answerAction(ctx context.Context, t target, action alert.
 	if !found { // It is a digest, or `retention` keeps no resolved incident.
 		after = t.row
 		after.AcknowledgedUntil, after.By, after.Comment = action.Until, action.By, action.Comment
-		if action.Verb == alert.Resolve {
+		if action.Verb == alert.Resolve && len(t.leftOut) == 0 {
 			after.Status = alert.Resolved
 		}
 	}
 	answer.Incident = c.describe(ctx, after, c.sources.outboxes())
 	if t.isDigest {
-		answer.Members = console.View(console.List[row]{Items: t.incidents}, func(r row) string { return r.IncidentKey }).Items
+		answer.Members, answer.LeftOut = keysOf(t.incidents), t.leftOut
 	}
 	return answer
+}
+
+func keysOf(rows []row) []string {
+	return console.View(console.List[row]{Items: rows}, func(r row) string { return r.IncidentKey }).Items
 }

@@ -214,6 +214,8 @@ type Delivery struct {
 	EndedAt     time.Time `json:"endedAt,omitzero"`
 	// Into is the incident key of the message that stands for a folded one.
 	Into string `json:"into,omitempty"`
+	// Cause is equal in deliveries that have the same cause.
+	Cause uint64 `json:"-"`
 	// Singles, in the delivery that began a digest, has the incidents that were sent singly before it and that it counts.
 	Singles []string `json:"-"`
 	// Unannounced means that its digest has news to send, and that the digest's members differ in cause.

@@ -26,4 +26,6 @@ type ActedOn struct {
 	Incident
 	// Members has, if the key was a digest's, those of the incidents that the action went to.
 	Members []string `json:"members,omitempty"`
+	// LeftOut has the digest's open incidents that it did not go to, since they have failed in another way.
+	LeftOut []string `json:"leftOut,omitempty"`
 }

@@ -44,17 +44,9 @@ func (o *Outbox) noteAcknowledgement(r *row, a alert.Alert, now time.Time) {
 
 // acknowledgeDigest acknowledges a digest once all its open members are, in the name of whoever took the last.
 func (o *Outbox) acknowledgeDigest(d *digest, last alert.Alert, now time.Time) {
-	key, until := d.Alert.IncidentKey, last.AcknowledgedUntil
-	for _, e := range o.episodes.All() {
-		if e.Digest != key && !slices.Contains(e.FormerDigests, key) {
-			continue
-		}
-		if !e.AcknowledgedUntil.After(now) {
-			return
-		}
-		if e.AcknowledgedUntil.Before(until) {
-			until = e.AcknowledgedUntil
-		}
+	until := o.membersAcknowledgedUntil(d.Alert.IncidentKey, now)
+	if !until.After(now) || until.Equal(d.AcknowledgedUntil) {
+		return
 	}
 	if d.Changed {
 		o.announce(d, now) // An acknowledgement would not name the members that are new.
@@ -62,7 +54,28 @@ func (o *Outbox) acknowledgeDigest(d *digest, last alert.Alert, now time.Time) {
 	a := d.next(now)
 	a.AcknowledgedUntil, a.By, a.Comment = until, last.By, last.Comment
 	o.queue(o.newRow(Arrival{Alert: a}, now), a)
+	d.AcknowledgedUntil = until
 	o.putDigest(d)
+}
+
+// membersAcknowledgedUntil returns when the first acknowledgement of a digest's members ends. Those that
+// left for another cause have pages of their own, and count only once no others are open.
+func (o *Outbox) membersAcknowledgedUntil(digest string, now time.Time) time.Time {
+	var present, former []time.Time
+	for _, e := range o.episodes.All() {
+		switch {
+		case e.Digest == digest && !e.AcknowledgedUntil.After(now):
+			return time.Time{}
+		case e.Digest == digest:
+			present = append(present, e.AcknowledgedUntil)
+		case slices.Contains(e.FormerDigests, digest):
+			former = append(former, e.AcknowledgedUntil)
+		}
+	}
+	if present == nil {
+		present = former
+	}
+	return slices.MinFunc(present, time.Time.Compare) // The member that was just acknowledged is among them.
 }
 
 // owesAcknowledgement reports whether the row is an acknowledgement that still stands.

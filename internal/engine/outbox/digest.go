@@ -64,6 +64,8 @@ type digest struct {
 	Ends time.Time `cbor:"15,keyasint,omitzero"`
 	// Members has all the alerts that it has stood for, as a silence sees them.
 	Members matcher.Profile `cbor:"16,keyasint,omitempty"`
+	// AcknowledgedUntil is that of its last acknowledgement, unless a member has fired since.
+	AcknowledgedUntil time.Time `cbor:"17,keyasint,omitzero"`
 }
 
 type member struct {
@@ -135,6 +137,7 @@ func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 // note takes a member's firing. The digest is announced at once if that is more severe than it.
 func (d *digest) note(a alert.Alert, now time.Time) {
 	d.Changed, d.Alert.LatestSeen, d.Members = true, now, d.Members.With(&a)
+	d.AcknowledgedUntil = time.Time{}
 	if a.Severity.Compare(d.Alert.Severity) > 0 {
 		d.Alert.Severity, d.QuietUntil = a.Severity, now
 	}

@@ -37,7 +37,8 @@ func (o *Outbox) List(query console.Query) (listing Listing) {
 	listing.list = console.View(rows, func(n numbered) console.Delivery {
 		r := o.rows.peek(o.rows.keyOf(n.ref))
 		d := console.Delivery{Key: r.key, State: consoleStates[r.State], QueuedAt: r.QueuedAt, EndedAt: r.EndedAt, Into: r.Into, Singles: r.Singles}
-		d.Alert = r.outline()
+		d.Alert, d.Cause = r.outline(), r.Cause
+		d.Alert.Repeats = r.Repeats
 		if h := r.Hold; h != nil {
 			d.Hold = &console.Hold{Reason: h.Reason, Detail: h.Detail, Until: h.Until}
 		}
