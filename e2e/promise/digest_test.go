@@ -129,3 +129,26 @@ func TestAcknowledgingADigestAgainIsOneMessage(t *testing.T) {
 		assert.Len(t, room.all(), before+1)
 	})
 }
+
+func TestAFailureThatJoinsAnAcknowledgedDigestIsToldAtOnce(t *testing.T) {
+	duty := &destination{name: "duty", format: pager}
+	inWorld(t, economyJobs, []*destination{duty}, func(t *testing.T, w *world) {
+		w.loseDatabase()
+		w.act("ack", digestAt(duty), nil)
+		before := len(duty.pages())
+		w.sendEach(jobFails("settle", "connection refused"))
+		assert.Len(t, saying("settle on arena", duty.pages()[before:]), 1)
+	})
+}
+
+func TestAnAcknowledgementDoesNotPutOffADigestsUpdates(t *testing.T) {
+	room := &destination{name: "room", format: plain, keys: "digest: {after: 0}"}
+	inWorld(t, economyJobs, []*destination{room}, func(t *testing.T, w *world) {
+		w.sendEach(jobFails("audit", "connection refused"))
+		w.act("ack", digestAt(room), pairs{"for": "1h"})
+		w.act("ack", digestAt(room), pairs{"for": "2h"})
+		w.sendEach(jobFails("backup", "connection refused"), jobFails("settle", "connection refused"))
+		time.Sleep(2 * time.Minute)
+		assert.NotEmpty(t, saying("settle on arena", room.firing()))
+	})
+}

@@ -181,11 +181,15 @@ func (o outbox) outcomeOf(ctx context.Context, d console.Delivery) consoleapi.Ou
 }
 
 // digestMessage returns the digest's message that says most about a member, from those since it joined.
-// Until there is one, an earlier one speaks for a member that has the same cause.
+// Until there is one, an earlier one speaks for a member that has the same cause, unless it was acknowledged.
 func (o outbox) digestMessage(ctx context.Context, member console.Delivery) console.Delivery {
 	messages, err := o.messages(ctx, console.Query{Limit: noLimit, Outline: true}, member.Into)
 	if err != nil {
 		return console.Delivery{State: consoleapi.Unknown}
+	}
+	takenBefore := func(d console.Delivery) bool { return isAcknowledgement(d) && d.QueuedAt.Before(member.QueuedAt) }
+	if i := slices.IndexFunc(messages, takenBefore); i >= 0 && member.Alert.Status == alert.Firing {
+		messages = messages[:i]
 	}
 	// A resolve and an acknowledgement name no failure.
 	ever := slices.DeleteFunc(messages, func(d console.Delivery) bool { return d.Alert.Status == alert.Resolved || isAcknowledgement(d) })

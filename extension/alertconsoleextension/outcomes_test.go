@@ -29,12 +29,16 @@ func outboxOf(messages string) *fakeOutbox {
 			d.Alert.IncidentKey = "digest"
 		case "digest_resolve":
 			d.Alert.IncidentKey, d.Alert.Status = "digest", alert.Resolved
+		case "digest_ack":
+			d.Alert.IncidentKey, d.Alert.AcknowledgedUntil = "digest", time.Unix(3600, 0)
 		case "partly":
 			d.Refused = []string{"lead"}
 		case "resolve":
 			d.Alert.Status = alert.Resolved
 		case "into_digest":
 			d.Into = "digest"
+		case "resolve_into_digest":
+			d.Into, d.Alert.Status = "digest", alert.Resolved
 		case "other_cause":
 			d.Into, d.Unannounced = "digest", true
 		case console.Folded:
@@ -68,6 +72,9 @@ func TestTheAnswerSaysWhetherAFiringEverArrivedAndThenTheRest(t *testing.T) {
 		"digest:delivered into_digest:folded digest:pending":        "No one has been told yet: waiting for chat, in a digest.",
 		"digest:delivered other_cause:folded digest:delivered":      "Someone was told: sent to chat, in a digest.",
 		"into_digest:folded digest:failed digest_resolve:delivered": "No one was told: not delivered to chat, in a digest.",
+
+		"digest:delivered digest_ack:delivered into_digest:folded":                            "No one has been told yet: waiting for chat, in a digest.",
+		"into_digest:folded digest:delivered digest_ack:delivered resolve_into_digest:folded": "Someone was told: sent to chat, in a digest.",
 	} {
 		r := newHarness(t, outboxOf(messages), fakeIncidents{{Alert: alert.Alert{IncidentKey: "a", Status: alert.Firing, Version: 1}}})
 		story := ask[consoleapi.Why](r, "GET why?key=a", "").Incidents.Items[0]

@@ -134,10 +134,13 @@ func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 	}
 }
 
-// note takes a member's firing. The digest is announced at once if that is more severe than it.
+// note takes a member's firing. The digest is announced at once if that is more severe than it,
+// or ends its acknowledgement, since the destination takes the digest to need no one.
 func (d *digest) note(a alert.Alert, now time.Time) {
 	d.Changed, d.Alert.LatestSeen, d.Members = true, now, d.Members.With(&a)
-	d.AcknowledgedUntil = time.Time{}
+	if !d.AcknowledgedUntil.IsZero() {
+		d.AcknowledgedUntil, d.QuietUntil = time.Time{}, now
+	}
 	if a.Severity.Compare(d.Alert.Severity) > 0 {
 		d.Alert.Severity, d.QuietUntil = a.Severity, now
 	}
@@ -185,10 +188,14 @@ func (d *digest) due() time.Time {
 	return time.Time{}
 }
 
-// next returns the digest's next message.
-func (d *digest) next(now time.Time) alert.Alert {
+// beginQuiet notes that the digest's news has been announced.
+func (d *digest) beginQuiet(now time.Time) {
 	d.Interval = min(max(firstInterval, 2*d.Interval), d.MaxInterval)
 	d.Changed, d.QuietUntil = false, now.Add(d.Interval)
+}
+
+// next returns the digest's next message.
+func (d *digest) next(now time.Time) alert.Alert {
 	d.Alert.Version++
 
 	a := d.Alert

@@ -171,6 +171,7 @@ func (o *Outbox) updateDigests(now time.Time) {
 // announce queues a digest's next message. The queue's capacity does not apply, since its members
 // have been acknowledged.
 func (o *Outbox) announce(d *digest, now time.Time) {
+	d.beginQuiet(now)
 	a := d.next(now)
 	r := o.newRow(Arrival{Alert: a, Members: d.Members}, now)
 	r.Cause = digestCause
