@@ -93,7 +93,7 @@ func actOnIncident(command *cobra.Command, verb alert.Verb, request func(console
 		return r.print(command, acted, func(p printer) {
 			p.line("%s %s: %s", acted.IncidentKey, state(acted), acted.Summary)
 			if len(acted.Members) > 0 {
-				p.line("That went to the %s folded into the digest, and not to any that were sent by themselves.", alert.Plural(len(acted.Members), "incident"))
+				p.line("That went to %s of the digest, counting any that were sent singly before it.", alert.Plural(len(acted.Members), "incident"))
 			}
 			for _, key := range acted.LeftOut {
 				p.line("It did not go to %s, which has also failed in another way.", key)
