@@ -152,3 +152,21 @@ func TestAnAcknowledgementDoesNotPutOffADigestsUpdates(t *testing.T) {
 		assert.NotEmpty(t, saying("settle on arena", room.firing()))
 	})
 }
+
+func TestResolvingADigestFirstNamesItsNewMembersOnThePageThatIsOpen(t *testing.T) {
+	for _, acknowledged := range []bool{false, true} {
+		duty := &destination{name: "duty", format: pager}
+		inWorld(t, economyJobs, []*destination{duty}, func(t *testing.T, w *world) {
+			w.loseDatabase()
+			if acknowledged {
+				w.act("ack", digestAt(duty), nil)
+			}
+			w.sendEach(jobFails("settle", "connection refused"))
+			before := len(duty.pages())
+			w.act("resolve", digestAt(duty), nil)
+			assert.NotEmpty(t, saying("settle on arena", duty.firing()))
+			assert.Len(t, duty.pages(), before)
+			assert.Empty(t, open(duty.all()))
+		})
+	}
+}
