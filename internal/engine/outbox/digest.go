@@ -6,6 +6,7 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/model/hold"
+	"github.com/jobwatch/jobwatch/internal/model/matcher"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
@@ -61,6 +62,10 @@ type digest struct {
 	Verb string `cbor:"14,keyasint,omitempty"`
 	// Ends is when a flood's members are told by themselves.
 	Ends time.Time `cbor:"15,keyasint,omitzero"`
+	// Members has all the alerts that it has stood for, as a silence sees them.
+	Members matcher.Profile `cbor:"16,keyasint,omitempty"`
+	// AcknowledgedUntil is that of its last acknowledgement, unless a member has fired since.
+	AcknowledgedUntil time.Time `cbor:"17,keyasint,omitzero"`
 }
 
 type member struct {
@@ -80,6 +85,7 @@ type section struct {
 func newDigest(g gathering, first alert.Alert, policy *DigestPolicy, now time.Time) *digest {
 	d := &digest{
 		Kind: g.kind, Chat: policy.Chat, QuietUntil: now, MaxInterval: policy.Window, Headline: headline(first), Verb: verb(first),
+		Members: matcher.ProfileOf(&first),
 		Alert: alert.Alert{
 			Type: TypeDigest, IncidentKey: g.Digest, Severity: first.Severity, FirstSeen: now,
 			Game: first.Game, ErrorClass: first.ErrorClass, Deployment: first.Deployment, Runbook: first.Runbook,
@@ -116,24 +122,27 @@ func (d *digest) add(causeID uint64, a alert.Alert, now time.Time) {
 			*field = ""
 		}
 	}
-	d.raise(a.Severity, now)
+	d.note(a, now)
 	if a.Novelty.Compare(common.Novelty) > 0 {
 		common.Novelty = a.Novelty
 	}
 	common.Count++
-	common.LatestSeen = now
 	d.Open++
-	d.Changed = true
 	d.countCause(causeID, a)
 	if len(d.Named) < maxNamed {
 		d.Named = append(d.Named, member{Incident: a.IncidentKey, Name: redact.Cut(d.nameOf(a), maxName), Cause: causeID})
 	}
 }
 
-// raise has the digest announced at once if a member is more severe than it.
-func (d *digest) raise(severity alert.Severity, now time.Time) {
-	if severity.Compare(d.Alert.Severity) > 0 {
-		d.Alert.Severity, d.QuietUntil = severity, now
+// note takes a member's firing. The digest is announced at once if that is more severe than it,
+// or ends its acknowledgement, since the destination takes the digest to need no one.
+func (d *digest) note(a alert.Alert, now time.Time) {
+	d.Changed, d.Alert.LatestSeen, d.Members = true, now, d.Members.With(&a)
+	if !d.AcknowledgedUntil.IsZero() {
+		d.AcknowledgedUntil, d.QuietUntil = time.Time{}, now
+	}
+	if a.Severity.Compare(d.Alert.Severity) > 0 {
+		d.Alert.Severity, d.QuietUntil = a.Severity, now
 	}
 }
 
@@ -179,10 +188,14 @@ func (d *digest) due() time.Time {
 	return time.Time{}
 }
 
-// next returns the digest's next message.
-func (d *digest) next(now time.Time) alert.Alert {
+// beginQuiet notes that the digest's news has been announced.
+func (d *digest) beginQuiet(now time.Time) {
 	d.Interval = min(max(firstInterval, 2*d.Interval), d.MaxInterval)
 	d.Changed, d.QuietUntil = false, now.Add(d.Interval)
+}
+
+// next returns the digest's next message.
+func (d *digest) next(now time.Time) alert.Alert {
 	d.Alert.Version++
 
 	a := d.Alert
