@@ -22,6 +22,8 @@ func newTestCommand() *cobra.Command {
 		Short: "Send a test alert, and see whether it arrives",
 		Long: `Send a test alert to every destination, past conditions, silences and digests, and wait for the answers.
 
+No resolve follows, so close it by hand in a service such as PagerDuty.
+
 Exits with 0 if every destination accepted it, and 1 if one refused it or a recipient, or had not accepted it in time.`,
 		Example: `  jobwatch test
   jobwatch test --destination webhook/pagerduty --severity critical`,
