@@ -102,7 +102,7 @@ func TestALaterDowntimeWithOtherJobsEndsAnAcknowledgement(t *testing.T) {
 	})
 }
 
-func (w *world) answerAbout(job string) string {
+func (w *world) answerAboutJob(job string) string {
 	type answer struct {
 		Jobs struct{ Items []struct{ Answer string } }
 	}
@@ -113,16 +113,16 @@ func TestWhySaysThatASlotFellInDowntimeUntilALaterRunHasEnded(t *testing.T) {
 	inWorld(t, nightlyJobs, []*destination{routed("ops", "")}, func(t *testing.T, w *world) {
 		const unknown = "T00:12:00Z fell while jobwatch was down, so its outcome is unknown."
 		w.downOver(12, 12)
-		assert.Contains(t, w.answerAbout("payout"), unknown)
-		assert.NotContains(t, w.answerAbout("payout"), "It has not run yet")
-		assert.Contains(t, w.answerAbout("ranking"), "It has not run yet")
+		assert.Contains(t, w.answerAboutJob("payout"), unknown)
+		assert.NotContains(t, w.answerAboutJob("payout"), "It has not run yet")
+		assert.Contains(t, w.answerAboutJob("ranking"), "It has not run yet")
 
 		w.downOver(30, 30)
 		w.sendEach(checkIn("payout", "start"))
-		assert.Contains(t, w.answerAbout("payout"), unknown)
-		assert.Contains(t, w.answerAbout("payout"), "It is running")
+		assert.Contains(t, w.answerAboutJob("payout"), unknown)
+		assert.Contains(t, w.answerAboutJob("payout"), "It is running")
 		w.sendEach(checkIn("payout", "success"))
-		assert.Regexp(t, "^It is healthy", w.answerAbout("payout"))
+		assert.Regexp(t, "^It is healthy", w.answerAboutJob("payout"))
 	})
 }
 
@@ -131,7 +131,7 @@ func TestWhySaysThatARunsEndFellInDowntime(t *testing.T) {
 	inWorld(t, config, []*destination{routed("ops", "")}, func(t *testing.T, w *world) {
 		w.sendEach(checkIn("payout", "start"))
 		w.downOver(2, 10)
-		assert.Regexp(t, `^Its run of \S+T00:00:01Z fell while jobwatch was down, so its outcome is unknown\. It is not overdue`, w.answerAbout("payout"))
+		assert.Regexp(t, `^Its run of \S+T00:00:01Z fell while jobwatch was down, so its outcome is unknown\. It is not overdue`, w.answerAboutJob("payout"))
 	})
 }
 
