@@ -76,6 +76,7 @@ linters:
           allow:
             - github.com/jobwatch/jobwatch/internal/model
             - github.com/jobwatch/jobwatch/internal/plumbing
+            - github.com/jobwatch/jobwatch/internal/text/charset
             - github.com/jobwatch/jobwatch/internal/text/redact
             - github.com/jobwatch/jobwatch/internal/text/schedule
           deny:

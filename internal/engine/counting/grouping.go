@@ -68,7 +68,7 @@ func (c *Counter) setHash(g *Group, hash uint64) {
 
 func (c *Counter) describe(rule *rule, r record.Record) (key string, n Names) {
 	n.Game, n.Job = c.Redactor.Attribute(record.Game, r.Text(record.Game)), c.Redactor.Attribute(record.Job, r.Text(record.Job))
-	private, parts := c.Redactor.For(r), []string{rule.Name}
+	private, parts := c.Redactor.ForLabels(r), []string{rule.Name}
 	// plain has the parts of the key as it was if the group began before its values were private.
 	plain, fault := []string{rule.Name}, []string{rule.Name}
 	// Sorted, so that reordering group_by keeps the groups.

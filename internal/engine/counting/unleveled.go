@@ -10,7 +10,6 @@ import (
 
 	"github.com/jobwatch/jobwatch/internal/model/record"
 	"github.com/jobwatch/jobwatch/internal/text/logtext"
-	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
 
 // textReader finds the level, message and fields of records that arrive as raw text, as those of the
@@ -72,12 +71,12 @@ func streamOf(r record.Record) string {
 }
 
 func (t *textReader) add(r record.Record, now time.Time) {
-	text, stream := strings.TrimRight(redact.UTF8(r.Body()), "\r\n"), streamOf(r)
+	text, stream := strings.TrimRight(r.Body(), "\r\n"), streamOf(r)
 	if stream != t.stream || len(t.lines) > 0 && r.ResourceLogs != t.lines[0].ResourceLogs {
 		t.flush()
 	}
 	t.stream, t.lines = stream, append(t.lines, r)
-	if stream != "" && !strings.Contains(text, "\n") {
+	if stream != "" && !strings.ContainsAny(text, "\r\n") {
 		t.joiner.Add(text, int64(len(t.lines)-1), now)
 		return
 	}

@@ -130,6 +130,10 @@ func TestThePrivateFieldsOfALineLeaveItsMessage(t *testing.T) {
 		`{"level":"error","msg":"sesame-1 is refused","db":{"password":"sesame-1"}}`:                 "[redacted] is refused",
 		`{"text":"{\"level\":50,\"msg\":\"Notchless fell\",\"nick\":\"Notchless\"}"}`:                "[redacted] fell",
 		`{"MESSAGE":"ERROR Notchless fell","PRIORITY":"6","PLAYER_NAME":"Notchless"}`:                "[redacted] fell",
+		`{"level":"error","msg":"Notchless fell","ratio":NaN,"player": "Notchless"}`:                 "[redacted] fell",
+		`{"level":"error","msg":"Notchless fell","url":"/kick?player=Notchless&why=1"}`:              "[redacted] fell",
+		`2027/01/04 12:00:00 ERROR Notchless fell at {1 2} player=Notchless`:                         "[redacted] fell at {1 2} player=[redacted]",
+		`{"level":"error","msg":"postgres says expired","user":"postgres","session":"expired"}`:      "postgres says expired",
 		`level=error msg="Big Al fell" player="Big Al"`:                                              "[redacted] fell",
 		"12:00:00\tERROR\tNotchless fell\t" + `{"player": "Notchless"}`:                              "[redacted] fell\t" + `{"player": "[redacted]"}`,
 		`{"level":"error","body":"no seats are left","ip":"10.0.0.1","tokens":12,"player":"left_4"}`: "no seats are left",
@@ -158,6 +162,8 @@ func TestBytesAreNeverShownAsBase64(t *testing.T) {
 func TestErrorsInOtherEncodingsAreReadAndKeptApart(t *testing.T) {
 	// In Windows-1251, "no disk" and "no base", whose words are of one length.
 	assert.Len(t, counted(t, batchOf("ERROR \xed\xe5\xf2 \xe4\xe8\xf1\xea\nERROR \xed\xe5\xf2 \xe1\xe0\xe7\xfb", fromFile)), 2)
+	withSeverity := func(log plog.LogRecord, _ string) { log.SetSeverityNumber(plog.SeverityNumberError) }
+	assert.Len(t, counted(t, batchOf("\xed\xe5\xf2 \xe4\xe8\xf1\xea\n\xed\xe5\xf2 \xe1\xe0\xe7\xfb", withSeverity)), 2)
 	assert.Equal(t, []string{"1 café is full"}, counted(t, batchOf("ERROR caf\xe9 is full", fromFile)))
 	assert.Equal(t, []string{"1 no"}, counted(t, batchOf("\xff\xfeE\x00R\x00R\x00O\x00R\x00 \x00n\x00o\x00", fromFile)))
 }

@@ -16,7 +16,7 @@ type place struct {
 func (w *Watch) notePlace(inst *instance, in *arrival) {
 	p := &inst.Place
 	if in.Host != "" && in.Host != p.Host {
-		p.Host = w.redactor.For(in.record).Attribute(record.Host, in.Host)
+		p.Host = w.redactor.ForLabels(in.record).Attribute(record.Host, in.Host)
 	}
 	environment := cmp.Or(in.record.Text(record.Environment), record.EnvironmentOf(in.record.Resource))
 	if environment != "" && environment != p.Environment {

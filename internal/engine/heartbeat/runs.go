@@ -96,7 +96,7 @@ func (w *Watch) start(inst *instance, in *arrival) {
 	}
 	if len(inst.Open) < maxOpenRuns {
 		inst.Open = append(inst.Open, run{
-			ID: id, RunID: w.redactor.For(in.record).Attribute(record.RunID, in.RunID), Slot: in.ScheduledAt,
+			ID: id, RunID: w.redactor.ForLabels(in.record).Attribute(record.RunID, in.RunID), Slot: in.ScheduledAt,
 			Host: in.host(), Began: in.now, Delay: max(0, in.now.Sub(in.At)), Deadline: in.now.Add(j.maxRuntime(in)),
 		})
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"sync"
 
-	"github.com/jobwatch/jobwatch/internal/text/redact"
+	"github.com/jobwatch/jobwatch/internal/text/charset"
 )
 
 // MaxOutput is how many bytes of the end of a job's output a check-in carries.
@@ -41,5 +41,5 @@ func (t *Tail) String() string {
 		kept = kept[len(kept)-MaxOutput:]
 		kept = kept[bytes.IndexAny(kept[:longestSecret], " \n")+1:]
 	}
-	return redact.UTF8(string(kept))
+	return charset.UTF8(string(kept))
 }

@@ -8,6 +8,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/jobwatch/jobwatch/internal/text/charset"
 )
 
 // The attributes that have a meaning to jobwatch.
@@ -107,13 +109,13 @@ func (r Record) EventName() string {
 	return ""
 }
 
-// Body returns the body as text.
-func (r Record) Body() string { return TextOf(r.Log.Body()) }
+// Body returns the body as valid UTF-8, which senders do not ensure.
+func (r Record) Body() string { return charset.UTF8(TextOf(r.Log.Body())) }
 
 // Message returns the body as text, with the exception's message if the body lacks it: log bridges
 // put "request failed" in one and the cause in the other. It is not redacted.
 func (r Record) Message() string {
-	body, cause := r.Body(), r.Text(ExceptionMessage)
+	body, cause := r.Body(), charset.UTF8(r.Text(ExceptionMessage))
 	switch {
 	case strings.Contains(body, cause):
 		return body

@@ -1,15 +1,19 @@
 package record
 
-import "go.opentelemetry.io/collector/pdata/pcommon"
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/jobwatch/jobwatch/internal/text/charset"
+)
 
 // TextOf returns a value as text, and a map or a list as JSON. Bytes, as Kafka's raw encoding and
-// Fluent's protocol send text, are taken as they are: base64 would hide a secret from redaction.
+// Fluent's protocol send text, are read as text: base64 would hide a secret from redaction.
 func TextOf(value pcommon.Value) string {
 	switch value.Type() {
 	case pcommon.ValueTypeStr:
 		return value.Str()
 	case pcommon.ValueTypeBytes:
-		return string(value.Bytes().AsRaw())
+		return charset.UTF8(string(value.Bytes().AsRaw()))
 	case pcommon.ValueTypeMap, pcommon.ValueTypeSlice:
 		if !visitBytes(value, func(pcommon.Value) {}) {
 			break

@@ -204,12 +204,22 @@ func (j *Joiner) addUnwrapped(n *lane, text string, s span) {
 	if j.line.structured && rest != "" {
 		j.line = line{text: text, format: j.line.format, severity: j.fields.severity}
 	}
+	isArranged := false
+	if l := &j.line; rest != "" && l.severity != unknown && l.severity < warning && j.depth < maxDepth {
+		// A lesser first line must not hide an error below it.
+		if whole := j.parser.text(text+"\n"+rest, j.calendar.near, j.depth+1); whole.Severity >= failure {
+			text, rest, _ = strings.Cut(whole.Message, "\n")
+			*l, isArranged = line{text: text, format: l.format, stamp: l.stamp, severity: whole.Severity, level: whole.Level}, true
+		}
+	}
 	j.line.continued = rest != ""
 	j.place(n, s)
 	for more := range strings.Lines(rest) {
 		if more = trimRight(more); more != "" {
 			j.line = line{text: more}
-			j.line.readMarks()
+			if !isArranged {
+				j.line.readMarks()
+			}
 			n.entry.add(&j.line, s)
 			j.lines++
 		}

@@ -89,6 +89,8 @@ func (l *line) readStructured(text string, f *fields) bool {
 	switch {
 	case text[0] == '{' && f.readJSON(text):
 		l.format = "json"
+	case is(text[0], space) && isJSONError(trimLeft(text), f):
+		l.format, text = "json", trimLeft(text)
 	case is(text[0], lower) && at(text, skip(text, 0, word|joiner)) == '=' && f.readLogfmt(text):
 		l.format = "logfmt"
 	default:
@@ -96,6 +98,11 @@ func (l *line) readStructured(text string, f *fields) bool {
 	}
 	l.text, l.structured = text, true
 	return true
+}
+
+// isJSONError tells an indented record from an object that another record prints.
+func isJSONError(text string, f *fields) bool {
+	return at(text, 0) == '{' && f.readJSON(text) && f.severity >= failure
 }
 
 // state sets the level that the line states, and the message that follows it.

@@ -149,18 +149,24 @@ Fatal: panic: c
 func TestTextIsOneRecord(t *testing.T) {
 	parser := newParser(t, logtext.Options{MinSeverity: plog.SeverityNumberFatal})
 	for text, want := range map[string]string{
-		"":                                   "Unspecified ",
-		"12:00:00 WARN a":                    "Warn a",
-		"ERROR a\nb":                         "Error a\nb",
-		"12:00:00 INFO ann said:\nERROR lol": "Info ann said:\nERROR lol",
+		"":                "Unspecified ",
+		"12:00:00 WARN a": "Warn a",
+		"ERROR a\nb":      "Error a\nb",
+		"12:00:00 INFO start\npsql: error: refused":                                  "Error refused",
+		"INFO 50%\rERROR a\r\nINFO b":                                                "Error a",
+		"a\nb\nc\nERROR d":                                                           "Error d\na\nb\nc",
+		"ERROR a\nINFO b\nINFO c\nFATAL d":                                           "Fatal a\nd",
+		strings.Repeat("INFO a\n", 200_000) + "TypeError: b":                         "Error TypeError: b",
+		`{"log":"INFO a\nERROR b\n\tat A.b(A.java:1)\n"}`:                            "Error b\n\tat A.b(A.java:1)",
+		` {"level":"error","msg":"a"}`:                                               "Error a",
 		"INFO:root:ready\nERROR:root:no disk\nbye":                                   "Error root:no disk\nbye",
 		"12:00:00 INFO a\n12:00:01 ERROR b":                                          "Error b",
 		`{"level":30,"time":1800000000,"msg":"a"}` + "\n" + `{"level":50,"msg":"b"}`: "Error b",
-		"starting\nERROR a":           "Error starting\nERROR a",
-		"INFO a\npanic: b":            "Fatal a\npanic: b",
-		`{"log":"{\"level\":50}\n"}`:  `Error {"level":50}`,
-		`{"text":"{\"msg\":\"a\"}"}`:  "Unspecified a",
-		"{\n \"level\": \"error\"\n}": "Error {\n \"level\": \"error\"\n}",
+		"starting\nERROR a":                                                          "Error starting\nERROR a",
+		"INFO a\npanic: b":                                                           "Fatal panic: b",
+		`{"log":"{\"level\":50}\n"}`:                                                 `Error {"level":50}`,
+		`{"text":"{\"msg\":\"a\"}"}`:                                                 "Unspecified a",
+		"{\n \"level\": \"error\"\n}":                                                "Error {\n \"level\": \"error\"\n}",
 	} {
 		r := parser.Text(text, modified)
 		assert.Equal(t, want, fmt.Sprint(r.Severity, " ", r.Message), text)

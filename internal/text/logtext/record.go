@@ -31,9 +31,6 @@ type Record struct {
 	Original   string
 	TraceID    pcommon.TraceID
 	Attributes []Attribute
-
-	// isTrace means that the severity comes from a trace or a crash, and not from a level's name.
-	isTrace bool
 }
 
 // put sets an attribute, unless the value is empty.

@@ -31,7 +31,6 @@ func (j *Joiner) yieldEntry(e *entry) {
 	if r.Severity == e.first.severity {
 		r.Level = e.first.level
 	}
-	r.isTrace = e.first.severity == unknown && e.severity() >= failure
 	j.send()
 }
 

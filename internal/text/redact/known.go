@@ -40,16 +40,19 @@ func appendKnown(known, values []string) []string {
 	return slices.Compact(known)
 }
 
-// For returns a redactor that knows the values of the record's private attributes and body fields,
-// so that a player's name leaves its message too.
+// For returns a redactor that knows the record's private values, so that a player's name leaves its message too.
 func (r Redactor) For(rec record.Record) Redactor {
+	r.written = appendKnown(r.written, writtenValuesOf(rec, r.finder(everything)))
+	return r.ForLabels(rec)
+}
+
+// ForLabels is all of [Redactor.For] that [Redactor.Attribute] needs: the private attributes, and the fields of a structured body.
+func (r Redactor) ForLabels(rec record.Record) Redactor {
 	p := privateValues{finder: r.finder(everything)}
 	p.addFields(rec.Log.Attributes(), "", 0)
 	p.addFields(rec.Resource, "", 0)
 	p.add(rec.Log.Body(), "", 0)
-	written := writtenValuesOf(rec, p.finder)
-	r.secrets, r.identifiers = appendKnown(r.secrets, append(p.credentials, written.credentials...)), appendKnown(r.identifiers, p.personal)
-	r.written = appendKnown(r.written, written.personal)
+	r.secrets, r.identifiers = appendKnown(r.secrets, p.credentials), appendKnown(r.identifiers, p.personal)
 	return r
 }
 
@@ -66,8 +69,8 @@ func (p *privateValues) addFields(fields pcommon.Map, prefix string, depth int) 
 
 // pathOf returns the name that a nested field is judged by. A configured name may be the field's own,
 // or its whole path. A body's path says whose it is.
-func (p *privateValues) pathOf(prefix, key string) string {
-	if k := p.kindOf(key); prefix != "" && (k == public || k.is(anyBody)) {
+func (f finder) pathOf(prefix, key string) string {
+	if k := f.kindOf(key); prefix != "" && (k == public || k.is(anyBody)) {
 		return lastBytes(prefix, maxName) + "." + key
 	}
 	return key
@@ -87,17 +90,13 @@ func (p *privateValues) add(value pcommon.Value, path string, depth int) {
 		}
 	case pcommon.ValueTypeBool:
 	default:
-		p.addText(record.TextOf(value), path)
-	}
-}
-
-func (p *privateValues) addText(value, path string) {
-	switch k := p.kindOf(path); {
-	case !p.hides(k, value):
-	case k.is(credential):
-		p.credentials = append(p.credentials, value)
-	default:
-		p.personal = append(p.personal, value)
+		switch k := p.kindOf(path); {
+		case k == public || !p.hides(k, record.TextOf(value)):
+		case k.is(credential):
+			p.credentials = append(p.credentials, record.TextOf(value))
+		default:
+			p.personal = append(p.personal, record.TextOf(value))
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ type Redactor struct {
 	pool *atomic.Pointer[Pool] // nil in the zero value
 	// These are known values, as appendKnown makes them.
 	secrets, identifiers []string
-	// written has the identifiers that only a record's text names. They rewrite no label, so that a line
+	// written has the values that only a record's text names. They rewrite no label, so that a line
 	// with "user":"economy" keeps the route of team=economy.
 	written []string
 	// spared has names in lower case.

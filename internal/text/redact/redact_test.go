@@ -232,3 +232,11 @@ func BenchmarkRedact(b *testing.B) {
 		})
 	}
 }
+
+func TestAValueThatOnlyALineNamesRewritesNoLabel(t *testing.T) {
+	rec := record.New()
+	rec.Log.Attributes().PutStr(record.Original, `{"user":"economy","password":"steam"}`)
+	r := Redactor{}.For(rec)
+	assert.Equal(t, "[redacted] on [redacted]", r.Head("economy on steam", MaxText))
+	assert.Equal(t, "economy on steam", r.Attribute("team", "economy on steam"))
+}

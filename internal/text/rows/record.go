@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/hex"
 	"strings"
@@ -52,6 +53,23 @@ type span struct {
 	start, end int
 }
 
+func (t *texts) add(name string, value Value) {
+	// Without the gap, two texts that each have half a character would be valid together.
+	start := len(t.all) + 1
+	t.all = value.appendLines(append(t.all, ' '))
+	t.attributes = append(t.attributes, span{name, start, len(t.all)})
+}
+
+// jsonLine returns the first part of Fields.Within that is a line of JSON, as Loki's rows have.
+func (r *Row) jsonLine() Value {
+	for i := range r.scopes[1:] {
+		if part := (Value{r.scopes[1+i].json}); part.is(jsontree.String) && bytes.HasPrefix(part.bytes(), []byte("{")) {
+			return part
+		}
+	}
+	return Value{}
+}
+
 func (r *Row) copyTexts(log plog.LogRecord) int {
 	p, t := &r.decoder.paths, &r.decoder.texts
 	t.all, t.attributes = r.message().appendLines(append(t.all[:0], r.uid...)), t.attributes[:0]
@@ -63,10 +81,10 @@ func (r *Row) copyTexts(log plog.LogRecord) int {
 		if !value.Exists() || value.is(jsontree.Object) && len(a.path) > 1 {
 			continue
 		}
-		// Without the gap, two texts that each have half a character would be valid together.
-		start := len(t.all) + 1
-		t.all = value.appendLines(append(t.all, ' '))
-		t.attributes = append(t.attributes, span{a.name, start, len(t.all)})
+		t.add(a.name, value)
+	}
+	if line := r.jsonLine(); line.Exists() {
+		t.add(record.Original, line)
 	}
 	all, valid := string(t.all), utf8.Valid(t.all)
 	cut := func(start, end int) string {

@@ -15,7 +15,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/plog"
 
-	"github.com/jobwatch/jobwatch/internal/text/redact"
+	"github.com/jobwatch/jobwatch/internal/text/charset"
 )
 
 const (
@@ -59,7 +59,7 @@ func (q *Request) readUnrealReport(from io.Reader) error {
 	decoding.Lock()
 	defer decoding.Unlock()
 	// On Windows it is UTF-16, whatever it declares.
-	decoder := xml.NewDecoder(strings.NewReader(redact.UTF8(string(data))))
+	decoder := xml.NewDecoder(strings.NewReader(charset.UTF8(string(data))))
 	decoder.Strict, decoder.CharsetReader = false, func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
 	var context unrealContext
 	_ = decoder.Decode(&context) // A crash may cut it short, and what was read until then stands.
