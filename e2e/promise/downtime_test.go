@@ -155,3 +155,14 @@ func TestUnroutedDowntimeIsSentOnceItsTeamHasARoute(t *testing.T) {
 		assert.Len(t, saying("backup", live.firing()), 1)
 	})
 }
+
+func TestATeamThatSilencedDowntimeDoesNotHearOfItsEnd(t *testing.T) {
+	live, ops := routed("live", "match: {team: live}"), routed("ops", "default: true")
+	inWorld(t, nightlyJobs, []*destination{live, ops}, func(t *testing.T, w *world) {
+		w.silence(pairs{"team": "live"}, time.Hour)
+		w.downOver(10, 10)
+		time.Sleep(20 * time.Minute)
+		assert.Empty(t, live.all())
+		assert.Len(t, ops.all(), 2)
+	})
+}

@@ -178,9 +178,9 @@ func leaked(d *day, seen transcript) (breaches []breach) {
 // isNews reports whether something has happened that ends the acknowledgement with which the earlier alerts end.
 func (d *day) isNews(a message, earlier spell, seen transcript) bool {
 	since := span{timeOf(earlier.last()), timeOf(a) + time.Second}
-	// Errors that began before a run do not explain its failure, even if that prints nothing.
+	// Errors do not explain the failure of a run that they began before, or that prints nothing.
 	isUnexplained := func(s *sighting) bool {
-		return s.fields["type"] == failed && !earlier.isOfBrokenJob() && timeOf(earlier[0]) < s.run.from
+		return s.fields["type"] == failed && !earlier.isOfBrokenJob() && (timeOf(earlier[0]) < s.run.from || s.word == "")
 	}
 	isAnotherWay := slices.ContainsFunc(d.sightings, func(s *sighting) bool {
 		return s.run != nil && s.run.job.name == a.Job && since.contains(s.arrives) && (s.word != "" && !earlier[:len(earlier)-1].says(s.word) || isUnexplained(s))

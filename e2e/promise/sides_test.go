@@ -117,3 +117,15 @@ func TestAnInhibitionByTypeIgnoresTheErrorsOfAGoodRun(t *testing.T) {
 		assert.Empty(t, failedRuns(out))
 	})
 }
+
+func TestAnIncidentThatWasToldAsAWarningHoldsNoError(t *testing.T) {
+	config := "connectors::heartbeat::jobs: [{name: cleanup, game: arena, severity: warning}, {name: payout, game: arena}, {name: postgres, game: arena}]" +
+		"\nprocessors::incident::inhibit: [{while: {job: cleanup}, hold: {job: payout}}, {while: {job: postgres}, hold: {type: " + errorRule + "}}]"
+	watching(t, config, func(t *testing.T, w *world, out *emitted) {
+		w.sendEach(jobFails("postgres", "no space"), checkIn("cleanup", "start"), jobLogs("cleanup", harmless), jobFails("cleanup", ""))
+		require.Len(t, saying("cleanup", out.firing()), 1)
+		require.Equal(t, "warning", saying("cleanup", out.firing())[0].Severity)
+		w.sendEach(jobFails("payout", corrupt))
+		assert.Len(t, failedRuns(out), 1)
+	})
+}

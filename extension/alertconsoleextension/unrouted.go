@@ -54,7 +54,7 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 	}
 	route, outboxes := c.routeFrom(source), c.sources.outboxes()
 	var changes []func(now time.Time)
-	notedNow := map[string]bool{} // A later alert of the same incident may find a route.
+	notedNow := map[string]bool{} // A downtime's second alert may find a route with the same news.
 	for _, a := range alerts {
 		noted := notedNow[a.IncidentKey] || c.ledger.isUnrouted(a.IncidentKey)
 		switch {
@@ -70,7 +70,7 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 				changes = append(changes, func(time.Time) { c.ledger.unrouted.Delete(a.IncidentKey) })
 			}
 		case !route.Relayed && (a.Repeats == 0 || noted):
-			notedNow[a.IncidentKey] = true
+			notedNow[a.IncidentKey] = a.Type == alert.TypeDowntime
 			c.settings.Logger.Warn("No destination takes an alert", zap.String("key", a.IdempotencyKey()), zap.String("severity", string(a.Severity)))
 			changes = append(changes, func(now time.Time) { c.ledger.noteUnrouted(a, source, retentionOf(route), now) })
 		}

@@ -26,6 +26,8 @@ type unwatched struct {
 	Since map[string]time.Time `cbor:"1,keyasint,omitempty" clock:"fixed"`
 	// IsNews means that some have not been told.
 	IsNews bool `cbor:"2,keyasint,omitempty"`
+	// ToldFully means that an alert has had their labels and severity.
+	ToldFully bool `cbor:"3,keyasint,omitempty"`
 }
 
 // raiseDowntime names the jobs of the incident's earlier downtimes too, since its alert replaces theirs.
@@ -54,7 +56,7 @@ func (w *Watch) raiseDowntime(down clock.Gap, unseen map[*job]time.Time) {
 	a.SetPlace("", "")
 	w.raise(occurrence{
 		Alert: a, repeat: time.Minute, life: downtimeLife,
-		unwatched: unwatched{Since: since, IsNews: former.Unwatched.IsNews || len(added) > 0},
+		unwatched: unwatched{Since: since, IsNews: former.Unwatched.IsNews || len(added) > 0, ToldFully: former.Unwatched.ToldFully && len(added) == 0},
 	}, down.To)
 }
 
@@ -102,17 +104,13 @@ func downtimeAlert(down clock.Gap, jobs []*job, since map[string]time.Time) aler
 // A downtime concerns more than those jobs, and their labels or severity could keep it from a default
 // or a route with `not`, or put it under one team's silence.
 func (w *Watch) tellPlainly(inc *incident, facts lifecycle.Facts, now time.Time) lifecycle.Facts {
-	severity := cmp.Or(inc.State.ToldSeverity, alert.Warning)
+	severity := inc.plainSeverity()
 	rises := facts.Severity.Compare(severity) > 0
 	if facts.Count == inc.State.ToldCount || len(inc.Alert.Labels) == 0 && !rises {
 		return facts
 	}
 	plain := facts
-	plain.Severity, plain.Alerts = severity, func() []alert.Alert {
-		a := inc.alert(alert.Firing)
-		a.Severity, a.Labels, a.Host, a.Environment = severity, nil, "", ""
-		return []alert.Alert{a}
-	}
+	plain.Severity, plain.Alerts = severity, func() []alert.Alert { return []alert.Alert{inc.plainAlert(alert.Firing)} }
 	if w.lifecycle.Review(&inc.State, plain, now).Told {
 		inc.markTold()
 		facts.News = "it also takes the routes of the jobs that it names"
@@ -122,4 +120,22 @@ func (w *Watch) tellPlainly(inc *incident, facts lifecycle.Facts, now time.Time)
 	}
 	w.incidents.Put(inc.key, inc)
 	return facts
+}
+
+func (inc *incident) plainSeverity() alert.Severity {
+	return cmp.Or(inc.State.ToldSeverity, alert.Warning)
+}
+
+func (inc *incident) plainAlert(status alert.Status) alert.Alert {
+	a := inc.alert(status)
+	a.Severity, a.Labels, a.Host, a.Environment = inc.plainSeverity(), nil, "", ""
+	return a
+}
+
+// resolution is plain while a downtime's full alert is held, or it would go to routes that have heard nothing.
+func (inc *incident) resolution() alert.Alert {
+	if inc.Alert.Type == alert.TypeDowntime && !inc.Unwatched.ToldFully {
+		return inc.plainAlert(alert.Resolved)
+	}
+	return inc.alert(alert.Resolved)
 }

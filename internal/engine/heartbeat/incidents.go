@@ -196,6 +196,7 @@ func (w *Watch) review(inc *incident, facts lifecycle.Facts, now time.Time) time
 	outcome := w.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
 		inc.markTold()
+		inc.Unwatched.ToldFully = inc.Alert.Type == alert.TypeDowntime
 		outcome.Next = w.factsOf(inc, now).RemindAt
 	}
 	if outcome.Changed {
@@ -233,7 +234,7 @@ func (w *Watch) moveToNode(key, from, to string) {
 }
 
 func (w *Watch) resolve(inc *incident, why string, now time.Time) {
-	w.lifecycle.Resolve(&inc.State, inc.alert(alert.Resolved), why, now)
+	w.lifecycle.Resolve(&inc.State, inc.resolution(), why, now)
 	if inc.State.Version > 0 || inc.State.Hold.Holds() || inc.State.IsResolvedByHand() {
 		past := inc.view(alert.Resolved, now)
 		past.ResolvedAt = now

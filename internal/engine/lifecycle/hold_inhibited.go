@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -65,7 +66,23 @@ func (l *Lifecycle) offerAsCause(r *review) {
 	} else if alerts == nil {
 		alerts = inc.stampAll(r.facts.Alerts())
 	}
-	inhibitor.Offer(inc.Key, alerts, inc.ToldSeverity)
+	inhibitor.Offer(inc.Key, alerts, inc.heardSeverity())
+}
+
+// heardSeverity is how severe a cause the incident is: one that was told as a warning explains no error.
+func (inc *Incident) heardSeverity() alert.Severity {
+	return cmp.Or(inc.HeardSeverity, inc.ToldSeverity)
+}
+
+// noteHeard takes the severity of a firing alert, and that of the whole incident.
+func (inc *Incident) noteHeard(told, whole alert.Severity) {
+	if earlier := inc.heardSeverity(); earlier.Compare(told) > 0 {
+		told = earlier
+	}
+	inc.HeardSeverity = ""
+	if told.Compare(whole) < 0 {
+		inc.HeardSeverity = told
+	}
 }
 
 func (inc *Incident) stampAll(alerts []alert.Alert) []alert.Alert {

@@ -33,6 +33,9 @@ type Incident struct {
 	ToldCount    int64          `cbor:"4,keyasint,omitempty"`
 	ToldSeverity alert.Severity `cbor:"5,keyasint,omitempty"`
 	ToldNovelty  alert.Novelty  `cbor:"9,keyasint,omitempty"`
+	// HeardSeverity is the highest that an alert has had, if that is below ToldSeverity: a hold may keep
+	// back the more severe side of an incident.
+	HeardSeverity alert.Severity `cbor:"10,keyasint,omitempty"`
 	// ToldResolved means that the last alert was a resolve. Errors that come late can open it again.
 	ToldResolved bool `cbor:"8,keyasint,omitempty"`
 
@@ -176,6 +179,7 @@ func (l *Lifecycle) Review(inc *Incident, facts Facts, now time.Time) (outcome O
 	}
 	a := r.alerts()[0]
 	a.Repeats = facts.Repeats
+	inc.noteHeard(a.Severity, facts.Severity)
 	inc.Hold, inc.ToldAt, inc.ToldCount, inc.ToldSeverity = hold.Hold{}, now, facts.Count, facts.Severity
 	inc.ToldNovelty = inc.Verdict.Novelty
 	l.offerAsCause(r)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -276,6 +277,13 @@ func TestHalvesOfACharacterInTwoFieldsAreEachMended(t *testing.T) {
 	row := decode(t, newDecoder(t, nil), "[{\"id\": \"1\", \"message\": \"caf\xc3\", \"game\": \"\xa9\"}]")[0]
 	assert.Equal(t, "cafÃ", row["body"])
 	assert.Equal(t, "©", row[record.Game])
+}
+
+func TestARowKeepsTheLineOfJSONThatItsFieldsCameFrom(t *testing.T) {
+	d := newDecoder(t, func(m *Mapping) { m.Fields.Within = "line" })
+	row := decode(t, d, `[{"id": "1", "line": "{\"message\":\"Notchless fell\",\"nick\":\"Notchless\"}"}]`)[0]
+	assert.Equal(t, "Notchless fell", row["body"])
+	assert.JSONEq(t, `{"message":"Notchless fell","nick":"Notchless"}`, fmt.Sprint(row[record.Original]))
 }
 
 func FuzzDecode(f *testing.F) {
