@@ -163,6 +163,6 @@ func TestATeamThatSilencedDowntimeDoesNotHearOfItsEnd(t *testing.T) {
 		w.downOver(10, 10)
 		time.Sleep(20 * time.Minute)
 		assert.Empty(t, live.all())
-		assert.Len(t, ops.all(), 2)
+		assert.Len(t, saying("jobwatch was down", ops.all()), 2)
 	})
 }

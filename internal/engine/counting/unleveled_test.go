@@ -134,6 +134,7 @@ func TestThePrivateFieldsOfALineLeaveItsMessage(t *testing.T) {
 		`{"level":"error","msg":"Notchless fell","url":"/kick?player=Notchless&why=1"}`:              "[redacted] fell",
 		`2027/01/04 12:00:00 ERROR Notchless fell at {1 2} player=Notchless`:                         "[redacted] fell at {1 2} player=[redacted]",
 		`{"level":"error","msg":"postgres says expired","user":"postgres","session":"expired"}`:      "postgres says expired",
+		`{"level":"error","msg":"sesame77 is refused","authorization":"Bearer sesame77"}`:            "[redacted] is refused",
 		`level=error msg="Big Al fell" player="Big Al"`:                                              "[redacted] fell",
 		"12:00:00\tERROR\tNotchless fell\t" + `{"player": "Notchless"}`:                              "[redacted] fell\t" + `{"player": "[redacted]"}`,
 		`{"level":"error","body":"no seats are left","ip":"10.0.0.1","tokens":12,"player":"left_4"}`: "no seats are left",

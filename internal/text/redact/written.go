@@ -101,7 +101,7 @@ func (w *writtenValues) addJSON(d *jsontext.Decoder, path string, depth int) err
 func (w *writtenValues) addField(value, path string, depth int) {
 	k, known := w.kindOf(path), &w.personal
 	if k.is(credential) {
-		known = &w.credentials
+		known, value = &w.credentials, strings.TrimPrefix(value, "Bearer ")
 	}
 	switch {
 	case len(value) < minKnown || !w.hides(k, value):
