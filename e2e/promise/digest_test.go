@@ -170,3 +170,19 @@ func TestResolvingADigestFirstNamesItsNewMembersOnThePageThatIsOpen(t *testing.T
 		})
 	}
 }
+
+func TestAnActionOnADigestLeavesOutAFailureThatItsSourceHolds(t *testing.T) {
+	for _, verb := range []string{"ack", "resolve"} {
+		duty := &destination{name: "duty", format: pager}
+		inWorld(t, economyJobs, []*destination{duty}, func(t *testing.T, w *world) {
+			for _, job := range []string{"audit", "backup", "cleanup", "export", "payout"} {
+				w.sendEach(jobFails(job, "connection refused"))
+			}
+			w.silence(pairs{"job": []string{"export", "payout"}}, time.Minute)
+			w.sendEach(jobFails("payout", "ledger mismatch"), jobFails("export", "connection refused"))
+			assert.Len(t, w.act(verb, digestAt(duty), nil).Members, 4, verb)
+			time.Sleep(2 * time.Minute)
+			assert.NotEmpty(t, saying("ledger mismatch", duty.firing()), verb)
+		})
+	}
+}

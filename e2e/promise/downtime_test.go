@@ -19,7 +19,7 @@ func (w *world) downOver(first, last time.Duration) {
 	w.kill()
 	time.Sleep(time.Until(midnight.Add(last*time.Minute + 10*time.Second)))
 	w.start()
-	time.Sleep(20 * time.Second)
+	time.Sleep(46 * time.Second)
 }
 
 func routed(name, keys string) *destination {
@@ -47,8 +47,8 @@ func TestDowntimeTakesTheRoutesOfTheJobsThatItNames(t *testing.T) {
 	})
 }
 
-func TestDowntimeHasOnlyTheLabelsThatItsJobsShare(t *testing.T) {
-	live, tier := routed("live", "match: {team: live}"), routed("tier", "match: {tier: one}")
+func TestDowntimeHasTheLabelsOfItsMostSevereJobs(t *testing.T) {
+	live, tier := routed("live", "match: {team: live}"), routed("tier", "match: {tier: one, team: economy}")
 	inWorld(t, nightlyJobs, []*destination{live, tier}, func(t *testing.T, w *world) {
 		w.downOver(10, 12)
 		assert.Empty(t, live.all())
@@ -164,5 +164,47 @@ func TestATeamThatSilencedDowntimeDoesNotHearOfItsEnd(t *testing.T) {
 		time.Sleep(20 * time.Minute)
 		assert.Empty(t, live.all())
 		assert.Len(t, saying("jobwatch was down", ops.all()), 2)
+	})
+}
+
+func TestDowntimePagesForNoRunThatHasSinceReportedOrIsSilenced(t *testing.T) {
+	for name, excuse := range map[string]func(w *world){
+		"finished": func(w *world) { w.sendEach(checkIn("payout", "success")) },
+		"running":  func(w *world) { w.sendEach(checkIn("payout", "start")) },
+		"silenced": func(w *world) { w.silence(pairs{"job": "payout"}, time.Hour) },
+	} {
+		lead, ops := routed("lead", "match: {severity: critical}"), routed("ops", "match: {severity: warning}")
+		inWorld(t, nightlyJobs, []*destination{lead, ops}, func(t *testing.T, w *world) {
+			time.Sleep(time.Until(midnight.Add(12*time.Minute - 2*time.Second)))
+			w.kill()
+			time.Sleep(4 * time.Second)
+			w.start()
+			time.Sleep(5 * time.Second)
+			excuse(w)
+			time.Sleep(20 * time.Minute)
+			assert.Empty(t, saying("jobwatch was down", lead.all()), name)
+			assert.Len(t, saying("jobwatch was down", ops.firing()), 1, name)
+		})
+	}
+}
+
+func TestASilenceOnOtherTeamsDoesNotHoldDowntime(t *testing.T) {
+	ops := routed("ops", "default: true")
+	inWorld(t, nightlyJobs, []*destination{ops, routed("live", "match: {team: live}")}, func(t *testing.T, w *world) {
+		w.silence(pairs{"team": pairs{"not": "live"}}, time.Hour)
+		w.downOver(10, 10)
+		assert.Len(t, saying("backup", saying("jobwatch was down", ops.firing())), 1)
+	})
+}
+
+func TestAnotherLostRunOfTheSameJobEndsAnAcknowledgement(t *testing.T) {
+	ops := routed("ops", "")
+	inWorld(t, "connectors::heartbeat::jobs: [{name: payout, schedule: '5,10 0 * * *'}]", []*destination{ops}, func(t *testing.T, w *world) {
+		w.downOver(5, 5)
+		w.act("ack", ops.firing()[0].IncidentKey, nil)
+		before := len(ops.all())
+		w.downOver(10, 10)
+		require.Len(t, ops.all(), before+1)
+		assert.False(t, ops.all()[before].acknowledges)
 	})
 }

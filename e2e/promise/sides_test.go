@@ -51,7 +51,7 @@ func TestAnInhibitionThatLeavesOutAJobDoesNotHoldItsFailedRunByItsErrors(t *test
 }
 
 func TestASilencedErrorHoldsOnlyARunThatEndsInIt(t *testing.T) {
-	for output, told := range map[string]int{harmless: 0, "": 1, corrupt: 1} {
+	for output, told := range map[string]int{harmless: 0, "": 1, corrupt: 1, "ValueError: ledger mismatch\n" + harmless: 1} {
 		watching(t, criticalPayout, func(t *testing.T, w *world, out *emitted) {
 			w.silenceHarmlessError()
 			w.sendEach(checkIn("payout", "start"), jobLogs("payout", harmless), jobFails("payout", output))

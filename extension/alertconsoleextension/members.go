@@ -5,14 +5,16 @@ import (
 	"slices"
 
 	"github.com/jobwatch/jobwatch/internal/console"
+	"github.com/jobwatch/jobwatch/internal/engine/cause"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
+	"github.com/jobwatch/jobwatch/internal/model/hold"
 )
 
 // membersOf returns the incidents that were folded into a digest, or sent singly before it. It leaves out
 // those that are open and have also failed in another way: whoever read the digest has not seen that.
 func membersOf(ctx context.Context, digest alert.Alert, rows *rows, outboxes []outbox) (members, leftOut []row, err error) {
 	var keys []string
-	standsFor := map[string]bool{}
+	standsFor, sent := map[string]bool{}, map[string][]console.Delivery{}
 	for _, box := range outboxes {
 		own, err := box.keysIn(ctx, digest.IncidentKey)
 		if err != nil {
@@ -24,11 +26,11 @@ func membersOf(ctx context.Context, digest alert.Alert, rows *rows, outboxes []o
 			if err != nil {
 				return nil, nil, err
 			}
-			standsFor[key] = standsFor[key] || !hasOutgrown(digest, messages)
+			standsFor[key], sent[key] = standsFor[key] || !hasOutgrown(digest, messages), append(sent[key], messages...)
 		}
 	}
 	counts := func(r row) bool {
-		return slices.ContainsFunc(r.keys(), func(key string) bool { return standsFor[key] })
+		return slices.ContainsFunc(r.keys(), func(key string) bool { return standsFor[key] && !holdsBackACause(r, sent[key]) })
 	}
 	// An action on a broken job goes to every incident that its failed runs were merged into.
 	failsOtherwise := map[string]bool{}
@@ -84,4 +86,16 @@ func hasOutgrown(digest alert.Alert, messages []console.Delivery) (outgrown bool
 		}
 	}
 	return outgrown
+}
+
+// holdsBackACause reports whether a hold at an incident's source has kept its latest cause from all its messages.
+func holdsBackACause(r row, messages []console.Delivery) bool {
+	if r.Hold == nil || r.Hold.Reason == hold.Acknowledged {
+		return false
+	}
+	isUnsent := func(a alert.Alert) bool {
+		id := cause.Of(a).ID()
+		return !slices.ContainsFunc(messages, func(d console.Delivery) bool { return d.Cause == id })
+	}
+	return isUnsent(r.Alert) || r.failure != nil && r.failure.Hold != nil && isUnsent(r.failure.Alert)
 }

@@ -54,9 +54,8 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 	}
 	route, outboxes := c.routeFrom(source), c.sources.outboxes()
 	var changes []func(now time.Time)
-	notedNow := map[string]bool{} // A downtime's second alert may find a route with the same news.
 	for _, a := range alerts {
-		noted := notedNow[a.IncidentKey] || c.ledger.isUnrouted(a.IncidentKey)
+		noted := c.ledger.isUnrouted(a.IncidentKey)
 		switch {
 		case a.IsAcknowledgement(): // It goes only where a firing has gone.
 		case a.Status == alert.Resolved:
@@ -70,7 +69,6 @@ func (c *alertConsole) Emitted(ctx context.Context, source component.ID, alerts 
 				changes = append(changes, func(time.Time) { c.ledger.unrouted.Delete(a.IncidentKey) })
 			}
 		case !route.Relayed && (a.Repeats == 0 || noted):
-			notedNow[a.IncidentKey] = a.Type == alert.TypeDowntime
 			c.settings.Logger.Warn("No destination takes an alert", zap.String("key", a.IdempotencyKey()), zap.String("severity", string(a.Severity)))
 			changes = append(changes, func(now time.Time) { c.ledger.noteUnrouted(a, source, retentionOf(route), now) })
 		}

@@ -32,7 +32,7 @@ func IsSilent(output string) bool { return len(statements(output)) == 0 }
 
 // EndsIn reports whether a job's output is about an error that the job logged: it quotes the error,
 // and after that only logs below the level of a warning. What came before is taken for the run's progress,
-// unless it is marked as from another run.
+// unless it is marked as from another run, or is a crash: a program may log on its way out.
 func EndsIn(output, logged string) bool {
 	all := statements(output)
 	for _, line := range all {
@@ -40,9 +40,9 @@ func EndsIn(output, logged string) bool {
 			return false
 		}
 	}
-	for _, line := range slices.Backward(all) {
+	for i, line := range slices.Backward(all) {
 		if isAbout(line, logged) {
-			return true
+			return isCrash(line) || !slices.ContainsFunc(all[:i], func(earlier string) bool { return isCrash(earlier) && !isAbout(earlier, logged) })
 		}
 		if !isRoutine(line) {
 			break
@@ -79,6 +79,12 @@ func withoutProgress(all []string) []string {
 		}
 	}
 	return all
+}
+
+// isCrash knows an exception or a panic, which is an error though it names no level.
+func isCrash(line string) bool {
+	read := levelParser.Text(line, time.Time{})
+	return read.Level == "" && read.Severity >= plog.SeverityNumberError
 }
 
 func isRoutine(line string) bool {

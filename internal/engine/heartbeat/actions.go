@@ -29,7 +29,7 @@ func (w *Watch) actOn(inc *incident, action alert.Action, now time.Time) {
 		w.resolve(inc, lifecycle.Describe(action), now)
 		return
 	case alert.Ack:
-		inc.ToldNodes, inc.Unwatched.IsNews = len(inc.Nodes), false // Whoever takes it knows of these.
+		inc.ToldNodes, inc.Unwatched.News = len(inc.Nodes), "" // Whoever takes it knows of these.
 	}
 	w.incidents.Put(inc.key, inc)
 	inc.due(w, now)
@@ -42,7 +42,7 @@ func (w *Watch) reconsiderAcknowledgement(inc *incident, newCause bool, now time
 		w.lifecycle.EndAcknowledgement(&inc.State, anotherCause, now)
 	case inc.hasSpread():
 		w.lifecycle.EndAcknowledgement(&inc.State, twiceTheNodes, now)
-	case inc.Unwatched.IsNews:
-		w.lifecycle.EndAcknowledgement(&inc.State, otherJobs, now)
+	case inc.Unwatched.News == furtherRuns:
+		w.lifecycle.EndAcknowledgement(&inc.State, furtherRuns, now)
 	}
 }

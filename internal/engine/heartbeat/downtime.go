@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jobwatch/jobwatch/internal/durable/clock"
-	"github.com/jobwatch/jobwatch/internal/engine/lifecycle"
 	"github.com/jobwatch/jobwatch/internal/model/alert"
 	"github.com/jobwatch/jobwatch/internal/text/redact"
 )
@@ -21,43 +20,100 @@ const (
 )
 
 // unwatched is the jobs that the downtimes of one incident have kept from view.
+//
+// A downtime is first told plainly. It concerns more than those jobs, and their labels or severity could keep
+// it from a default or a route with `not`, or put it under one team's silence. A second alert takes their routes.
 type unwatched struct {
 	// Since has the first such run of each, by the job's key.
 	Since map[string]time.Time `cbor:"1,keyasint,omitempty" clock:"fixed"`
-	// IsNews means that some have not been told.
-	IsNews bool `cbor:"2,keyasint,omitempty"`
-	// ToldFully means that an alert has had their labels and severity.
-	ToldFully bool `cbor:"3,keyasint,omitempty"`
+	// News, if set, says why an alert is owed. Repeats is as in [alert.Alert], for that alert.
+	News    string `cbor:"2,keyasint,omitempty"`
+	Repeats int64  `cbor:"3,keyasint,omitempty"`
+	// Awaited has the keys of the jobs whose check-ins may yet come, by a retry, until RouteAt.
+	Awaited []string  `cbor:"4,keyasint,omitempty"`
+	RouteAt time.Time `cbor:"5,keyasint,omitzero"`
+	// ToldLabels has those of the last alert that had any.
+	ToldLabels map[string]string `cbor:"6,keyasint,omitempty"`
 }
 
 // raiseDowntime names the jobs of the incident's earlier downtimes too, since its alert replaces theirs.
 func (w *Watch) raiseDowntime(down clock.Gap, unseen map[*job]time.Time) {
 	former := cmp.Or(w.incidents.Get(keyOf(alert.TypeDowntime, "")), &incident{})
-	since := map[string]time.Time{}
+	u := former.Unwatched
+	u.Since, u.Repeats = map[string]time.Time{}, 0
 	var earlier, added []*job
 	for key, at := range former.Unwatched.Since {
 		if j := w.jobs.Get(key); j != nil {
-			since[key], earlier = at, append(earlier, j)
+			u.Since[key], earlier = at, append(earlier, j)
 		}
 	}
 	for j, at := range unseen {
-		if _, known := since[j.key]; !known {
-			since[j.key], added = at, append(added, j)
+		_, known := u.Since[j.key]
+		if !known {
+			u.Since[j.key], added = at, append(added, j)
+		}
+		if !known || former.State.IsAcknowledged() {
+			u.News, u.Awaited, u.RouteAt = furtherRuns, append(u.Awaited, j.key), cmp.Or(u.RouteAt, down.To.Add(reconnectWait))
 		}
 	}
 	// The list may be cut, so what matters most comes first.
 	slices.SortFunc(added, compareUrgency)
 	slices.SortFunc(earlier, compareUrgency)
-	a := downtimeAlert(down, slices.Concat(added, earlier), since)
-	a.Labels = former.Alert.Labels
-	if len(added) > 0 {
-		a.Labels = sharedLabels(added) // Whoever took an earlier alert gets this one whatever its labels.
+	a := downtimeAlert(down, slices.Concat(added, earlier), u.Since)
+	a.Severity = cmp.Or(former.State.ToldSeverity, a.Severity)
+	if former.Unwatched.News == theirRoutes && u.RouteAt.IsZero() {
+		a.Severity, a.Labels = former.Alert.Severity, former.Alert.Labels // A hold has kept that alert back.
 	}
+	w.raise(occurrence{Alert: a, repeat: time.Minute, life: downtimeLife, unwatched: u}, down.To)
+}
+
+// takeRoutes gives a downtime the severity and the shared labels of the most severe jobs that it has hidden.
+func (w *Watch) takeRoutes(inc *incident, now time.Time) {
+	u, a := &inc.Unwatched, &inc.Alert
+	var jobs []*job
+	for _, key := range u.Awaited {
+		if j := w.jobs.Get(key); j != nil && w.mayHaveFailedUnseen(j, now) {
+			jobs = append(jobs, j)
+		}
+	}
+	u.Awaited, u.RouteAt = nil, time.Time{}
+	w.incidents.Put(inc.key, inc)
+	if len(jobs) == 0 {
+		return
+	}
+	highest := slices.MinFunc(jobs, compareUrgency).severity()
+	a.Labels = sharedLabels(slices.DeleteFunc(jobs, func(j *job) bool { return j.severity() != highest }))
 	a.SetPlace("", "")
-	w.raise(occurrence{
-		Alert: a, repeat: time.Minute, life: downtimeLife,
-		unwatched: unwatched{Since: since, IsNews: former.Unwatched.IsNews || len(added) > 0, ToldFully: former.Unwatched.ToldFully && len(added) == 0},
-	}, down.To)
+	switch {
+	case highest == alert.Critical && a.Severity != highest:
+		a.Severity, u.News = highest, theirRoutes
+	case len(a.Labels) > 0 && u.News == "" && !inc.State.Hold.Holds():
+		u.News, u.Repeats = theirRoutes, inc.State.Version
+	case len(a.Labels) > 0:
+		u.News = theirRoutes
+	}
+}
+
+// mayHaveFailedUnseen reports whether nothing has been heard of a job's run since, and its failure would have been told.
+func (w *Watch) mayHaveFailedUnseen(j *job, now time.Time) bool {
+	for _, inst := range j.instances {
+		isRunning := slices.ContainsFunc(inst.Open, func(r run) bool { return !r.Began.Before(inst.Unwatched) })
+		failure := inst.occurrence(alert.TypeFailed, "", alert.Alert{Status: alert.Firing}).Alert
+		if !inst.Unwatched.IsZero() && !isRunning && !j.Paused && !w.console.Silences(now, now).Hold(failure).Holds() {
+			return true
+		}
+	}
+	return false
+}
+
+// resolution leaves out the routes that a downtime has yet to take, since they have heard nothing of it.
+func (inc *incident) resolution() alert.Alert {
+	a := inc.alert(alert.Resolved)
+	if a.Type == alert.TypeDowntime {
+		a.Severity, a.Labels, a.Host, a.Environment = cmp.Or(inc.State.ToldSeverity, a.Severity), inc.Unwatched.ToldLabels, "", ""
+		a.SetPlace("", "")
+	}
+	return a
 }
 
 func (j *job) severity() alert.Severity { return cmp.Or(j.Spec.Severity, alert.Error) }
@@ -86,9 +142,6 @@ func downtimeAlert(down clock.Gap, jobs []*job, since map[string]time.Time) aler
 	if len(jobs) == 0 {
 		return a
 	}
-	if slices.ContainsFunc(jobs, func(j *job) bool { return j.severity() == alert.Critical }) {
-		a.Severity = alert.Critical
-	}
 	a.Summary += ", and could not watch " + alert.Plural(len(jobs), "job")
 	for _, j := range jobs[:min(len(jobs), namedJobs)] {
 		a.LatestError += fmt.Sprintf("\n%s, from its run of %s", strings.TrimSuffix(j.Spec.Name+" on "+j.Spec.Game, " on "), timeText(since[j.key]))
@@ -98,44 +151,4 @@ func downtimeAlert(down clock.Gap, jobs []*job, since map[string]time.Time) aler
 	}
 	a.LatestError = redact.Cut(a.LatestError, redact.MaxText)
 	return a
-}
-
-// tellPlainly first tells a downtime without what its jobs add, and returns the facts for the full alert.
-// A downtime concerns more than those jobs, and their labels or severity could keep it from a default
-// or a route with `not`, or put it under one team's silence.
-func (w *Watch) tellPlainly(inc *incident, facts lifecycle.Facts, now time.Time) lifecycle.Facts {
-	severity := inc.plainSeverity()
-	rises := facts.Severity.Compare(severity) > 0
-	if facts.Count == inc.State.ToldCount || len(inc.Alert.Labels) == 0 && !rises {
-		return facts
-	}
-	plain := facts
-	plain.Severity, plain.Alerts = severity, func() []alert.Alert { return []alert.Alert{inc.plainAlert(alert.Firing)} }
-	if w.lifecycle.Review(&inc.State, plain, now).Told {
-		inc.markTold()
-		facts.News = "it also takes the routes of the jobs that it names"
-		if !rises {
-			facts.Repeats = inc.State.Version
-		}
-	}
-	w.incidents.Put(inc.key, inc)
-	return facts
-}
-
-func (inc *incident) plainSeverity() alert.Severity {
-	return cmp.Or(inc.State.ToldSeverity, alert.Warning)
-}
-
-func (inc *incident) plainAlert(status alert.Status) alert.Alert {
-	a := inc.alert(status)
-	a.Severity, a.Labels, a.Host, a.Environment = inc.plainSeverity(), nil, "", ""
-	return a
-}
-
-// resolution is plain while a downtime's full alert is held, or it would go to routes that have heard nothing.
-func (inc *incident) resolution() alert.Alert {
-	if inc.Alert.Type == alert.TypeDowntime && !inc.Unwatched.ToldFully {
-		return inc.plainAlert(alert.Resolved)
-	}
-	return inc.alert(alert.Resolved)
 }

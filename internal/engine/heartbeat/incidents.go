@@ -28,7 +28,8 @@ const (
 const (
 	anotherCause  = "its job has failed in another way"
 	twiceTheNodes = "twice as many nodes have it"
-	otherJobs     = "further jobs could not be watched"
+	furtherRuns   = "further runs could not be watched"
+	theirRoutes   = "it also takes the routes of the jobs that it names"
 )
 
 // An occurrence is one occurrence of an incident.
@@ -143,11 +144,15 @@ func (w *Watch) raise(n occurrence, now time.Time) {
 
 func (inc *incident) due(w *Watch, now time.Time) {
 	next := w.review(inc, w.factsOf(inc, now), now)
+	if at := inc.Unwatched.RouteAt; !at.IsZero() && !now.Before(at) {
+		w.takeRoutes(inc, now)
+		next = w.review(inc, w.factsOf(inc, now), now)
+	}
 	if !inc.EndAt.IsZero() && !now.Before(inc.EndAt) {
 		w.resolve(inc, "it has not happened again", now)
 		return
 	}
-	w.agenda.Set(inc, agenda.Earliest(next, inc.EndAt))
+	w.agenda.Set(inc, agenda.Earliest(agenda.Earliest(next, inc.EndAt), inc.Unwatched.RouteAt))
 }
 
 func (w *Watch) factsOf(inc *incident, now time.Time) lifecycle.Facts {
@@ -162,8 +167,8 @@ func (w *Watch) factsOf(inc *incident, now time.Time) lifecycle.Facts {
 		facts.News, facts.Causes = anotherCause, inc.Causes.Count
 	case inc.hasSpread():
 		facts.News = twiceTheNodes
-	case inc.Unwatched.IsNews:
-		facts.News = otherJobs
+	default:
+		facts.News, facts.Repeats = inc.Unwatched.News, inc.Unwatched.Repeats
 	}
 	if j := w.jobOf(inc); j != nil {
 		facts.RemindAt = inc.remindAt(j, now)
@@ -184,19 +189,18 @@ func (w *Watch) factsOf(inc *incident, now time.Time) lifecycle.Facts {
 func (inc *incident) hasSpread() bool { return len(inc.Nodes) >= 2*inc.ToldNodes }
 
 func (inc *incident) markTold() {
-	inc.ToldNodes, inc.Unwatched.IsNews = len(inc.Nodes), false
+	inc.ToldNodes, inc.Unwatched.News, inc.Unwatched.Repeats = len(inc.Nodes), "", 0
 	inc.Causes.markTold()
+	if inc.Alert.Type == alert.TypeDowntime && len(inc.Alert.Labels) > 0 {
+		inc.Unwatched.ToldLabels = inc.Alert.Labels
+	}
 }
 
 // review has the lifecycle decide, and returns when it next has to.
 func (w *Watch) review(inc *incident, facts lifecycle.Facts, now time.Time) time.Time {
-	if inc.Alert.Type == alert.TypeDowntime {
-		facts = w.tellPlainly(inc, facts, now)
-	}
 	outcome := w.lifecycle.Review(&inc.State, facts, now)
 	if outcome.Told {
 		inc.markTold()
-		inc.Unwatched.ToldFully = inc.Alert.Type == alert.TypeDowntime
 		outcome.Next = w.factsOf(inc, now).RemindAt
 	}
 	if outcome.Changed {

@@ -41,8 +41,13 @@ func (s Silence) Hold() hold.Hold {
 func (s Silence) Covers(a alert.Alert) bool { return s.covers(&a) }
 
 func (s Silence) covers(a *alert.Alert) bool {
-	for name := range s.Match {
-		if name != matcher.Destination && !s.matches(name, a.Text(name), a.Pseudonyms) {
+	for name, pattern := range s.Match {
+		if name == matcher.Destination {
+			continue
+		}
+		// An alert about jobwatch has no game, so game!=arena would hide that arena goes unwatched.
+		value := a.Text(name)
+		if !s.matches(name, value, a.Pseudonyms) || value == "" && len(pattern.Not) > 0 && a.IsAboutJobwatch() {
 			return false
 		}
 	}
