@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -39,6 +40,8 @@ type tortureHarness struct {
 	// These are where the sources are, and the console's API.
 	otlp, checkin, sentry, logs, console string
 
+	// maxJobs is how many jobs each sender goes through.
+	maxJobs     int
 	stopTraffic context.CancelFunc
 	senders     sync.WaitGroup
 
@@ -56,7 +59,7 @@ func newHarness(t testing.TB) *tortureHarness {
 	w := &tortureHarness{
 		t: t, otlp: testbed.FreeAddress(t), checkin: testbed.FreeAddress(t), sentry: testbed.FreeAddress(t), logs: t.TempDir(),
 		console: "http://" + console + "/api/v1/", lead: testbed.StartWebhook(t),
-		answers: rand.New(rand.NewPCG(*seed, 0)), errors: map[string]int64{}, failed: map[string]int{},
+		answers: rand.New(rand.NewPCG(*seed, 0)), errors: map[string]int64{}, failed: map[string]int{}, maxJobs: math.MaxInt,
 	}
 	w.collector = testbed.NewCollector(t, testbed.Read(t, "e2e/torture/testdata/config.yaml"),
 		"GAME_API="+testbed.Serve(t, &w.api), "ALERT_WEBHOOK="+testbed.Serve(t, w), "JOBWATCH_OTLP="+w.otlp,
@@ -125,11 +128,16 @@ func (w *tortureHarness) startTraffic() {
 	}
 }
 
+// job names a sender's nth job. After maxJobs, the names come round again.
+func (w *tortureHarness) job(prefix string, n int) string {
+	return fmt.Sprint(prefix, n%w.maxJobs)
+}
+
 func (w *tortureHarness) sendErrors(n int, random *rand.Rand) {
 	logs, records := record.NewBatch()
 	counts := map[string]int64{}
 	for i := range 1 + random.IntN(20) {
-		log, job := records.AppendEmpty(), fmt.Sprint("otlp-", n/20+random.IntN(3))
+		log, job := records.AppendEmpty(), w.job("otlp-", n/20+random.IntN(3))
 		log.SetSeverityNumber(plog.SeverityNumberError)
 		log.Body().SetStr(strings.Repeat("timed out ", 1+n%2*50)) // A long text is stored apart from its row.
 		_ = log.Attributes().FromRaw(map[string]any{record.UID: fmt.Sprint(n, "/", i), record.Job: job, record.ErrorType: "Timeout"})
@@ -144,7 +152,7 @@ func (w *tortureHarness) sendErrors(n int, random *rand.Rand) {
 }
 
 func (w *tortureHarness) addRow(n int, random *rand.Rand) {
-	job, late := fmt.Sprint("poll-", n/40+random.IntN(3)), time.Duration(random.IntN(5000))*time.Millisecond
+	job, late := w.job("poll-", n/40+random.IntN(3)), time.Duration(random.IntN(5000))*time.Millisecond
 	w.api.Add(sample.Row{ID: fmt.Sprint(n), OccurredAt: time.Now().Add(-late), Job: job, ErrorClass: "Timeout"})
 	w.locked(func() { w.errors[job]++ })
 }

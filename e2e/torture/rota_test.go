@@ -29,6 +29,9 @@ type page struct {
 
 // breakJob fails a new job. Half of the time someone then takes the incident.
 func (w *tortureHarness) breakJob(n int, random *rand.Rand) {
+	if n >= w.maxJobs {
+		return
+	}
 	p, began := page{job: fmt.Sprint("rota-", n), taken: random.IntN(2) == 0}, time.Now()
 	w.postUntilAccepted(fmt.Sprintf("http://%s/ping/%s/%s/fail?create=1", w.checkin, pingKey, p.job), "", nil)
 	for ; p.key == "" && w.t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {

@@ -22,10 +22,12 @@ func BenchmarkSoak(b *testing.B) {
 		b.Skip("run `make torture`")
 	}
 	w := newHarness(b)
+	// Each new job adds a fault that is remembered for 90 days, so only a fixed set of jobs can level off.
+	w.maxJobs = 50
 	w.collector.Args = []string{"--config", `yaml:
 processors: {incident: {retention: 30s, max_ids: 20000}}
 connectors: {heartbeat: {retention: 30s}}
-exporters: {webhook: {retention: 30s}}`}
+exporters: {webhook: {retention: 30s}, webhook/lead: {retention: 30s}}`}
 	w.collector.Start()
 	w.startTraffic()
 	time.Sleep(10 * time.Second)

@@ -17,7 +17,7 @@ const (
 
 // writeLine logs an error, and now and then rotates the log as logrotate does.
 func (w *tortureHarness) writeLine(n int, random *rand.Rand) {
-	path, job := filepath.Join(w.logs, "game.log"), fmt.Sprint("tail-", n/40+random.IntN(3))
+	path, job := filepath.Join(w.logs, "game.log"), w.job("tail-", n/40+random.IntN(3))
 	if n > 0 && n%linesPerFile == 0 {
 		assert.NoError(w.t, os.Rename(path, fmt.Sprint(path, ".", n)))
 	}
@@ -33,7 +33,7 @@ func (w *tortureHarness) writeLine(n int, random *rand.Rand) {
 
 // sendEvent sends an error as one of Sentry's SDKs does.
 func (w *tortureHarness) sendEvent(n int, random *rand.Rand) {
-	job := fmt.Sprint("sentry-", n/40+random.IntN(3))
+	job := w.job("sentry-", n/40+random.IntN(3))
 	envelope := fmt.Appendf(nil, `{"event_id":"%032x"}
 {"type":"event"}
 {"event_id":"%032[1]x","timestamp":%q,"tags":{"job":%q},"exception":[{"type":"TimeoutError","value":"timed out"}]}
